@@ -1,0 +1,1 @@
+"""CAT-MoEformer and the learned baselines. This package sees arrays only."""

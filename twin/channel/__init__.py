@@ -1,0 +1,1 @@
+"""TR 38.901 propagation, in beam space."""

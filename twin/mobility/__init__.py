@@ -1,0 +1,1 @@
+"""Where UEs and blockers are, and when."""

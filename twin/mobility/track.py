@@ -1,0 +1,58 @@
+"""One mover's path."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+Kind = Literal["car", "truck", "pedestrian"]
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """A path that is straight between knots. The mover is present from the first knot's slot to the last's."""
+
+    name: str
+    slot: np.ndarray
+    """[knot] whole slot numbers, strictly rising."""
+    xy_m: np.ndarray
+    """[knot, 2]"""
+    kind: Kind = "car"
+    is_ue: bool = True
+    """False for a mover that only blocks."""
+    height_m: float = 1.5
+    """Of the antenna."""
+
+    @property
+    def first_slot(self) -> int:
+        return int(self.slot[0])
+
+    @property
+    def last_slot(self) -> int:
+        return int(self.slot[-1])
+
+    @cached_property
+    def travelled_m(self) -> np.ndarray:
+        """[knot] distance along the path."""
+        return np.concatenate([[0.0], np.cumsum(np.hypot(*np.diff(self.xy_m, axis=0).T))])
+
+    def position(self, slots: np.ndarray) -> np.ndarray:
+        """[slot, 2], held at the ends."""
+        return self._along(slots, self.slot)
+
+    def position_after(self, distance_m: np.ndarray) -> np.ndarray:
+        """[point, 2] at distances along the path, held at the ends."""
+        return self._along(distance_m, self.travelled_m)
+
+    def distance(self, slots: np.ndarray) -> np.ndarray:
+        """[slot] metres travelled, held at the ends."""
+        return np.interp(slots, self.slot, self.travelled_m)
+
+    def step_m(self, slots: np.ndarray) -> np.ndarray:
+        """[slot] metres moved since the slot before; in the first slot, until the next."""
+        later = np.maximum(slots, self.first_slot + 1)
+        return self.distance(later) - self.distance(later - 1)
+
+    def _along(self, at: np.ndarray, knots: np.ndarray) -> np.ndarray:
+        return np.stack([np.interp(at, knots, axis) for axis in self.xy_m.T], axis=-1)

@@ -1,0 +1,1 @@
+"""Beam policies: the interface, the baselines and the adapter for learned models."""

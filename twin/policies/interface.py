@@ -1,0 +1,74 @@
+"""The boundary between the engine and a policy: observations in, decisions out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from twin.scenario.schema import Scenario
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a policy is told when a drop starts."""
+
+    scenario: Scenario
+    beams: int
+    slot_s: float
+    from_array: bool = True
+    """False for a trace of beam powers, whose array, codebook and noise level are unknown."""
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What a policy learns in one slot. Powers are linear, in units of one subcarrier's noise."""
+
+    slot: int
+    time_s: float
+    lead_s: float
+    """Time from this slot to the one that the decision will serve."""
+    ue: np.ndarray
+    """[ue] rising ids."""
+    new: np.ndarray
+    """[ue] new to its cell: forget what was known of it."""
+    sounded: np.ndarray
+    """[ue] sounded in this slot."""
+    mask: np.ndarray
+    """[ue, beam] sounded in this slot."""
+    power: np.ndarray
+    """[ue, beam] despread wideband power; zero outside the mask."""
+    subband_power: np.ndarray
+    """[ue, subband, beam] the same by sub-band. A power-only report repeats `power` in each."""
+    served_beam: np.ndarray
+    """[ue]"""
+    served_power: np.ndarray
+    """[ue] measured on the served beam in this slot; zero while the link is interrupted."""
+    los: np.ndarray
+    """[ue] given or estimated."""
+    speed_mps: np.ndarray
+    """[ue] given or estimated."""
+    pilots: Callable[[], np.ndarray]
+    """Call it, during this slot, for the raw pilots [ue, subcarrier, beam]; zero for UEs not sounded."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A policy's answer. Returning the scores alone means the same as `Decision(scores)`."""
+
+    scores: np.ndarray
+    """[ue, beam] the highest is committed."""
+    sound: np.ndarray | None = None
+    """[ue] whom to sound in the next slot, in place of the scenario's period."""
+    expert: np.ndarray | None = None
+    """[ue] the expert that decided, or -1."""
+
+
+class Policy(ABC):
+    """Made anew for each drop, and called once a slot for all its UEs."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+
+    @abstractmethod
+    def decide(self, observation: Observation) -> Decision | np.ndarray: ...

@@ -1,0 +1,1 @@
+"""The array, its codebook, the pilots and the link budget."""

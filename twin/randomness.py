@@ -1,0 +1,46 @@
+"""Random numbers as pure functions of (seed, drop, purpose, ...), so that no draw depends on another."""
+
+import zlib
+
+import numba
+import numpy as np
+from scipy.special import ndtri
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+def generator(seed: int, drop: int, purpose: str) -> np.random.Generator:
+    """A sequential stream, for draws whose order is fixed by the scenario alone."""
+    return np.random.default_rng(int(keys(seed, drop, purpose)[0]))
+
+
+@numba.njit(cache=True)
+def hashed(key: np.ndarray, counter: np.ndarray) -> np.ndarray:
+    """Output number `counter` of the SplitMix64 stream `key`. Takes uint64 arrays or scalars."""
+    bits = key + (counter + np.uint64(1)) * _GOLDEN
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+# On arrays NumPy is fast enough, and needs no compiling.
+_hashed_arrays = hashed.py_func  # type: ignore[attr-defined]
+
+
+def keys(seed: int, drop: int, purpose: str, *indices: np.ndarray | int) -> np.ndarray:
+    """A stream key for each element of the broadcast `indices`."""
+    key = np.zeros(1, np.uint64)
+    for index in (seed, drop, zlib.crc32(purpose.encode()), *indices):
+        key = _hashed_arrays(key, np.atleast_1d(index).astype(np.uint64))
+    return key
+
+
+def uniform(key: np.ndarray, count: int) -> np.ndarray:
+    """[..., count] the start of each key's stream, strictly between 0 and 1."""
+    bits = _hashed_arrays(key[..., None], np.arange(count, dtype=np.uint64))
+    return ((bits >> np.uint64(12)).view(np.int64) + 0.5) * 2.0**-52
+
+
+def normal(key: np.ndarray, count: int) -> np.ndarray:
+    """[..., count] standard normal."""
+    return ndtri(uniform(key, count))

@@ -1,0 +1,1 @@
+"""Scenario settings and their YAML files. Nothing here imports NumPy, so errors come quickly."""

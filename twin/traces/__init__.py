@@ -1,0 +1,1 @@
+"""Channels from files: outside traces and data sets."""

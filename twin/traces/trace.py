@@ -1,0 +1,25 @@
+"""One recorded track."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """A track's channel, slot by slot. What a file does not give is None."""
+
+    name: str
+    power: np.ndarray
+    """[slot, beam] linear; the truth that decisions are scored on."""
+    measured: np.ndarray | None = None
+    """[slot, subband, beam] what a sounding gives. Without it, a sounding gives `power`."""
+    response: np.ndarray | None = None
+    """[slot, subcarrier, beam] complex, as sounded: the source of raw pilots."""
+    mean_power: np.ndarray | None = None
+    """[slot, beam] with fading averaged out: the source of the genie."""
+    los: np.ndarray | None = None
+    """[slot]"""
+    speed_mps: np.ndarray | None = None
+    """[slot]"""
+    slot_s: float | None = None
