@@ -1,0 +1,103 @@
+"""Pydantic's findings as a cause and a mend."""
+
+import difflib
+import re
+import reprlib
+import typing
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+from pydantic_core import ErrorDetails
+
+from twin.scenario.schema import Scenario
+from twin.scenario.yaml_text import Key, dotted
+
+_UNIT = re.compile(r"_(m?s|us|sec|seconds|min|[kmg]?hz|dbm?|[kc]?m|mps|kmh|kph|mph|deg|rad|m?w)$")
+_BOUNDS = {
+    "greater_than": "more than",
+    "greater_than_equal": "at least",
+    "less_than": "less than",
+    "less_than_equal": "at most",
+}
+_short = reprlib.Repr()
+_short.maxstring = 60
+
+
+def sections_in(annotation: object) -> Iterator[type[BaseModel]]:
+    """The settings classes that a field's type holds."""
+    if typing.get_origin(annotation) is None:
+        if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+            yield annotation
+    for argument in typing.get_args(annotation):
+        yield from sections_in(argument)
+
+
+def known_keys(model: type[BaseModel] = Scenario, prefix: Key = ()) -> Iterator[Key]:
+    """Every key of the schema, without list indices."""
+    for name, field in model.model_fields.items():
+        yield (*prefix, name)
+        for section in sections_in(field.annotation):
+            yield from known_keys(section, (*prefix, name))
+
+
+def explain(error: ErrorDetails) -> str:
+    kind, value, context = error["type"], error["input"], error.get("ctx", {})
+    got = "no value" if value is None else _short.repr(value)
+    if kind in ("extra_forbidden", "invalid_key"):
+        return f"unknown key; {_suggest_key(error['loc'])}"
+    if kind == "value_error":
+        return str(context["error"])
+    if kind == "missing":
+        return "missing; add it"
+    if kind in _BOUNDS:
+        return f"{got} is out of range; use {_BOUNDS[kind]} {next(iter(context.values())):,.12g}"
+    if kind == "literal_error":
+        return f"got {got}; use {context['expected']}"
+    if kind in ("too_long", "too_short"):
+        limit = (
+            f"at most {context['max_length']}" if kind == "too_long" else f"{context['min_length']} or more"
+        )
+        return f"wrong number of entries; give {limit}"
+    if kind.startswith(("float_", "int_", "finite_")):
+        return f"got {got}; {_number_mend(error['loc'], value, whole=kind.startswith('int_'))}"
+    mends = {
+        "bool": "write true or false",
+        "string": "write text, in quotes if it looks like something else",
+        "path": "write a file's path",
+        "tuple": "write a list, in square brackets",
+        "model": "write its keys under it, indented, or remove it",
+    }
+    return f"got {got}; {mends.get(kind.split('_')[0], error['msg'].lower())}"
+
+
+def _number_mend(key: Key, value: object, whole: bool) -> str:
+    mend = "write a whole number" if whole else "write a finite number"
+    if not isinstance(value, str):
+        return mend
+    if "," in value:
+        return f"{mend}, with no comma" if whole else f"{mend}, with a decimal point and no comma"
+    unit = _UNIT.search(_names(key)[-1])
+    return f"{mend} with no unit" + (f": the key is in {unit[1]}" if unit else "")
+
+
+def _suggest_key(key: Key) -> str:
+    *section, typed = _names(key)
+    name = re.sub(r"[\s-]+", "_", typed.strip().lower())
+    keys = list(known_keys())
+    siblings = [str(known[-1]) for known in keys if list(known[:-1]) == section]
+    stem = _UNIT.sub("", name)
+    if name in siblings:
+        return f"write {name}"
+    for sibling in siblings:
+        if (unit := _UNIT.search(sibling)) and _UNIT.sub("", sibling) == stem:
+            return f"write {sibling}, with the value in {unit[1]}"
+    elsewhere = [dotted(known) for known in keys if name in (known[-1], dotted(known))]
+    if elsewhere:
+        return f"put it in its section: {' or '.join(elsewhere)}"
+    if close := difflib.get_close_matches(name, siblings, n=1):
+        return f"did you mean {close[0]}?"
+    return f"use one of {', '.join(siblings)}"
+
+
+def _names(key: Key) -> list[str]:
+    return [str(part) for part in key if not isinstance(part, int)] or [dotted(key)]

@@ -1,0 +1,166 @@
+"""From a YAML file and overrides to a checked `Scenario`."""
+
+import copy
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from twin.errors import InputError
+from twin.scenario.bundled import find_scenario
+from twin.scenario.explain import explain
+from twin.scenario.files import map_paths
+from twin.scenario.schema import Scenario
+from twin.scenario.yaml_text import Key, dotted, parse_document, read_document
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class _Origins:
+    """Where each setting came from."""
+
+    file: Path | None
+    lines: dict[Key, int]
+    overridden: list[Key]
+
+    def is_override(self, key: Key) -> bool:
+        return any(key[: len(given)] == given for given in self.overridden)
+
+    def folder(self, key: Key) -> Path:
+        return self.file.parent if self.file and not self.is_override(key) else Path.cwd()
+
+    def error(self, key: Key, message: str) -> InputError:
+        where = str(self.file or "settings")
+        related = [
+            given for given in self.overridden if given[: len(key)] == key or key[: len(given)] == given
+        ]
+        line = next((self.lines[key[:n]] for n in range(len(key), 0, -1) if key[:n] in self.lines), None)
+        if related:
+            where += f" with {', '.join(map(dotted, related))} overridden"
+        elif line:
+            where += f", line {line}"
+        return InputError(" ".join(": ".join(filter(None, [where, dotted(key), message])).splitlines()))
+
+
+def load_scenario(source: str | Path | Scenario, overrides: Mapping[str, object] | None = None) -> Scenario:
+    """Read a path or a bundled name, and apply overrides such as `{"sites.0.x_m": 5}`.
+
+    Paths come back absolute: a file's count from its folder, an override's from the working directory.
+    """
+    if isinstance(source, Scenario):
+        return _build(source.model_dump(exclude_unset=True), _Origins(None, {}, []), overrides or {})
+    path = find_scenario(source)
+    document = read_document(path)
+    origins = _Origins(path, document.lines, [])
+    if not document.data:
+        raise origins.error((), "the file has no settings; start from one that `twin scenarios` lists")
+    if not isinstance(document.data, dict):
+        raise origins.error((), "not a scenario; write lines of `key: value`, with a space after the colon")
+    version = document.data.get("format", FORMAT)
+    if isinstance(version, int) and version > FORMAT:
+        raise origins.error(("format",), f"{version} is newer than this twin reads ({FORMAT}); upgrade twin")
+    return _build({"name": path.stem, **document.data}, origins, overrides or {})
+
+
+def parse_settings(assignments: Iterable[str]) -> dict[str, object]:
+    """`KEY=VALUE` texts, each value read as YAML."""
+    return {
+        key: parse_document(text, f"--set {key}").data for key, text in _split(assignments, "--set", "VALUE")
+    }
+
+
+def parse_grid(assignments: Iterable[str]) -> dict[str, list[object]]:
+    """`KEY=A,B,...` texts, each value read as YAML."""
+    return {
+        key: parse_document(f"[{text}]", f"--vary {key}").data
+        for key, text in _split(assignments, "--vary", "A,B,...")
+    }
+
+
+def split_key(key: str) -> Key:
+    """`sites.0.x_m` and `sites[0].x_m` both give ("sites", 0, "x_m")."""
+    parts = re.sub(r"\[(\d+)\]", r".\1", key.strip()).split(".")
+    return tuple(int(part) if re.fullmatch(r"[0-9]{1,9}", part) else part for part in parts)
+
+
+def _split(assignments: Iterable[str], option: str, form: str) -> Iterator[tuple[str, str]]:
+    seen = set()
+    for assignment in assignments:
+        key, _, text = (part.strip() for part in assignment.partition("="))
+        if not key or not text:
+            raise InputError(f"{option} {assignment!r}: write {option} KEY={form}")
+        if split_key(key) in seen:
+            raise InputError(f"{option} {key}: given twice; keep one of the two")
+        seen.add(split_key(key))
+        yield key, text
+
+
+def _build(data: Any, origins: _Origins, overrides: Mapping[str, object]) -> Scenario:
+    defaults = Scenario().model_dump()
+    for name, value in overrides.items():
+        key = split_key(name)
+        origins.overridden.append(key)
+        try:
+            data = _with_value(data, defaults, key, value)
+        except LookupError as error:
+            raise origins.error(key, error.args[0]) from None
+    try:
+        scenario = Scenario.model_validate(data)
+    except ValidationError as error:
+        # A misspelt key is the likeliest cause of whatever else is wrong.
+        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        raise origins.error(first["loc"], explain(first)) from None
+    for key in _booleans_taken_as_numbers(data, scenario, ()):
+        raise origins.error(key, "got true or false; write a number")
+    return map_paths(scenario, lambda key, path: _locate(key, path, origins))
+
+
+def _with_value(data: Any, default: Any, key: Key, value: object) -> Any:
+    """A copy along the key's path alone, because YAML aliases share their objects."""
+    if not key:
+        return copy.deepcopy(value)
+    head, rest = key[0], key[1:]
+    if isinstance(head, int):
+        items = default if data is None else data
+        if not isinstance(items, list | tuple):
+            raise LookupError("an index needs a list before it; set the whole value")
+        if head > len(items):
+            raise LookupError(f"the list has {len(items)} entries; use an index from 0 to {len(items)}")
+        inner = default[0] if isinstance(default, tuple) and default else None
+        old = items[head] if head < len(items) else None
+        return [*items[:head], _with_value(old, inner, rest, value), *items[head + 1 :]]
+    if isinstance(default if data is None else data, list | tuple):
+        raise LookupError(f"this is a list; put an index before {head}, as in sites.0.x_m")
+    if not isinstance(data, dict | None):
+        raise LookupError(f"there are no keys inside a single value; remove .{head}")
+    data = data or {}
+    inner = default.get(head) if isinstance(default, dict) else None
+    return {**data, head: _with_value(data.get(head), inner, rest, value)}
+
+
+def _booleans_taken_as_numbers(given: object, taken: object, key: Key) -> Iterator[Key]:
+    if isinstance(given, bool) and not isinstance(taken, bool):
+        yield key
+    elif isinstance(given, dict) and isinstance(taken, BaseModel):
+        for name, value in given.items():
+            yield from _booleans_taken_as_numbers(value, getattr(taken, name, value), (*key, name))
+    elif isinstance(given, list | tuple) and isinstance(taken, tuple):
+        for index, pair in enumerate(zip(given, taken, strict=False)):
+            yield from _booleans_taken_as_numbers(*pair, (*key, index))
+
+
+def _locate(key: Key, path: Path, origins: _Origins) -> Path:
+    try:
+        found = (origins.folder(key) / path.expanduser()).resolve()
+        if found.exists():
+            return found
+    except (OSError, ValueError, RuntimeError) as error:
+        raise origins.error(key, f"not a usable path ({error}); correct it") from None
+    if key[0] == "policies" and len(path.parts) <= 1 and path.suffix != ".py":
+        return path  # A misspelt name, for which the policy table has the better message.
+    start = "the working directory" if origins.folder(key) == Path.cwd() else "the scenario's folder"
+    raise origins.error(key, f"{found} does not exist; give a path that counts from {start}")
