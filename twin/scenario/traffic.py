@@ -1,10 +1,94 @@
 """Settings of the traffic."""
 
-from typing import Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from twin.scenario.base import Settings
+
+MAX_UES = 2000
+"""Most UEs present at a time."""
+
+
+def _span(low: float, high: float) -> list[Any]:
+    """The checks of a setting that is `[lowest, highest]` or one number."""
+    number = Annotated[float, Field(ge=low, le=high)]
+
+    def rising(value: tuple[float, float]) -> tuple[float, float]:
+        if not low <= value[0] <= value[1] <= high:
+            raise ValueError(f"give one number or [lowest, highest], from {low:g} to {high:g}")
+        return value
+
+    def pair(value: object) -> object:
+        return value if isinstance(value, list | tuple) else (value, value)
+
+    return [
+        AfterValidator(rising),
+        BeforeValidator(pair, json_schema_input_type=number | tuple[number, number]),
+    ]
+
+
+SpeedSpan = Annotated[tuple[float, float], *_span(0, 500)]
+DistanceSpan = Annotated[tuple[float, float], *_span(0, 5000)]
+AngleSpan = Annotated[tuple[float, float], *_span(-180, 180)]
+WaitSpan = Annotated[tuple[float, float], *_span(0, 600)]
+Longitude = Annotated[float, Field(ge=-180, le=180)]
+Latitude = Annotated[float, Field(ge=-90, le=90)]
+
+
+class BlockerSettings(Settings):
+    """Generated movers that carry no UE. They matter only with `channel.blockage`."""
+
+    cars: int = Field(0, ge=0, le=2000)
+    """Cars without a UE, present at a time."""
+    trucks: int = Field(0, ge=0, le=2000)
+    """Trucks present at a time. On a highway they keep to the outer lanes."""
+    pedestrians: int = Field(0, ge=0, le=2000)
+    """Pedestrians without a UE, present at a time. Not on a highway."""
+
+
+class HighwaySettings(Settings):
+    """A straight road along the x axis, with right-hand traffic."""
+
+    length_m: float = Field(175.0, ge=20, le=100_000)
+    """Length of the road, centred on x = 0."""
+    offset_m: float = Field(40.0, ge=-5000, le=5000)
+    """The y of the road's southern edge."""
+    lanes: int = Field(6, ge=1, le=16)
+    """Lanes of both directions together. The southern half leads east."""
+    lane_width_m: float = Field(3.5, ge=2, le=50)
+    """Width of a lane."""
+
+
+class ScatterSettings(Settings):
+    """Short straight tracks around the first site: the paper's Table I."""
+
+    distance_m: DistanceSpan = (30.0, 100.0)
+    """Ground distance from the mast at the start of a track, drawn uniformly."""
+    azimuth_deg: AngleSpan = (-60.0, 60.0)
+    """Angle from the first sector's broadside at the start of a track, drawn uniformly."""
+    track_slots: int = Field(11, ge=1, le=1_000_000)
+    """Slots after which a UE leaves and another takes its place."""
+
+
+class StreetSettings(Settings):
+    """Trips through a road graph: a grid centred on the origin, or a GraphML file."""
+
+    graph: Path | None = None
+    """GraphML file whose nodes have `x` and `y`, or `lon` and `lat`. It takes the grid's place."""
+    columns: int = Field(4, ge=2, le=100)
+    """Streets of the grid that run north."""
+    rows: int = Field(4, ge=2, le=100)
+    """Streets of the grid that run east."""
+    block_m: float = Field(80.0, ge=20, le=2000)
+    """Distance between the grid's streets."""
+    pedestrian_share: float = Field(0.0, ge=0, le=1)
+    """Share of the UEs that walk."""
+    stop_share: float = Field(0.3, ge=0, le=1)
+    """Chance of stopping before a junction."""
+    stop_s: WaitSpan = (2.0, 10.0)
+    """Length of a stop, drawn uniformly."""
 
 
 class TrafficSettings(Settings):
@@ -12,5 +96,27 @@ class TrafficSettings(Settings):
 
     kind: Literal["highway", "scatter", "streets"] = "highway"
     """The generator of tracks. `file` takes its place when set."""
-    ues: int = Field(16, ge=0, le=2000)
-    """UEs present at a time."""
+    ues: int = Field(16, ge=0, le=MAX_UES)
+    """UEs that a generator keeps present. A file brings its own."""
+    speed_kmh: SpeedSpan = (80.0, 120.0)
+    """Cruising speed of generated vehicles: one number, or a range to draw from uniformly."""
+    ue_height_m: float = Field(1.5, ge=1.5, le=22.5)
+    """Height of the UEs' antennas, within the range that TR 38.901 covers."""
+    blockers: BlockerSettings = BlockerSettings()
+    highway: HighwaySettings = HighwaySettings()
+    scatter: ScatterSettings = ScatterSettings()
+    streets: StreetSettings = StreetSettings()
+    file: Path | None = None
+    """Recorded tracks: SUMO floating-car data, or a table with time, id, x and y."""
+    start_s: float | None = Field(None, ge=-1e12, le=1e12)
+    """The file's time at which each drop starts; by default when the first UE is near a site."""
+    ue_share: float = Field(1.0, gt=0, le=1)
+    """Share of the file's movers that carry a UE, drawn anew in each drop. The others only block."""
+    radius_m: float | None = Field(None, gt=0, le=1e6)
+    """Keep the file's movers only while they are this near to a site; by default everywhere."""
+    max_gap_s: float | None = Field(None, gt=0, le=86_400)
+    """A longer pause in a mover's samples splits its track; by default 1.75 times its usual step."""
+    coordinates: Literal["auto", "metres", "degrees"] = "auto"
+    """What x and y are in `file` or `streets.graph`. `auto` stops where the file leaves doubt."""
+    origin_lon_lat: tuple[Longitude, Latitude] | None = None
+    """The place that becomes x = y = 0 when degrees are projected; by default the middle of the file."""

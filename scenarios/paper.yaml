@@ -1,0 +1,37 @@
+# The CAT-MoEformer paper's Table I drop: 20,000 straight tracks of 11 slots, half of them in LOS.
+# `twin evaluate paper` is the paper's protocol: observe ten slots, predict the eleventh.
+name: paper
+seed: 1
+drops: 200         # 100 tracks in each of 200 worlds
+duration_s: 0.11
+
+radio:
+  carrier_hz: 28e9
+  element: isotropic   # the paper names no pattern
+  noise_figure_db: 0
+
+sites:
+  - {x_m: 0, y_m: 0, height_m: 25, sectors_deg: [90]}
+
+channel:
+  model: uma
+  release: "16.1"  # the tables of the paper's generator
+  los: half
+
+traffic:
+  kind: scatter
+  ues: 100
+  speed_kmh: [0, 120]
+  scatter:
+    distance_m: [30, 100]
+    azimuth_deg: [-60, 60]
+    track_slots: 11
+
+sounding:
+  airtime_cap: 0.5   # 100 UEs take 400 of a slot's 1,120 symbols, so none waits
+
+procedures:
+  enabled: false   # the paper has no failures and no handovers
+
+link:
+  required_snr_db: 10

@@ -1,0 +1,30 @@
+"""The paper's Table I drop: short straight tracks from random places in front of the first sector."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from twin.mobility.fleet import cruising_mps, places
+from twin.mobility.track import Track
+from twin.randomness import generator
+from twin.scenario.schema import Scenario
+
+
+def scatter_tracks(scenario: Scenario, drop: int) -> Iterator[Track]:
+    traffic, area, site = scenario.traffic, scenario.traffic.scatter, scenario.sites[0]
+    random = generator(scenario.seed, drop, "scatter")
+    fleet = places(traffic)
+    slowest_mps, fastest_mps = np.reshape([cruising_mps(place, traffic) for place in fleet], (-1, 2)).T
+    for turn, first_slot in enumerate(range(0, scenario.slots, area.track_slots)):
+        slots = min(area.track_slots, scenario.slots - first_slot)
+        azimuth_deg = site.sectors_deg[0] + random.uniform(*area.azimuth_deg, len(fleet))
+        start_m = [site.x_m, site.y_m] + _vectors(random.uniform(*area.distance_m, len(fleet)), azimuth_deg)
+        speed_mps = random.uniform(slowest_mps, fastest_mps)
+        step_m = _vectors(speed_mps * scenario.slot_s, random.uniform(0, 360, len(fleet)))
+        for index, place in enumerate(fleet):
+            yield place.straight(turn, first_slot, slots, start_m[index], step_m[index])
+
+
+def _vectors(length: np.ndarray, azimuth_deg: np.ndarray) -> np.ndarray:
+    azimuth_rad = np.radians(azimuth_deg)
+    return length[:, None] * np.stack([np.cos(azimuth_rad), np.sin(azimuth_rad)], axis=-1)

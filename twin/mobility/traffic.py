@@ -1,0 +1,31 @@
+"""A scenario's movers, from a generator or from a file."""
+
+from collections.abc import Iterator
+
+from twin.errors import InputError
+from twin.mobility.highway import highway_tracks
+from twin.mobility.scatter import scatter_tracks
+from twin.mobility.track import Track
+from twin.scenario.schema import Scenario
+
+
+def movers(scenario: Scenario, drop: int) -> Iterator[Track]:
+    """Every track of a drop, blockers included, in order of first slot and within the scenario's slots."""
+    traffic = scenario.traffic
+    if traffic.kind == "scatter":
+        return scatter_tracks(scenario, drop)
+    if traffic.kind == "streets":
+        # Imported here because networkx is slow to load and most runs need none of it.
+        from twin.mobility.streets import street_tracks
+
+        return street_tracks(scenario, drop)
+    if traffic.blockers.pedestrians:
+        raise InputError(
+            "traffic.blockers.pedestrians: a highway has none; set it to 0, or use kind: streets"
+        )
+    return highway_tracks(scenario, drop)
+
+
+def check_traffic(scenario: Scenario) -> None:
+    """Raises `InputError` for unusable traffic, before any drop is run."""
+    movers(scenario, 0)
