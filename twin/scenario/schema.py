@@ -1,13 +1,29 @@
 """The whole scenario."""
 
-from typing import Literal
+import math
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from twin.errors import InputError
 from twin.scenario.base import Settings
-from twin.scenario.link import AdaptiveSettings, LinkSettings, SoundingSettings
+from twin.scenario.link import (
+    AdaptiveSettings,
+    ExhaustiveSettings,
+    LinkSettings,
+    ProcedureSettings,
+    SoundingSettings,
+    SsbSettings,
+)
 from twin.scenario.physics import ChannelSettings, RadioSettings, Site
 from twin.scenario.traffic import TrafficSettings
+
+MAX_LINK_BEAMS = 2**21
+"""UEs x cells x beams."""
+MAX_RESPONSES = 2**22
+"""UEs x subcarriers x beams."""
+MAX_POLICIES = 64
+_ROUNDING_SLOTS = 1e-6
 
 
 class Scenario(Settings):
@@ -43,7 +59,10 @@ class Scenario(Settings):
     traffic: TrafficSettings = TrafficSettings()
     sounding: SoundingSettings = SoundingSettings()
     adaptive: AdaptiveSettings = AdaptiveSettings()
+    exhaustive: ExhaustiveSettings = ExhaustiveSettings()
+    ssb: SsbSettings = SsbSettings()
     link: LinkSettings = LinkSettings()
+    procedures: ProcedureSettings = ProcedureSettings()
 
     @property
     def slots(self) -> int:
@@ -52,3 +71,67 @@ class Scenario(Settings):
     @property
     def cells(self) -> int:
         return sum(len(site.sectors_deg) for site in self.sites)
+
+    @property
+    def symbols_per_slot(self) -> float:
+        """NR sends 14 symbols a millisecond at 15 kHz, and more in step with the spacing."""
+        return 14e3 * self.slot_s * self.radio.subcarrier_spacing_hz / 15e3
+
+    @property
+    def sounding_symbols_cap(self) -> float:
+        """The most symbols that a cell may spend on sounding in one slot."""
+        return round(self.sounding.airtime_cap * self.symbols_per_slot, 9)
+
+    def slots_in(self, time_ms: float) -> int:
+        """A time in slots, rounded up."""
+        return math.ceil(time_ms / 1e3 / self.slot_s * (1 - 1e-9))
+
+    def check_periods(self) -> None:
+        for key in ("sounding", "exhaustive", "ssb"):
+            if (period_ms := getattr(self, key).period_ms) is not None:
+                self._check_whole_slots(f"{key}.period_ms", period_ms, self.slot_s * 1e3)
+
+    def check_size(self, ues: int) -> None:
+        """Refuse so many UEs at a time that a block of their channels would not fit in memory."""
+        for name, count, key, limit in (
+            ("cells", self.cells, "sites", MAX_LINK_BEAMS),
+            ("subcarriers", self.radio.subcarriers, "radio.subcarriers", MAX_RESPONSES),
+        ):
+            if ues * count * self.radio.beams > limit:
+                raise InputError(
+                    f"traffic: {ues} UEs x {count} {name} x {self.radio.beams} beams is past the limit of "
+                    f"{limit:,}; use fewer UEs, {key} or radio.antennas"
+                )
+
+    def check_room(self, symbols: int, what: str) -> None:
+        """Refuse a sounding that could never be granted."""
+        if symbols > self.sounding_symbols_cap:
+            raise InputError(
+                f"sounding.airtime_cap: {what} takes {symbols} symbols, but the cap leaves "
+                f"{self.sounding_symbols_cap:g} in a slot; raise the cap, slot_s or the RF chains"
+            )
+
+    def _check_whole_slots(self, key: str, time: float, slot: float) -> None:
+        slots = time / slot
+        if round(slots) < 1 or abs(slots - round(slots)) > _ROUNDING_SLOTS:
+            below = max(math.floor(slots), 1)
+            raise InputError(
+                f"{key}: {time:.10g} is not a whole number of {self.slot_s * 1e3:g} ms slots; "
+                f"use {below * slot:.10g} or {(below + 1) * slot:.10g}, or change slot_s"
+            )
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if not 1 <= len(self.policies) <= MAX_POLICIES:
+            raise InputError(f"policies: name from 1 to {MAX_POLICIES} policies, not {len(self.policies)}")
+        self._check_whole_slots("duration_s", self.duration_s, self.slot_s)
+        self.check_periods()
+        self.check_size(self.traffic.ues)
+        beams = self.radio.beams
+        sounded = self.sounding.beams or beams
+        if sounded > beams:
+            raise InputError(f"sounding.beams: the codebook has {beams} beams, so use at most that many")
+        self.check_room(math.ceil(sounded / self.radio.rf_chains), "a sounding")
+        if "exhaustive" in self.policies:
+            self.check_room(math.ceil(beams / self.exhaustive.rf_chains), "a sweep of exhaustive")
+        return self
