@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from twin.scenario.base import Settings
 
 MAX_UES = 2000
 """Most UEs present at a time."""
+_USUAL_SPEED_KMH = {"scatter": (0.0, 120.0), "streets": (30.0, 50.0)}
 
 
 def _span(low: float, high: float) -> list[Any]:
@@ -99,7 +100,8 @@ class TrafficSettings(Settings):
     ues: int = Field(16, ge=0, le=MAX_UES)
     """UEs that a generator keeps present. A file brings its own."""
     speed_kmh: SpeedSpan = (80.0, 120.0)
-    """Cruising speed of generated vehicles: one number, or a range to draw from uniformly."""
+    """Cruising speed of generated vehicles: one number, or a range to draw from uniformly.
+    By default 0 to 120 for `scatter`, and 30 to 50 for `streets`."""
     ue_height_m: float = Field(1.5, ge=1.5, le=22.5)
     """Height of the UEs' antennas, within the range that TR 38.901 covers."""
     blockers: BlockerSettings = BlockerSettings()
@@ -109,14 +111,21 @@ class TrafficSettings(Settings):
     file: Path | None = None
     """Recorded tracks: SUMO floating-car data, or a table with time, id, x and y."""
     start_s: float | None = Field(None, ge=-1e12, le=1e12)
-    """The file's time at which each drop starts; by default when the first UE is near a site."""
+    """The file's time at which each drop starts; by default its first, or later if no UE is near a site."""
     ue_share: float = Field(1.0, gt=0, le=1)
     """Share of the file's movers that carry a UE, drawn anew in each drop. The others only block."""
     radius_m: float | None = Field(None, gt=0, le=1e6)
     """Keep the file's movers only while they are this near to a site; by default everywhere."""
     max_gap_s: float | None = Field(None, gt=0, le=86_400)
-    """A longer pause in a mover's samples splits its track; by default 1.75 times its usual step."""
+    """A longer pause in a mover's samples splits its track; by default 2.5 usual steps, at least 1 s."""
     coordinates: Literal["auto", "metres", "degrees"] = "auto"
     """What x and y are in `file` or `streets.graph`. `auto` stops where the file leaves doubt."""
     origin_lon_lat: tuple[Longitude, Latitude] | None = None
     """The place that becomes x = y = 0 when degrees are projected; by default the middle of the file."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _speed_suits_kind(cls, given: object) -> object:
+        if isinstance(given, dict) and (usual_kmh := _USUAL_SPEED_KMH.get(str(given.get("kind")))):
+            return {"speed_kmh": usual_kmh, **given}
+        return given

@@ -1,0 +1,80 @@
+"""Trips along the shortest routes of a road graph. A mover that arrives is replaced by one that sets out."""
+
+from collections.abc import Hashable, Iterator
+from itertools import pairwise
+
+import networkx as nx
+import numpy as np
+
+from twin.mobility.fleet import Place, by_arrival, cruising_mps, places
+from twin.mobility.knots import knot_slots, knots
+from twin.mobility.roads import road_graph
+from twin.mobility.track import Track
+from twin.mobility.trip import GAITS, Leg, Trip
+from twin.randomness import generator
+from twin.scenario.schema import Scenario
+from twin.scenario.traffic import TrafficSettings
+
+TRIP_M = 1000.0
+"""Destinations are at most this far away, unless the first road is longer."""
+
+
+def street_tracks(scenario: Scenario, drop: int) -> Iterator[Track]:
+    traffic = scenario.traffic
+    graph = road_graph(traffic, scenario.sites)
+    origins = list(
+        dict.fromkeys(start for start, _, length_m in graph.edges(data="length_m") if length_m > 0)
+    )
+    fleet = places(traffic, walking_ues=round(traffic.ues * traffic.streets.pedestrian_share))
+    return by_arrival(_trips(scenario, drop, place, graph, origins) for place in fleet)
+
+
+def _trips(
+    scenario: Scenario, drop: int, place: Place, graph: nx.DiGraph, origins: list[Hashable]
+) -> Iterator[Track]:
+    random = generator(scenario.seed, drop, f"streets {place.name}")
+    slot = turn = 0
+    while slot < scenario.slots:
+        route = _route(graph, origins[random.integers(len(origins))], random)
+        trip = Trip(_legs(graph, route, place, scenario.traffic, random), GAITS[place.kind])
+        # The first movers are under way already.
+        elapsed_s = random.uniform(0, trip.duration_s) if turn == 0 else 0.0
+        if cruising_mps(place, scenario.traffic)[1] == 0:
+            yield place.straight(turn, 0, scenario.slots, trip.position(np.array(elapsed_s)), np.zeros(2))
+            return
+        last_slot = min(slot + int((trip.duration_s - elapsed_s) / scenario.slot_s), scenario.slots - 1)
+        at = knot_slots(slot, last_slot, scenario.slot_s)
+        yield place.track(turn, *knots(at, trip.position(elapsed_s + (at - slot) * scenario.slot_s)))
+        slot = last_slot + 1
+        turn += 1
+
+
+def _route(graph: nx.DiGraph, origin: Hashable, random: np.random.Generator) -> list[Hashable]:
+    """The shortest way to a random node of the farther half of those in reach."""
+    reach_m = max(TRIP_M, *(road["length_m"] for road in graph[origin].values()))
+    previous, distance_m = nx.dijkstra_predecessor_and_distance(graph, origin, reach_m, "length_m")
+    reached = sorted((node for node in distance_m if distance_m[node] > 0), key=distance_m.__getitem__)
+    route = [reached[random.integers(len(reached) // 2, len(reached))]]
+    while route[-1] != origin:
+        # Equally short ways abound in a grid; always taking the first would leave some streets empty.
+        node = route[-1]
+        nearer = [before for before in previous[node] if distance_m[before] < distance_m[node]]
+        route.append(nearer[random.integers(len(nearer))] if nearer else previous[node][0])
+    return route[::-1]
+
+
+def _legs(
+    graph: nx.DiGraph,
+    route: list[Hashable],
+    place: Place,
+    traffic: TrafficSettings,
+    random: np.random.Generator,
+) -> list[Leg]:
+    legs = []
+    for start, end in pairwise(route):
+        road = graph.edges[start, end]
+        speed_mps = min(random.uniform(*cruising_mps(place, traffic)), road["limit_mps"])
+        junction = len(set(nx.all_neighbors(graph, end))) > 2
+        stops = junction and end != route[-1] and random.random() < traffic.streets.stop_share
+        legs.append(Leg(road["shape"], speed_mps, random.uniform(*traffic.streets.stop_s) if stops else 0.0))
+    return legs

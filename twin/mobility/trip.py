@@ -1,0 +1,108 @@
+"""The motion along one route: a smooth path, and a speed that respects bends, limits and stops."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.interpolate import CubicHermiteSpline, CubicSpline
+from scipy.ndimage import gaussian_filter1d
+
+from twin.mobility.track import Kind
+
+STEP_M = 0.5
+STOP_LINE_M = 12.0
+"""How far before the middle of a junction a mover stops."""
+CRAWL_MPS = 1e-3
+
+
+@dataclass(frozen=True)
+class Gait:
+    """How one kind of mover uses a road."""
+
+    right_of_centre_m: float
+    rounding_m: float
+    """Standard deviation of the Gaussian that rounds corners."""
+    acceleration_mps2: float
+    """Also of braking."""
+    sideways_mps2: float
+
+
+GAITS: dict[Kind, Gait] = {
+    "car": Gait(right_of_centre_m=1.75, rounding_m=5.0, acceleration_mps2=2.0, sideways_mps2=3.0),
+    "truck": Gait(right_of_centre_m=5.0, rounding_m=6.0, acceleration_mps2=1.0, sideways_mps2=2.0),
+    "pedestrian": Gait(right_of_centre_m=8.0, rounding_m=1.0, acceleration_mps2=1.0, sideways_mps2=2.0),
+}
+
+
+@dataclass(frozen=True)
+class Leg:
+    """One road of a route."""
+
+    shape: np.ndarray
+    """[point, 2] its centre line."""
+    speed_mps: float
+    wait_s: float
+    """Before the junction at its end."""
+
+
+class Trip:
+    """Position as a function of the time since the start."""
+
+    def __init__(self, legs: list[Leg], gait: Gait) -> None:
+        centre = np.concatenate([leg.shape for leg in legs])
+        centre_m = _lengths_m(centre)
+        distinct = np.diff(centre_m, prepend=-1) > 0
+        path, abreast_m = _rounded(
+            _beside(centre[distinct], gait.right_of_centre_m), centre_m[distinct], gait
+        )
+        along_m = _lengths_m(path) + 1e-9 * np.arange(len(path))
+        self._place = CubicSpline(along_m, path)
+
+        leg_end_m = centre_m[np.cumsum([len(leg.shape) for leg in legs]) - 1]
+        cruise_mps = np.array([leg.speed_mps for leg in legs])[np.searchsorted(leg_end_m[:-1], abreast_m)]
+        curvature = np.maximum(np.hypot(*self._place(along_m, 2).T), 1e-9)
+        limit_mps = np.maximum(np.minimum(cruise_mps, np.sqrt(gait.sideways_mps2 / curvature)), CRAWL_MPS)
+        wait_s = np.zeros(len(path))
+        # Stops fall on even points, so that there is always a moving point between two of them.
+        stop_line = np.searchsorted(abreast_m, leg_end_m - STOP_LINE_M) // 2 * 2
+        np.maximum.at(wait_s, stop_line, [leg.wait_s for leg in legs])
+        speed_mps = _reachable_mps(np.where(wait_s > 0, 0, limit_mps), along_m, gait.acceleration_mps2)
+
+        driven_s = np.cumsum(np.append(0, 2 * np.diff(along_m) / (speed_mps[1:] + speed_mps[:-1])))
+        leave_s = driven_s + np.cumsum(wait_s)
+        time_s, point = np.unique(np.append(leave_s - wait_s, leave_s), return_index=True)
+        point %= len(path)
+        self._along_m = CubicHermiteSpline(time_s, along_m[point], speed_mps[point])
+        self.duration_s = float(time_s[-1])
+
+    def position(self, time_s: np.ndarray) -> np.ndarray:
+        """[point, 2]"""
+        return self._place(self._along_m(time_s))
+
+
+def _lengths_m(points: np.ndarray) -> np.ndarray:
+    return np.append(0, np.cumsum(np.hypot(*np.diff(points, axis=0).T)))
+
+
+def _beside(centre: np.ndarray, right_m: float) -> np.ndarray:
+    """A line parallel to `centre`. The mitres of bends sharper than a right angle are cut short."""
+    step = np.diff(centre, axis=0)
+    right = np.column_stack([step[:, 1], -step[:, 0]]) / np.hypot(*step.T)[:, None]
+    before, after = np.vstack([right[:1], right]), np.vstack([right, right[-1:]])
+    return centre + right_m * (before + after) / np.maximum(1 + (before * after).sum(axis=1), 1)[:, None]
+
+
+def _rounded(line: np.ndarray, centre_m: np.ndarray, gait: Gait) -> tuple[np.ndarray, np.ndarray]:
+    """Close points along `line` with its corners rounded, and how far along the centre line each lies."""
+    line_m = _lengths_m(line)
+    at_m = np.linspace(0, line_m[-1], max(3, round(line_m[-1] / STEP_M) + 1))
+    points = np.column_stack([np.interp(at_m, line_m, axis) for axis in line.T])
+    steps = gaussian_filter1d(np.diff(points, axis=0), gait.rounding_m / STEP_M, axis=0, mode="reflect")
+    return np.cumsum(np.vstack([points[:1], steps]), axis=0), np.interp(at_m, line_m, centre_m)
+
+
+def _reachable_mps(limit_mps: np.ndarray, along_m: np.ndarray, acceleration_mps2: float) -> np.ndarray:
+    """The highest speeds under the limits: v² changes by at most 2a for each metre."""
+    gained = 2 * acceleration_mps2 * along_m
+    speeding_up = np.minimum.accumulate(limit_mps**2 - gained) + gained
+    braking = np.minimum.accumulate((limit_mps**2 + gained)[::-1])[::-1] - gained
+    return np.sqrt(np.maximum(np.minimum(speeding_up, braking), 0))
