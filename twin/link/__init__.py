@@ -1,0 +1,1 @@
+"""The link under one policy: airtime, interference, and the procedures that interrupt it."""

@@ -1,0 +1,176 @@
+"""Who is sounded when, on which beams, and what that costs the cell."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from twin.link.links import NEVER, Links
+from twin.link.stage import Phase, Process, Stage
+from twin.scenario.schema import Scenario
+from twin.ue_table import UeTable
+
+SSB_SYMBOLS = 4
+SSB_PERIOD_MS = 20.0
+
+
+@dataclass(frozen=True)
+class SoundingPlan:
+    """How one policy measures."""
+
+    period_slots: int
+    symbols: int
+    """Of one sounding, or of one burst."""
+    masks: np.ndarray
+    """[turn, beam] a UE's soundings go through these in turn."""
+    lead_slots: int
+    """From a decision to the slot that it serves."""
+    broadcast: bool = False
+    """One burst serves the whole cell."""
+    power_only: bool = False
+
+
+def subset_masks(beams: int, sounded: int, rotating: bool) -> np.ndarray:
+    """[turn, beam] evenly spaced beams (Set B). Each turn halves the gaps left so far: 0, 2, 1, 3."""
+    stride = math.ceil(beams / sounded) if rotating else 1
+    offsets = sorted(range(stride), key=lambda offset: f"{offset:b}"[::-1])
+    first = np.isin(np.arange(beams), np.arange(sounded) * beams // sounded)
+    return np.stack([np.roll(first, offset) for offset in offsets])
+
+
+def _period_slots(scenario: Scenario, period_ms: float | None) -> int:
+    return scenario.slots_in(period_ms) if period_ms else 1
+
+
+def _lead_slots(scenario: Scenario) -> int:
+    return 1 + scenario.slots_in(scenario.sounding.commit_delay_ms)
+
+
+def pilot_plan(scenario: Scenario, beams: int) -> SoundingPlan:
+    settings = scenario.sounding
+    sounded = settings.beams or beams
+    return SoundingPlan(
+        _period_slots(scenario, settings.period_ms),
+        math.ceil(sounded / scenario.radio.rf_chains),
+        subset_masks(beams, sounded, settings.pattern == "rotating"),
+        _lead_slots(scenario),
+        power_only=settings.report == "power",
+    )
+
+
+def sweep_plan(scenario: Scenario, beams: int) -> SoundingPlan:
+    settings = scenario.exhaustive
+    return SoundingPlan(
+        _period_slots(scenario, settings.period_ms),
+        math.ceil(beams / settings.rf_chains),
+        np.ones((1, beams), bool),
+        scenario.slots_in(settings.delay_ms),
+    )
+
+
+def burst_plan(scenario: Scenario, beams: int) -> SoundingPlan:
+    return SoundingPlan(
+        _period_slots(scenario, scenario.ssb.period_ms or SSB_PERIOD_MS),
+        SSB_SYMBOLS * beams,
+        np.ones((1, beams), bool),
+        _lead_slots(scenario),
+        broadcast=True,
+    )
+
+
+class Sounder:
+    """Grants one policy's soundings. Its attributes describe the current slot."""
+
+    sounded: np.ndarray
+    """[ue]"""
+    deferred: np.ndarray | bool
+    """[ue]"""
+    overhead: np.ndarray | float
+    """[cell] share of the symbols."""
+
+    def __init__(
+        self, stage: Stage, links: Links, plan: SoundingPlan, scenario: Scenario, shared: bool
+    ) -> None:
+        """Unless airtime is `shared`, each UE is treated as if it were alone in its cell."""
+        self.plan = plan
+        self._stage = stage
+        self._links = links
+        self._shared = shared
+        self._cells = scenario.cells
+        self._cost = plan.symbols / scenario.symbols_per_slot
+        self._table = UeTable(due_slot=0, turn=0, ticket=-1)
+        self._tickets = 0
+        self._on_request = False
+        if plan.broadcast:
+            stage.env.process(self._bursts(math.ceil(plan.symbols / scenario.sounding_symbols_cap)))
+            return
+        if shared:
+            scenario.check_room(plan.symbols, "a sounding")
+        self._room = int(scenario.sounding_symbols_cap // plan.symbols) if shared else NEVER
+        stage.env.process(self._sweeps())
+
+    def admit(self) -> None:
+        self._table.align(self._links.ue)
+
+    def request(self, sound: np.ndarray | None) -> None:
+        """Take a policy's wishes for the next slot. Without any, the period applies."""
+        self._on_request = sound is not None
+        if sound is not None:
+            self._links["waiting"] |= sound
+
+    def mask(self) -> np.ndarray:
+        """[ue, beam] sounded in this slot."""
+        masks = self.plan.masks
+        if len(masks) > 1:
+            masks = masks[(self._table["turn"] - 1) % len(masks)]
+        return masks & self.sounded[:, None]
+
+    def _sweeps(self) -> Process:
+        stage, links, table = self._stage, self._links, self._table
+        for slot in range(NEVER):
+            yield stage.at(slot, Phase.SOUND)
+            waiting = links["waiting"]
+            if not self._on_request:
+                waiting |= table["due_slot"] <= slot
+            sounded = waiting & links.up
+            self.deferred = False
+            count = np.bincount(links["cell"][sounded], minlength=self._cells)
+            if len(sounded) > self._room and count.max() > self._room:
+                self.deferred = self._must_wait(sounded, count)
+                sounded &= ~self.deferred
+                count = np.minimum(count, self._room)
+            self.overhead = count * self._cost
+            if not self._shared:
+                present = np.bincount(links["cell"], minlength=self._cells)
+                self.overhead = np.minimum(self.overhead / np.maximum(present, 1), 1)
+            waiting[sounded] = False
+            table["due_slot"][sounded] = slot + self.plan.period_slots
+            table["turn"] += sounded
+            self._grant(sounded, slot)
+
+    def _must_wait(self, wanted: np.ndarray, count: np.ndarray) -> np.ndarray:
+        """Round robin: whoever is granted in a full cell goes to the back of its queue."""
+        rows = np.flatnonzero(wanted)
+        cell, ticket = self._links["cell"], self._table["ticket"]
+        queue = rows[np.lexsort((ticket[rows], cell[rows]))]
+        place = np.arange(len(queue)) - (count.cumsum() - count)[cell[queue]]
+        granted = queue[place < self._room]
+        ticket[granted] = self._tickets + np.arange(len(granted))
+        self._tickets += len(granted)
+        waits = wanted.copy()
+        waits[granted] = False
+        return waits
+
+    def _bursts(self, length: int) -> Process:
+        """A burst that is too long for one slot's cap is spread over `length`, and reported in the last."""
+        period = max(self.plan.period_slots, length)
+        self.deferred = False
+        for slot in range(NEVER):
+            yield self._stage.at(slot, Phase.SOUND)
+            self.overhead = self._cost / length if slot % period < length else 0.0
+            self._grant(self._links.up & (slot % period == length - 1), slot)
+
+    def _grant(self, sounded: np.ndarray, slot: int) -> None:
+        self.sounded = sounded
+        heard = self._links["heard_slot"]
+        np.minimum(heard, slot, out=heard, where=sounded)

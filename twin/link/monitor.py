@@ -1,0 +1,142 @@
+"""Watches every UE's downlink at once, and wakes a UE's procedures only when something happens to it."""
+
+import numpy as np
+
+from twin.link.air import Air
+from twin.link.connection import Connection, Network
+from twin.link.interference import decibels, linear
+from twin.link.links import Links
+from twin.link.stage import Stage
+from twin.records import LinkState, ProcedureEvent
+from twin.scenario.schema import Scenario
+from twin.ue_table import UeTable
+
+SYNC_PERIOD_MS = 10.0
+"""The least time between sync indications (TS 38.133 8.1)."""
+WEAKEST_MEASURABLE_DB = -30.0
+"""Cells below this SNR all read the same, so that a filter in dB has no deep hole to climb out of."""
+
+
+class CellQuality:
+    """The L3 filter (TS 38.331 5.5.3.2) on each cell's best beam. No policy affects it, so all share it."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        settings = scenario.procedures.handover
+        per_period = 2 ** (-settings.filter_k / 4)
+        self._weight = 1 - (1 - per_period) ** (scenario.slot_s * 1e3 / settings.filter_period_ms)
+        self._table = UeTable(filtered_db=np.zeros(scenario.cells), started=False)
+
+    def filter(self, stage: Stage) -> np.ndarray:
+        """[slot, ue, cell] for the stage's block."""
+        table = self._table
+        table.align(stage.block.ue)
+        level_db = np.maximum(decibels(stage.strongest), WEAKEST_MEASURABLE_DB).astype(float)
+        filtered_db = table["filtered_db"]
+        for sample_db, present in zip(level_db, stage.block.present, strict=True):
+            filtered_db += np.where(table["started"], self._weight, 1)[:, None] * (sample_db - filtered_db)
+            table["started"] |= present
+            sample_db[:] = filtered_db
+        return level_db
+
+
+class Monitor:
+    """The procedures of one policy."""
+
+    def __init__(self, stage: Stage, links: Links, scenario: Scenario, events: list[ProcedureEvent]) -> None:
+        self._stage = stage
+        self._links = links
+        self._settings = scenario.procedures
+        self._neighbours = scenario.cells > 1
+        beam, sync = self._settings.beam_failure, self._settings.radio_link
+        self._beam_period = scenario.slots_in(beam.period_ms)
+        self._sync_period = scenario.slots_in(SYNC_PERIOD_MS)
+        self._windows = scenario.slots_in(sync.out_window_ms), scenario.slots_in(sync.in_window_ms)
+        self._harmless = linear(max(beam.threshold_db, sync.q_in_db))
+        self._calm_after = max(self._windows) + (sync.n311 + 1) * self._sync_period
+        self._calm_from = 0
+        self._watch = UeTable(
+            history=np.zeros(max(self._windows)),
+            samples=0,
+            out_of_sync=0,
+            in_sync=0,
+            t310=False,
+            a3=np.zeros(scenario.cells, bool),
+            beam=-1,
+        )
+        self._air = Air(stage, links, scenario)
+        self._network = Network(scenario, stage, links, self._air, self._watch, events)
+        self._connections: dict[int, Connection] = {}
+
+    def admit(self) -> None:
+        self._watch.align(self._links.ue)
+
+    def release(self, leaving: list[int]) -> None:
+        for ue in leaving:
+            if ue in self._connections:
+                self._connections.pop(ue).close()
+
+    def observe(self, power: np.ndarray, up: np.ndarray) -> None:
+        """Take the [ue] served beams' uplink SNRs of this slot."""
+        slot, watch = self._stage.slot, self._watch
+        sinr = self._air.serve(power, up)
+        history = watch["history"]
+        history[:, slot % history.shape[1]] = sinr
+        watch["samples"] += 1
+        # The old link is watched during beam recovery too.
+        watched = self._links["state"] <= LinkState.CONNECTED.value
+        watched |= self._links["state"] == LinkState.BEAM_RECOVERY.value
+        if sinr.min(where=watched, initial=np.inf) <= self._harmless:
+            self._calm_from = slot + self._calm_after
+        if self._neighbours:
+            self._watch_neighbours(watched)
+        if self._settings.beam_failure.reset_on_beam_switch:
+            for row in np.flatnonzero(self._links["beam"] != watch["beam"]):
+                self._connection(row).clear_instances()
+            watch["beam"][:] = self._links["beam"]
+        if slot < self._calm_from:
+            if slot % self._sync_period == 0:
+                self._watch_sync(slot, watched)
+            if slot % self._beam_period == 0:
+                for row in np.flatnonzero(up & (sinr < linear(self._settings.beam_failure.threshold_db))):
+                    self._connection(row).beam_failure_instance()
+
+    def _watch_sync(self, slot: int, watched: np.ndarray) -> None:
+        """TS 38.331 5.3.10.1 and 5.3.10.2."""
+        settings, watch = self._settings.radio_link, self._watch
+        history = watch["history"]
+        age = (slot - np.arange(history.shape[1])) % history.shape[1]
+        out_mean, in_mean = (
+            history @ (age < window) / np.minimum(watch["samples"], window) for window in self._windows
+        )
+        # Where the two windows disagree, the one for Qin has the fresher news.
+        in_sync = in_mean > linear(settings.q_in_db)
+        out_of_sync = (out_mean < linear(settings.q_out_db)) & ~in_sync
+        watch["out_of_sync"] = (watch["out_of_sync"] + out_of_sync) * ~in_sync
+        watch["in_sync"] = (watch["in_sync"] + in_sync) * ~out_of_sync
+        running = watch["t310"]
+        turns = np.where(running, watch["in_sync"] >= settings.n311, watch["out_of_sync"] >= settings.n310)
+        for row in np.flatnonzero(turns & watched):
+            if running[row]:
+                self._connection(row).stop_t310()
+            else:
+                self._connection(row).start_t310()
+
+    def _watch_neighbours(self, watched: np.ndarray) -> None:
+        """The entering condition of event A3 (TS 38.331 5.5.4.4)."""
+        stage, settings, before = self._stage, self._settings.handover, self._watch["a3"]
+        quality_db = stage.quality_db[stage.step, stage.column]
+        serving = np.arange(len(watched)), self._links["cell"]
+        holds = quality_db > (quality_db[serving] + (settings.offset_db + settings.hysteresis_db))[:, None]
+        holds[serving] = False
+        self._watch["a3"] = holds
+        for row, cell in zip(*(holds != before).nonzero(), strict=True):
+            if watched[row] and holds[row, cell]:
+                self._connection(row).enter_a3(int(cell))
+            elif watched[row]:
+                self._connection(row).leave_a3(int(cell))
+
+    def _connection(self, row: int) -> Connection:
+        ue = int(self._links.ue[row])
+        if ue not in self._connections:
+            self._connections[ue] = Connection(self._network, ue)
+        return self._connections[ue]
