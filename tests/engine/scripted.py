@@ -1,0 +1,129 @@
+"""A world whose powers a test writes down, and a way to run the engine on it."""
+
+from dataclasses import fields
+from types import SimpleNamespace
+
+import numpy as np
+
+from twin.block import BLOCK_SLOTS, Block
+from twin.engine.rules import Rules
+from twin.engine.simulation import simulate
+from twin.policies.interface import Policy, Setup
+from twin.policies.registry import PolicyEntry, resolve
+from twin.radio.sounding import SUBBANDS
+from twin.records import Records
+from twin.scenario.schema import Scenario
+
+ARRAYS = [field.name for field in fields(Records) if field.name not in ("block", "events")]
+# The uplink's power, band and noise figure, so that the downlink's SNR equals the uplink's.
+SAME_BUDGET = {"downlink_power_dbm": 23, "downlink_bandwidth_hz": 7.2e6, "ue_noise_figure_db": 7}
+
+
+class ScriptedBlock(Block):
+    def __init__(self, first_slot, mean_power, power, spans):
+        slots = np.arange(first_slot, min(first_slot + BLOCK_SLOTS, len(power)))
+        present = (slots[:, None] >= spans[:, 0]) & (slots[:, None] <= spans[:, 1])
+        self.first_slot = first_slot
+        self.ue = np.flatnonzero(present.any(axis=0))
+        self.names = [str(ue) for ue in self.ue]
+        self.present = present[:, self.ue]
+        self.xy_m = np.stack(np.broadcast_arrays(slots[:, None], self.ue), axis=-1).astype(float)
+        self.speed_mps = np.broadcast_to(10.0 + self.ue, self.present.shape)
+        self.mean_power = mean_power[slots][:, self.ue]
+        self.los = np.broadcast_to(self.ue[:, None] % 2 == 0, self.mean_power.shape[:3])
+        self._power = power[slots][:, self.ue]
+
+    def power(self, slot, column, cell):
+        return self._power[slot, column, cell]
+
+    def measured(self, slot, column, cell):
+        return np.repeat(self.power(slot, column, cell)[:, None] + 1, SUBBANDS, axis=1)
+
+    def pilots(self, slot, column, cell, mask):
+        response = np.sqrt(self.power(slot, column, cell)) * mask
+        return np.repeat(response[:, None], 60, axis=1).astype(np.complex64)
+
+
+def own(decide, key="own"):
+    """An entry for a policy that is just a function, and the list of what it has observed."""
+    seen = []
+
+    class Own(Policy):
+        def decide(self, observation):
+            seen.append(observation)
+            return decide(observation)
+
+    class Entry(PolicyEntry):
+        def build(self, setup):
+            return Own(setup)
+
+    return Entry(key, key, key, "", ""), seen
+
+
+def hold():
+    return own(lambda observation: observation.served_beam)
+
+
+def run(mean_power, policies, power=None, spans=None, **settings):
+    """Run on [slot, ue, cell, beam] powers. Returns each policy's records over the whole drop."""
+    slots, ues, cells, beams = mean_power.shape
+    scenario = Scenario.model_validate(
+        {
+            "radio": {"antennas": 2 * beams, "rf_chains": min(beams, 8)},
+            "sites": [{"x_m": 100 * cell} for cell in range(cells)],
+            "policies": ["persistence"],
+            **settings,
+            "link": {**SAME_BUDGET, **settings.get("link", {})},
+        }
+    )
+    spans = np.array([(0, slots - 1)] * ues if spans is None else spans).reshape(-1, 2)
+    power = mean_power if power is None else power
+    blocks = (ScriptedBlock(first, mean_power, power, spans) for first in range(0, slots, BLOCK_SLOTS))
+    entries = [resolve([policy])[0] if isinstance(policy, str) else policy for policy in policies]
+    setup = Setup(scenario, beams, scenario.slot_s)
+    return join(simulate(setup, entries, ((block, spans[block.ue, 1]) for block in blocks), Rules()), ues)
+
+
+def run_one(mean_power, policy, **settings):
+    (records,) = run(mean_power, [policy], **settings).values()
+    return records
+
+
+def join(blocks, ues=None):
+    """Each policy's records as [slot, ue id] arrays, zero where a UE has no column."""
+    blocks = list(blocks)
+    return {key: _join([block[key] for block in blocks], ues) for key in blocks[0]}
+
+
+def _join(parts, ues):
+    if ues is None:
+        ues = max(part.block.ue.max(initial=-1) for part in parts) + 1
+
+    def widened(part, name):
+        array = getattr(part, name)
+        if name == "overhead":
+            return array
+        wide = np.zeros((len(array), ues, *array.shape[2:]), array.dtype)
+        wide[:, part.block.ue] = np.where(part.block.present.T, array.T, np.zeros((), array.dtype)).T
+        return wide
+
+    arrays = {name: np.concatenate([widened(part, name) for part in parts]) for name in ARRAYS}
+    return SimpleNamespace(**arrays, events=[event for part in parts for event in part.events])
+
+
+def assert_same(first, second):
+    for name in ARRAYS:
+        np.testing.assert_array_equal(getattr(first, name), getattr(second, name), err_msg=name)
+    assert repr(first.events) == repr(second.events)
+
+
+def fading(seed, slots, ues, cells=1, beams=32):
+    """Mean powers with a peak that drifts across the beams, and the same with Rayleigh fading."""
+    rng = np.random.default_rng(seed)
+    centre = rng.uniform(0, beams, (ues, cells)) + np.arange(slots)[:, None, None] * rng.normal(
+        0, 0.05, (ues, cells)
+    )
+    mean_power = 1e3 / (1 + (np.arange(beams) - centre[..., None] % beams) ** 2) ** 2
+    return mean_power.astype(np.float32), (mean_power * rng.exponential(size=mean_power.shape)).astype(
+        np.float32
+    )

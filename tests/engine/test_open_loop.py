@@ -1,0 +1,108 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.engine.scripted import join
+from twin.engine import trace_blocks
+from twin.engine.open_loop import default_policies, evaluate_drop, evaluate_traces, trace_setup
+from twin.errors import InputError
+from twin.radio.pilots import Pilots
+from twin.scenario.schema import Scenario
+from twin.traces.trace import Trace
+
+
+def traces(lengths, beams=5, **details):
+    rng = np.random.default_rng(0)
+    return [
+        Trace(f"t{i}", rng.exponential(1e-9, (slots, beams)), **details) for i, slots in enumerate(lengths)
+    ]
+
+
+def scenario(*policies, **settings):
+    return Scenario.model_validate({"policies": policies or ["persistence"], **settings})
+
+
+def test_ragged_tracks_share_a_few_lanes_and_slide_on(monkeypatch):
+    monkeypatch.setattr(trace_blocks, "LANE_BEAMS", 3 * 5)
+    tracks = traces([11, 70, 3, 32, 1, 10, 45, 12])
+    records = join(evaluate_traces(scenario(), tracks, 0))["persistence"]
+    assert np.count_nonzero(records.state, axis=1).max() == 3
+    for ue, trace in enumerate(tracks):
+        scored, best = records.scored[:, ue], trace.power.argmax(axis=1)
+        assert np.count_nonzero(records.state[:, ue]) == len(best)
+        assert records.beam[scored, ue].tolist() == best[9:-1].tolist()
+        assert records.best_beam[scored, ue].tolist() == best[10:].tolist()
+    scored = records.scored
+    assert np.isnan(records.sinr_db[scored]).all()
+    assert np.isfinite(records.loss_db[scored]).all()
+    assert (records.genie_beam[scored] == -1).all()
+    assert (records.los[scored] == -1).all()
+
+
+def test_all_policies_score_the_same_slots_after_ten_soundings_of_the_traces_own_slot():
+    settings = scenario("oracle", "ssb", "persistence", sounding={"period_ms": 100})
+    records = join(evaluate_traces(settings, traces([22], slot_s=0.05), 0))
+    assert np.flatnonzero(records["persistence"].sounded).tolist() == list(range(0, 22, 2))
+    for one in records.values():
+        assert np.flatnonzero(one.scored).tolist() == [19, 20, 21]
+
+
+def test_the_open_loop_on_a_world_has_no_cap_procedures_or_interference():
+    settings = scenario(
+        duration_s=0.11,
+        traffic={"ues": 5},
+        sites=[{}, {"x_m": 50}],
+        radio={"noise_figure_db": 80},
+        sounding={"airtime_cap": 0.004},
+    )
+    records = join(evaluate_drop(settings, 0))["persistence"]
+    assert records.sounded.all()
+    assert records.scored.sum(axis=1).tolist() == [0] * 10 + [5]
+    assert records.events == []
+    assert records.overhead.max() == pytest.approx(4 / 1120)
+    served = np.take_along_axis(records.power, records.beam[..., None], axis=-1)[..., 0]
+    assert records.sinr_db == pytest.approx(np.maximum(10 * np.log10(served), -100), abs=1e-4)
+
+
+def test_the_genie_is_left_out_by_default_where_it_cannot_work():
+    (plain,) = traces([12])
+    assert default_policies(scenario("genie", "ssb"), [plain]) == ("ssb",)
+    full = replace(plain, mean_power=plain.power[::-1])
+    assert default_policies(scenario("genie", "ssb"), [full]) == ("genie", "ssb")
+    records = join(evaluate_traces(scenario("genie"), [full], 0))["genie"]
+    assert records.beam[10:, 0].tolist() == full.mean_power[10:].argmax(axis=1).tolist()
+
+
+def test_a_complex_trace_gives_pilots_and_a_known_array():
+    radio = Scenario().radio
+    response = np.random.default_rng(0).normal(size=(12, 60, 32)).astype(np.complex64)
+    (trace,) = traces([12], 32, response=response, measured=np.ones((12, 4, 32)))
+    ((block, _),) = trace_blocks.trace_blocks([trace], 32, radio)
+    mask = np.arange(32)[None] % 4 == 1
+    pilots = block.pilots(7, np.array([0]), np.array([0]), mask)
+    np.testing.assert_allclose(Pilots(radio).despread(pilots)[0], response[7] * mask, atol=1e-5)
+    assert trace_setup(scenario(), [trace]).from_array
+    assert not trace_setup(scenario(), traces([12])).from_array
+
+
+@pytest.mark.parametrize(
+    ("settings", "tracks", "message"),
+    [
+        (scenario("genie"), traces([12]), "genie needs the fading-averaged power"),
+        (scenario(), traces([10, 4]), "nothing to score: a track needs 11 slots"),
+        (scenario(), [], "no tracks"),
+        (scenario(), traces([12]) + traces([12], 6), "differ"),
+        (scenario(sounding={"beams": 8}), traces([12]), "the trace has 5 beams"),
+        (scenario(sounding={"period_ms": 20}), traces([99], slot_s=0.03), "whole number of 30 ms slots"),
+    ],
+)
+def test_a_source_that_cannot_serve_is_refused(settings, tracks, message):
+    with pytest.raises(InputError, match=message):
+        evaluate_traces(settings, tracks, 0)
+
+
+@pytest.mark.parametrize("settings", [{"duration_s": 0.1}, {"duration_s": 0.2, "traffic": {"ues": 0}}])
+def test_a_scenario_with_nothing_to_score_is_refused(settings):
+    with pytest.raises(InputError, match="nothing to score"):
+        list(evaluate_drop(scenario(**settings), 0))

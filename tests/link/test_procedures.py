@@ -1,0 +1,236 @@
+"""Each procedure on a scripted signal, against a timeline worked out by hand. Slots are 10 ms."""
+
+from itertools import groupby
+
+import numpy as np
+import pytest
+
+from tests.engine.scripted import hold, own, run_one
+from twin.records import LinkState
+
+ACCESS, UP = LinkState.ACCESS, LinkState.CONNECTED
+HANDOVER, RECOVERY, REESTABLISHING = LinkState.HANDOVER, LinkState.BEAM_RECOVERY, LinkState.REESTABLISHING
+NO_BEAM_FAILURE = {"beam_failure": {"threshold_db": -50}}
+NO_FILTER = {"handover": {"filter_k": 0}}
+SHORT_WINDOWS = {"out_window_ms": 10, "in_window_ms": 10}
+
+
+def signal(slots, cells=1):
+    """dB [slot, cell, beam] of one UE: 20 on beam 0 of cell 0, and next to nothing elsewhere."""
+    level_db = np.full((slots, cells, 4), -40.0)
+    level_db[:, 0, 0] = 20
+    return level_db
+
+
+def play(level_db, policy=None, **procedures):
+    return run_one(10 ** (level_db[:, None] / 10), policy or hold()[0], procedures=procedures)
+
+
+def timeline(records):
+    return [(state, len(list(slots))) for state, slots in groupby(records.state[:, 0])]
+
+
+def outline(records):
+    return [
+        (e.procedure, e.cause, e.start_slot, e.end_slot, e.outcome, e.failure, e.interrupted_slots)
+        for e in records.events
+    ]
+
+
+def test_four_instances_start_a_recovery_onto_the_best_beam():
+    level_db = signal(50)
+    level_db[28:, 0, 0], level_db[28:, 0, 2] = -5, 15
+    policy, seen = hold()
+    records = play(level_db, policy)
+    # Instances in slots 28 to 31, the last of a block; then 40 ms of recovery.
+    assert timeline(records) == [(ACCESS, 1), (UP, 31), (RECOVERY, 4), (UP, 14)]
+    assert outline(records) == [("beam_failure", "max_count", 31, 36, "completed", "", 4)]
+    (event,) = records.events
+    assert (event.from_cell, event.to_cell, event.from_beam, event.to_beam) == (0, 0, 0, 2)
+    assert (event.snr_before_db, event.snr_after_db) == pytest.approx((-5, 15))
+    assert (event.xy_m, event.los) == ((31, 0), True)
+    assert [o.slot for o in seen if not o.sounded[0]] == [o.slot for o in seen if o.served_power[0] == 0]
+    assert [o.slot for o in seen if not o.sounded[0]] == [32, 33, 34, 35]
+    assert [o.slot for o in seen if o.new[0]] == [0]
+    assert not records.scored[32:36].any()
+
+
+@pytest.mark.parametrize(("gap", "failures"), [(4, [22]), (5, [])])
+def test_only_the_detection_timer_clears_the_count(gap, failures):
+    level_db = signal(60)
+    level_db[10 : 10 + 4 * gap : gap, 0, 0] = -5
+    assert [event.start_slot for event in play(level_db).events] == failures
+
+
+def test_an_instance_beats_a_timer_that_expires_in_the_same_slot():
+    level_db = signal(30)
+    level_db[10:14, 0, 0] = -5
+    assert [event.start_slot for event in play(level_db, beam_failure={"timer_periods": 1}).events] == [13]
+
+
+def test_instances_come_once_a_period():
+    level_db = signal(30)
+    level_db[9:17, 0, 0] = -5
+    assert [event.start_slot for event in play(level_db, beam_failure={"period_ms": 20}).events] == [16]
+
+
+@pytest.mark.parametrize(("reset", "failures"), [(False, [4]), (True, [])])
+def test_flitting_between_bad_beams_escapes_failure_only_if_a_switch_resets(reset, failures):
+    policy, _ = own(lambda observation: np.array([1 + observation.slot % 2]))
+    records = play(signal(10), policy, beam_failure={"reset_on_beam_switch": reset})
+    assert [event.start_slot for event in records.events] == failures
+
+
+def test_recovery_without_a_candidate_ends_in_radio_link_failure():
+    level_db = signal(100)
+    level_db[10:50, 0, 0] = -20
+    policy, seen = hold()
+    records = play(level_db, policy)
+    # Five attempts of 4 slots from slot 14; searches every 2 slots find the cell in 50; then 222 ms.
+    assert timeline(records) == [(ACCESS, 1), (UP, 13), (RECOVERY, 20), (REESTABLISHING, 39), (UP, 27)]
+    assert outline(records) == [
+        ("beam_failure", "max_count", 13, 34, "failed", "no_candidate", 20),
+        ("radio_link_failure", "beam_recovery", 34, 73, "completed", "", 39),
+    ]
+    assert [event.snr_before_db for event in records.events] == pytest.approx([-20, -20])
+    assert np.isnan(records.events[0].snr_after_db)
+    assert [o.slot for o in seen if o.new[0]] == [0, 73]
+
+
+def test_t310_runs_from_when_the_mean_over_200_ms_falls_below_qout():
+    level_db = signal(170, cells=2)
+    level_db[10:, 0, 0], level_db[:, 1, 3] = -10, 0
+    records = play(level_db, **NO_BEAM_FAILURE, handover={"offset_db": 100})
+    # The last good sample, of slot 9, leaves the window in slot 29.
+    assert outline(records) == [("radio_link_failure", "t310", 129, 153, "completed", "", 23)]
+    assert timeline(records) == [(ACCESS, 1), (UP, 129), (REESTABLISHING, 23), (UP, 17)]
+    assert (records.events[0].to_cell, records.events[0].to_beam, records.cell[153, 0]) == (1, 3, 1)
+
+
+@pytest.mark.parametrize(("good_slots", "n311", "expiry"), [(1, 1, 27), (1, 2, 22), (2, 2, 28)])
+def test_n310_starts_t310_and_n311_stops_it(good_slots, n311, expiry):
+    level_db = signal(40)
+    level_db[10:, 0, 0] = -10
+    level_db[14 : 14 + good_slots, 0, 0] = 0
+    settings = {**SHORT_WINDOWS, "n310": 3, "n311": n311, "t310_ms": 100}
+    assert [event.start_slot for event in play(level_db, **NO_BEAM_FAILURE, radio_link=settings).events] == [
+        expiry
+    ]
+
+
+def test_a_signal_between_qout_and_qin_does_not_stop_t310():
+    level_db = signal(30)
+    level_db[10, 0, 0], level_db[11:, 0, 0] = -10, -7
+    records = play(level_db, **NO_BEAM_FAILURE, radio_link={**SHORT_WINDOWS, "t310_ms": 100})
+    assert outline(records) == [("radio_link_failure", "t310", 20, 29, "open", "", 9)]
+
+
+def test_a_reestablishment_that_outlasts_t311_has_failed_but_service_returns():
+    level_db = signal(80)
+    level_db[10:41, 0, 0] = -10
+    records = play(level_db, **NO_BEAM_FAILURE, radio_link={**SHORT_WINDOWS, "t310_ms": 0, "t311_ms": 100})
+    assert outline(records) == [("radio_link_failure", "t310", 10, 64, "failed", "t311", 53)]
+    assert timeline(records)[-1] == (UP, 16)
+
+
+def crossing(slots=80):
+    level_db = signal(slots, cells=2)
+    level_db[:, 1, 3] = 10
+    level_db[20:, 1, 3] = 26
+    return level_db
+
+
+def test_handover_after_time_to_trigger_preparation_and_interruption():
+    policy, seen = hold()
+    records = play(crossing(), policy, **NO_FILTER)
+    # A3 holds from slot 20, the report is sent in 28, the command comes in 33, and 62 ms take 7 slots.
+    assert timeline(records) == [(ACCESS, 1), (UP, 33), (HANDOVER, 7), (UP, 39)]
+    assert outline(records) == [("handover", "a3", 28, 41, "completed", "", 7)]
+    (event,) = records.events
+    assert (event.from_cell, event.to_cell, event.from_beam, event.to_beam) == (0, 1, 0, 3)
+    assert (event.snr_before_db, event.snr_after_db) == pytest.approx((20, 26))
+    assert [o.slot for o in seen if o.new[0]] == [0, 41]
+    assert records.best_cell_loss_db[[19, 20, 41], 0] == pytest.approx([0, 6, 0])
+
+
+def test_the_l3_filter_is_rescaled_to_the_slot():
+    # k = 4 halves the distance in 48 slots. 13 of the step's 16 dB take 48 log2(16/3) = 115.9 samples.
+    assert [event.start_slot for event in play(crossing(170)).events] == [20 + 115 + 8]
+
+
+@pytest.mark.parametrize(("lead_db", "slots", "handovers"), [(2.9, 60, 0), (3.1, 8, 0), (3.1, 9, 1)])
+def test_a3_needs_offset_plus_hysteresis_throughout_the_time_to_trigger(lead_db, slots, handovers):
+    level_db = crossing()
+    level_db[20:, 1, 3] = 20
+    level_db[20 : 20 + slots, 1, 3] += lead_db
+    assert len(play(level_db, **NO_FILTER).events) == handovers
+
+
+def test_timers_of_zero_hand_over_without_a_gap():
+    instant = {"filter_k": 0, "time_to_trigger_ms": 0, "preparation_ms": 0, "interruption_ms": 0}
+    records = play(crossing(), handover=instant)
+    assert outline(records) == [("handover", "a3", 20, 21, "completed", "", 0)]
+    assert records.cell[20:22, 0].tolist() == [0, 1]
+
+
+def test_a_command_during_t310_is_lost_by_tr_36_839_and_carried_out_by_ts_38_331():
+    level_db = crossing()
+    level_db[30:, 0, 0] = -10
+    settings = {**NO_BEAM_FAILURE, "radio_link": SHORT_WINDOWS}
+    assert outline(play(level_db, **settings, **NO_FILTER)) == [
+        ("handover", "a3", 28, 33, "failed", "t310_running", 0),
+        ("radio_link_failure", "handover_failure", 33, 57, "completed", "", 23),
+    ]
+    lenient = play(level_db, **settings, handover={"filter_k": 0, "fails_during_t310": False})
+    assert outline(lenient) == [("handover", "a3", 28, 41, "completed", "", 7)]
+
+
+@pytest.mark.parametrize(("lost", "started"), [(24, 24), (30, 28)])
+def test_radio_link_failure_in_state_2_fails_the_handover(lost, started):
+    level_db = crossing()
+    level_db[lost:, 0, 0] = -10
+    records = play(level_db, **NO_BEAM_FAILURE, **NO_FILTER, radio_link={**SHORT_WINDOWS, "t310_ms": 0})
+    assert outline(records) == [
+        ("handover", "a3", started, lost, "failed", "radio_link_failure", 0),
+        ("radio_link_failure", "t310", lost, lost + 24, "completed", "", 23),
+    ]
+    assert records.events[0].to_cell == 1
+
+
+def test_a_target_below_qout_fails_the_handover():
+    level_db = crossing()
+    level_db[38:, 1, 3] = -9
+    records = play(level_db, **NO_FILTER)
+    assert outline(records) == [
+        ("handover", "a3", 28, 41, "failed", "target_below_qout", 7),
+        ("radio_link_failure", "handover_failure", 41, 64, "completed", "", 23),
+    ]
+    assert (records.cell == 0).all()
+
+
+def test_a_command_waits_for_beam_recovery():
+    level_db = crossing()
+    level_db[28:, 0, 0], level_db[28:, 0, 1] = -5, 20
+    assert outline(play(level_db, **NO_FILTER)) == [
+        ("beam_failure", "max_count", 31, 36, "completed", "", 4),
+        ("handover", "a3", 28, 44, "completed", "", 7),
+    ]
+
+
+@pytest.mark.parametrize(("slots", "events"), [(26, []), (31, [(30, 0)]), (37, [(36, 3)])])
+def test_a_handover_that_the_drop_cuts_short_is_open(slots, events):
+    records = play(crossing(slots), **NO_FILTER)
+    assert outline(records) == [("handover", "a3", 28, end, "open", "", lost) for end, lost in events]
+
+
+def test_procedures_can_be_turned_off():
+    level_db = crossing()
+    level_db[10:, 0, 0] = -30
+    records = play(level_db, enabled=False)
+    assert (timeline(records), records.events) == ([(ACCESS, 1), (UP, 79)], [])
+
+
+def test_a_decision_from_the_old_cell_never_serves_in_the_new_one():
+    power = 10 ** (crossing()[:, None] / 10)
+    records = run_one(power, "persistence", procedures=NO_FILTER, sounding={"commit_delay_ms": 200})
+    assert (records.beam[41:] == 3).all()

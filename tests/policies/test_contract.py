@@ -1,0 +1,66 @@
+"""What every policy must honour, for the loop to be fair."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.engine.scripted import assert_same, fading, run, run_one
+from twin.policies.registry import BUILT_IN
+
+EXAMPLE = f"{Path(__file__).parents[2] / 'examples' / 'my_policy.py'}:Smoothed"
+EVERY = [*BUILT_IN, EXAMPLE]
+PREDICTING = [spec for spec in EVERY if spec == EXAMPLE or not BUILT_IN[spec].idealised]
+MEAN_POWER, POWER = fading(1, slots=40, ues=4)
+SPANS = [(0, 39), (0, 20), (5, 39), (33, 39)]
+OTHER_MEAN_POWER, OTHER_POWER = fading(2, slots=40, ues=4)
+
+
+def each(specs):
+    return pytest.mark.parametrize("spec", specs, ids=lambda spec: spec.rpartition(":")[2])
+
+
+@cache
+def alone(spec, context="given"):
+    return run_one(MEAN_POWER, spec, power=POWER, spans=SPANS, context=context)
+
+
+@each(PREDICTING)
+def test_the_future_cannot_change_a_commit(spec):
+    mean_power = np.concatenate([MEAN_POWER[:18], OTHER_MEAN_POWER[18:]])
+    changed = run_one(mean_power, spec, power=np.concatenate([POWER[:18], OTHER_POWER[18:]]), spans=SPANS)
+    assert (changed.beam[:19] == alone(spec).beam[:19]).all()
+    assert (changed.beam[19:] != alone(spec).beam[19:]).any()
+
+
+@each(PREDICTING)
+def test_the_fading_average_is_hidden(spec):
+    assert (
+        run_one(OTHER_MEAN_POWER, spec, power=POWER, spans=SPANS).beam[:18] == alone(spec).beam[:18]
+    ).all()
+
+
+@pytest.mark.parametrize("context", ["given", "estimated"])
+@each(EVERY)
+def test_a_ue_does_not_depend_on_the_others_in_its_batch(spec, context):
+    absent = (99, 99)
+    single = run_one(MEAN_POWER, spec, power=POWER, spans=[absent, absent, SPANS[2], absent], context=context)
+    assert (single.beam[:, 2] == alone(spec, context).beam[:, 2]).all()
+    assert (single.sounded[:, 2] == alone(spec, context).sounded[:, 2]).all()
+
+
+@each(EVERY)
+def test_adding_or_reordering_policies_changes_nothing(spec):
+    others = [other for other in ("persistence", "oracle", "ssb") if other != spec]
+    for place in (0, len(others)):
+        records = run(MEAN_POWER, [*others[:place], spec, *others[place:]], POWER, SPANS)
+        assert_same(list(records.values())[place], alone(spec))
+
+
+@each(EVERY)
+def test_a_steady_strong_beam_is_found_under_sparse_delayed_power_reports(spec):
+    power = np.tile(1e4 / (1 + 9 * (np.arange(32, dtype=np.float32) - 13) ** 2), (48, 1, 1, 1))
+    sounding = {"beams": 8, "report": "power", "period_ms": 20, "commit_delay_ms": 20}
+    records = run_one(power, spec, sounding=sounding)
+    assert (records.beam[40:] == 13).all()
