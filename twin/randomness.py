@@ -24,20 +24,20 @@ def hashed(key: np.ndarray, counter: np.ndarray) -> np.ndarray:
 
 
 # On arrays NumPy is fast enough, and needs no compiling.
-_hashed_arrays = hashed.py_func  # type: ignore[attr-defined]
+hashed_arrays = hashed.py_func  # type: ignore[attr-defined]
 
 
 def keys(seed: int, drop: int, purpose: str, *indices: np.ndarray | int) -> np.ndarray:
     """A stream key for each element of the broadcast `indices`."""
     key = np.zeros(1, np.uint64)
     for index in (seed, drop, zlib.crc32(purpose.encode()), *indices):
-        key = _hashed_arrays(key, np.atleast_1d(index).astype(np.uint64))
+        key = hashed_arrays(key, np.atleast_1d(index).astype(np.uint64))
     return key
 
 
 def uniform(key: np.ndarray, count: int) -> np.ndarray:
     """[..., count] the start of each key's stream, strictly between 0 and 1."""
-    bits = _hashed_arrays(key[..., None], np.arange(count, dtype=np.uint64))
+    bits = hashed_arrays(key[..., None], np.arange(count, dtype=np.uint64))
     return ((bits >> np.uint64(12)).view(np.int64) + 0.5) * 2.0**-52
 
 

@@ -74,6 +74,8 @@ class ChannelSettings(Settings):
     """Whether vehicles and pedestrians block rays (model B)."""
     in_car_loss: bool = False
     """Whether UEs in vehicles are behind the windows (7.4.3.2), not on the roof."""
+    nearest_sites: int = Field(7, ge=1, le=128)
+    """Sites that a UE has a channel to. The others neither serve it nor interfere with it."""
 
     @field_validator("release", mode="before")
     @classmethod

@@ -1,0 +1,32 @@
+"""LOS probability and path loss: TR 38.901 clauses 7.4.1 and 7.4.2, for UEs below 13 m."""
+
+from math import log10
+
+import numpy as np
+
+NEAREST_M = 10.0
+"""The formulas start here. A UE nearer the mast has the loss of this distance."""
+
+
+def los_probability(model: str, distance_m: np.ndarray) -> np.ndarray:
+    """Table 7.4.2-1, at a distance along the ground."""
+    distance_m = np.maximum(distance_m, 18.0)
+    return 18 / distance_m + np.exp(-distance_m / (63 if model == "uma" else 36)) * (1 - 18 / distance_m)
+
+
+def path_loss_db(
+    model: str, los: bool, carrier_hz: float, distance_m: np.ndarray, mast_m: float, height_m: np.ndarray
+) -> np.ndarray:
+    """Table 7.4.1-1, at a distance along the ground, without shadowing."""
+    distance_m = np.maximum(distance_m, NEAREST_M)
+    rise_m = mast_m - height_m
+    lg_d, lg_f = np.log10(np.hypot(distance_m, rise_m)), log10(carrier_hz / 1e9)
+    breakpoint_m = 4 * (mast_m - 1) * np.maximum(height_m - 1, 0.5) * carrier_hz / 3e8
+    intercept, slope = (28.0, 22.0) if model == "uma" else (32.4, 21.0)
+    beyond_db = (40 - slope) * np.maximum(0, lg_d - np.log10(np.hypot(breakpoint_m, rise_m)))
+    los_db = intercept + slope * lg_d + 20 * lg_f + beyond_db
+    if los:
+        return los_db
+    if model == "uma":
+        return np.maximum(los_db, 13.54 + 39.08 * lg_d + 20 * lg_f - 0.6 * (height_m - 1.5))
+    return np.maximum(los_db, 22.4 + 35.3 * lg_d + 21.3 * lg_f - 0.3 * (height_m - 1.5))

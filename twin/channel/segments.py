@@ -1,0 +1,90 @@
+"""Renewal of the clusters along a track.
+
+Segment j is drawn at the place that the UE reaches after j segment lengths. It holds alone for a quarter of
+a length either side, then cross-fades with its neighbour.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from twin.channel.clusters import draw_rays
+from twin.channel.large_scale import LargeScale, smooth_step
+from twin.channel.tables import SPEED_OF_LIGHT_MPS
+from twin.mobility.track import Track
+from twin.randomness import keys
+from twin.scenario.schema import Scenario
+
+SEGMENT_M = {"uma": 20.0, "umi": 10.0}
+"""Shorter than the clusters' correlation distances in Table 7.6.3.1-2: 40 m in UMa and 12 m in UMi."""
+
+SegmentId = tuple[int, bool, int]
+"""UE, LOS state and place along the track."""
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """One draw of the clusters. Rays are flat here: 20 for each tap."""
+
+    anchor_m: np.ndarray
+    """[3] where the UE is when the rays are exactly as drawn."""
+    delay_s: np.ndarray
+    """[tap]"""
+    amplitude: np.ndarray
+    """[ray]"""
+    departure: np.ndarray
+    """[ray, 3] fixed, as the mast and the first scatterer are."""
+    source_m: np.ndarray
+    """[3, ray] from the anchor to where each ray seems to come from, a whole path length away."""
+
+
+def segment_shares(distance_m: np.ndarray, length_m: float) -> tuple[np.ndarray, np.ndarray]:
+    """The segment last passed, and the share of the power that the next one has."""
+    passed, progress = np.divmod(distance_m / length_m, 1)
+    return passed.astype(int), smooth_step(2 * progress - 0.5)
+
+
+class Segments:
+    """The segments in use between one site and the UEs."""
+
+    def __init__(self, scenario: Scenario, drop: int, site: int, large_scale: LargeScale) -> None:
+        self.length_m = SEGMENT_M[scenario.channel.model]
+        self._seed, self._drop, self._site, self._large_scale = scenario.seed, drop, site, large_scale
+        self._origin_m = np.array([scenario.sites[site].x_m, scenario.sites[site].y_m])
+        self._kept: dict[SegmentId, Segment] = {}
+
+    def get(self, wanted: Iterable[SegmentId], ues: Mapping[int, Track]) -> dict[SegmentId, Segment]:
+        """These segments, drawing the new ones together and forgetting all others."""
+        wanted = list(wanted)
+        for los in (True, False):
+            if new := [each for each in wanted if each[1] == los and each not in self._kept]:
+                self._kept.update(zip(new, self._draw(los, new, ues), strict=True))
+        self._kept = {each: self._kept[each] for each in wanted}
+        return self._kept
+
+    def _draw(self, los: bool, new: list[SegmentId], ues: Mapping[int, Track]) -> list[Segment]:
+        ue, _, place = np.transpose(new)
+        xy_m = np.array(
+            [ues[each].position_after(j * self.length_m) for each, j in zip(ue, place, strict=True)]
+        )
+        anchor_m = np.column_stack([xy_m - self._origin_m, [ues[each].height_m for each in ue]])
+        path_m = anchor_m - (0, 0, self._large_scale.mast_m)
+        rays = draw_rays(
+            self._large_scale.tables[los],
+            self._large_scale.spreads(los, anchor_m),
+            path_m,
+            keys(self._seed, self._drop, "rays", self._site, los, ue, place),
+        )
+        length_m = np.maximum(np.linalg.norm(path_m, axis=1), 1)[:, None] + SPEED_OF_LIGHT_MPS * rays.delay_s
+        source_m = rays.arrival * length_m.astype(np.float32)[..., None, None]
+        return [
+            Segment(
+                anchor_m[link],
+                rays.delay_s[link],
+                rays.amplitude[link].flatten(),
+                rays.departure[link].reshape(-1, 3).copy(),
+                source_m[link].reshape(-1, 3).T.copy(),
+            )
+            for link in range(len(new))
+        ]

@@ -1,0 +1,30 @@
+"""How directions look from the sectors of a site."""
+
+import numpy as np
+
+from twin.scenario.physics import RadioSettings, Site
+
+
+def element_gain_db(zenith_deg: np.ndarray, azimuth_deg: np.ndarray) -> np.ndarray:
+    """TR 38.901 Table 7.3-1, in the panel's own coordinates."""
+    return 8 - np.minimum(30, 12 * ((zenith_deg - 90) / 65) ** 2 + 12 * (azimuth_deg / 65) ** 2)
+
+
+class Panels:
+    """The arrays of one site. Each lies level, and is tilted about its own axis."""
+
+    def __init__(self, site: Site, radio: RadioSettings) -> None:
+        bearing, tilt = np.radians(site.sectors_deg), np.radians(site.downtilt_deg)
+        level = np.stack([np.cos(bearing), np.sin(bearing), 0 * bearing], axis=-1)
+        along = np.stack([-np.sin(bearing), np.cos(bearing), 0 * bearing], axis=-1)
+        ahead = level * np.cos(tilt) - np.array([0, 0, np.sin(tilt)])
+        self._axes = np.stack([ahead, along, np.cross(ahead, along)]).astype(np.float32)
+        self._isotropic = radio.element == "isotropic"
+
+    def view(self, direction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """u and the element's amplitude gain, each [..., sector], for unit vectors [..., 3] from the mast."""
+        ahead, u, up = (direction @ axis.T for axis in self._axes)
+        if self._isotropic:
+            return u, np.ones_like(u)
+        gain_db = element_gain_db(np.degrees(np.arccos(np.clip(up, -1, 1))), np.degrees(np.arctan2(u, ahead)))
+        return u, 10 ** (gain_db / 20)

@@ -1,0 +1,57 @@
+"""The noise of a sounding, and the powers measured from it."""
+
+import numba
+import numpy as np
+from scipy.special import ndtri
+
+from twin.randomness import hashed
+
+SUBBANDS = 4
+
+# Each 16 random bits pick a Gaussian quantile, several times faster than any exact sampler.
+# The tails end at 4.3 standard deviations.
+_QUANTILES = ndtri((np.arange(2**16) + 0.5) / 2**16)
+_NOISE = (_QUANTILES / np.sqrt(2 * np.mean(_QUANTILES**2))).astype(np.float32)
+
+
+def add_noise(response: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """[sounding, subcarrier, beam] plus complex noise of unit power, fixed by each sounding's key."""
+    parts = _real_parts(response)
+    flat = parts.reshape(len(parts), parts.shape[1] * parts.shape[2])
+    return _add_noise(flat, keys, _NOISE).reshape(parts.shape).view(np.complex64)
+
+
+def subband_power(response: np.ndarray) -> np.ndarray:
+    """[sounding, subcarrier, beam] to [sounding, subband, beam], whose mean is the wideband power."""
+    squares = _subband_squares(_real_parts(response))
+    return (squares[..., ::2] + squares[..., 1::2]) * np.float32(SUBBANDS / response.shape[1])
+
+
+def _real_parts(response: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(response, np.complex64).view(np.float32)
+
+
+@numba.njit(cache=True, nogil=True)
+def _add_noise(clean: np.ndarray, keys: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
+    noisy = np.empty_like(clean)
+    words = np.empty(clean.shape[1] // 4 + 1, np.uint64)
+    picks = words.view(np.uint16)
+    for row in range(len(clean)):
+        key = keys[row]
+        for word in range(len(words)):
+            words[word] = hashed(key, np.uint64(word))
+        for part in range(clean.shape[1]):
+            noisy[row, part] = clean[row, part] + quantiles[picks[part]]
+    return noisy
+
+
+@numba.njit(cache=True, nogil=True)
+def _subband_squares(parts: np.ndarray) -> np.ndarray:
+    rows, subcarriers, width = parts.shape
+    total = np.zeros((rows, SUBBANDS, width), np.float32)
+    for row in range(rows):
+        for subcarrier in range(subcarriers):
+            band, values = total[row, subcarrier * SUBBANDS // subcarriers], parts[row, subcarrier]
+            for part in range(width):
+                band[part] += values[part] * values[part]
+    return total
