@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
@@ -74,7 +75,11 @@ class TraceBlock(Block):
                     "it needs raw pilots, but the source has only powers; give it a complex channel"
                 )
             responses.append(track.trace.response[self.first_slot + slot - track.first_slot])
-        return Pilots(self._radio).spread(np.stack(responses) * mask[:, None])
+        return self._pilots.spread(np.stack(responses) * mask[:, None])
+
+    @cached_property
+    def _pilots(self) -> Pilots:
+        return Pilots(self._radio)
 
 
 def _place(traces: Iterable[Trace], lanes: int) -> Iterator[_Placed]:

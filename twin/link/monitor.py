@@ -135,7 +135,7 @@ class Monitor:
             elif watched[row]:
                 self._connection(row).leave_a3(int(cell))
 
-    def _connection(self, row: int) -> Connection:
+    def _connection(self, row: int | np.integer) -> Connection:
         ue = int(self._links.ue[row])
         if ue not in self._connections:
             self._connections[ue] = Connection(self._network, ue)
