@@ -27,7 +27,9 @@ def describe(spec: str, source: bytes, name: str) -> str:
         tree = ast.parse(source)
         names = compile(tree, spec, "exec").co_names
     except (SyntaxError, ValueError) as error:
-        line = f"line {error.lineno}: {error.msg}" if isinstance(error, SyntaxError) else error
+        line = (
+            f"line {error.lineno}: {error.msg}" if isinstance(error, SyntaxError) and error.lineno else error
+        )
         raise InputError(f"policy {spec}: {line}; mend the file") from error
     classes = {node.name: ast.get_docstring(node) for node in tree.body if isinstance(node, ast.ClassDef)}
     if name not in names:
