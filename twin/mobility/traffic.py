@@ -12,10 +12,14 @@ from twin.scenario.schema import Scenario
 def movers(scenario: Scenario, drop: int) -> Iterator[Track]:
     """Every track of a drop, blockers included, in order of first slot and within the scenario's slots."""
     traffic = scenario.traffic
+    # Files and streets are imported on demand: most runs need neither pyarrow nor networkx.
+    if traffic.file is not None:
+        from twin.mobility.imported import imported_tracks
+
+        return imported_tracks(traffic.file, scenario, drop)
     if traffic.kind == "scatter":
         return scatter_tracks(scenario, drop)
     if traffic.kind == "streets":
-        # Imported here because networkx is slow to load and most runs need none of it.
         from twin.mobility.streets import street_tracks
 
         return street_tracks(scenario, drop)

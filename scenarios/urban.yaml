@@ -1,0 +1,32 @@
+# A street grid under four lamp-post sites, with cars that turn and stop, and pedestrians.
+name: urban
+seed: 1
+drops: 8
+duration_s: 8
+
+# Masts of 10 m stand on the outer corners of the four inner junctions, so no street is more than about
+# 100 m from one. Each has a sector that faces the middle of the grid.
+sites:
+  - {x_m: -52, y_m: -52, sectors_deg: [45, 165, 285], downtilt_deg: 10}
+  - {x_m: 52, y_m: -52, sectors_deg: [135, 255, 15], downtilt_deg: 10}
+  - {x_m: 52, y_m: 52, sectors_deg: [225, 345, 105], downtilt_deg: 10}
+  - {x_m: -52, y_m: 52, sectors_deg: [315, 75, 195], downtilt_deg: 10}
+
+channel:
+  model: umi
+  blockage: true
+
+traffic:
+  kind: streets
+  ues: 10
+  speed_kmh: [30, 50]        # of the vehicles, drawn anew for each street
+  blockers: {cars: 8, trucks: 6, pedestrians: 24}
+  streets:
+    columns: 4               # or `graph: my-town.graphml`
+    rows: 4
+    block_m: 80
+    pedestrian_share: 0.3    # three of the ten UEs walk
+    stop_share: 0.3
+
+link:
+  required_snr_db: 10

@@ -1,0 +1,113 @@
+"""Tracks from a file. Every drop plays the same stretch of it, in a radio world of its own."""
+
+import math
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from twin.errors import InputError
+from twin.input_file import Stamp, stamp
+from twin.mobility.coordinates import NEAR_M, coverage, site_distance_m
+from twin.mobility.knots import KNOT_S, knot_slots, knots
+from twin.mobility.recording import Recording, read_recording
+from twin.mobility.samples import MAX_FILE_BYTES
+from twin.mobility.stretch import Stretch
+from twin.mobility.track import Track
+from twin.randomness import keys, uniform
+from twin.scenario.physics import Site
+from twin.scenario.schema import Scenario
+from twin.scenario.traffic import MAX_UES, TrafficSettings
+
+MAX_MOVERS = 10_000
+"""Most movers present at a time, with a UE or without."""
+
+
+@dataclass(frozen=True)
+class _Visit:
+    """The slots in which a stretch is played."""
+
+    name: str
+    stretch: Stretch
+    first_slot: int
+    last_slot: int
+
+
+def imported_tracks(path: Path, scenario: Scenario, drop: int) -> Iterator[Track]:
+    traffic = scenario.traffic
+    visits = _visits(stamp(path, MAX_FILE_BYTES), traffic, scenario.sites, scenario.slots, scenario.slot_s)
+    identities = np.array([zlib.crc32(visit.stretch.mover.name.encode()) for visit in visits])
+    is_ue = uniform(keys(scenario.seed, drop, "carries a UE", identities), 1)[:, 0] < traffic.ue_share
+    return (_track(visit, bool(carries), scenario) for visit, carries in zip(visits, is_ue, strict=True))
+
+
+def _track(visit: _Visit, is_ue: bool, scenario: Scenario) -> Track:
+    stretch = visit.stretch
+    knot_s = min(KNOT_S, float(np.diff(stretch.time_s).min()))
+    slot = knot_slots(visit.first_slot, visit.last_slot, scenario.slot_s, knot_s)
+    slot, xy_m = knots(slot, stretch.position(slot * scenario.slot_s))
+    return Track(visit.name, slot, xy_m, stretch.mover.kind, is_ue, scenario.traffic.ue_height_m)
+
+
+@lru_cache(maxsize=4)
+def _visits(
+    file: Stamp, traffic: TrafficSettings, sites: tuple[Site, ...], slots: int, slot_s: float
+) -> list[_Visit]:
+    """In order of first slot, then of name, so that the order of the file's rows does not matter."""
+    recording = read_recording(file.path, traffic, sites, slots * slot_s)
+    spans, near = [], False
+    for stretch in recording.stretches:
+        first = max(math.ceil(stretch.time_s[0] / slot_s - 1e-3), 0)
+        last = min(math.floor(stretch.time_s[-1] / slot_s + 1e-3), slots - 1)
+        if first > last:
+            continue
+        if traffic.radius_m or not near:
+            slot = knot_slots(first, last, slot_s)
+            inside = site_distance_m(sites, stretch.position(slot * slot_s)) <= (traffic.radius_m or NEAR_M)
+            near = near or bool(inside.any())
+        if traffic.radius_m:
+            edges = np.flatnonzero(np.diff(inside, prepend=False, append=False)).reshape(-1, 2)
+            spans += [(int(slot[enter]), int(slot[leave - 1]), stretch) for enter, leave in edges]
+        else:
+            spans.append((first, last, stretch))
+    if not near:
+        raise _nobody_near(file.path, recording, traffic, sites, slots * slot_s)
+    _check_crowd(file.path, np.array([span[:2] for span in spans]), traffic.ue_share)
+
+    visits, seen = [], Counter[str]()
+    for first, last, stretch in sorted(
+        spans, key=lambda span: (span[0], span[2].mover.name, span[2].mover.kind)
+    ):
+        name = stretch.mover.name
+        seen[name] += 1
+        visits.append(_Visit(name if seen[name] == 1 else f"{name}#{seen[name]}", stretch, first, last))
+    return visits
+
+
+def _nobody_near(
+    path: Path, recording: Recording, traffic: TrafficSettings, sites: tuple[Site, ...], duration_s: float
+) -> InputError:
+    nobody = f"{path}: no UE comes within {traffic.radius_m or NEAR_M:g} m of a site"
+    if math.isinf(recording.first_near_s):
+        return InputError(
+            f"{nobody}: the tracks cover {coverage(recording.corners, recording.degrees, sites)}"
+        )
+    return InputError(
+        f"{nobody} from {recording.start_s:.12g} to {recording.start_s + duration_s:.12g} s; the file runs from "
+        f"{recording.span_s[0]:.12g} to {recording.span_s[1]:.12g} s, and the first is near at "
+        f"{recording.first_near_s:.12g} s; change traffic.start_s"
+    )
+
+
+def _check_crowd(path: Path, spans: np.ndarray, ue_share: float) -> None:
+    first, last = np.sort(spans, axis=0).T
+    most = int((np.arange(1, len(first) + 1) - np.searchsorted(last, first)).max())
+    if most * ue_share > MAX_UES or most > MAX_MOVERS:
+        raise InputError(
+            f"{path}: {most:,} movers are present at once, and the limits are {MAX_UES:,} UEs and "
+            f"{MAX_MOVERS:,} movers; set traffic.radius_m, or lower traffic.ue_share"
+        )

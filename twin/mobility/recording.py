@@ -1,0 +1,121 @@
+"""The part of a track file that a scenario plays, in metres."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from twin.errors import InputError
+from twin.mobility.coordinates import NEAR_M, Projection, fits_degrees, projection, site_distance_m
+from twin.mobility.fcd import read_fcd
+from twin.mobility.samples import Samples, by_mover
+from twin.mobility.stretch import Stretch, stretches
+from twin.mobility.track_table import read_track_table
+from twin.scenario.physics import Site
+from twin.scenario.traffic import TrafficSettings
+
+MAX_PLAYED_SAMPLES = 50_000_000
+"""Of the movers that are present during the scenario; these are held in memory."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    stretches: list[Stretch]
+    """Of every mover that is present during the scenario, with times counted from `start_s`."""
+    start_s: float
+    span_s: tuple[float, float]
+    """The first and last time in the whole file."""
+    first_near_s: float
+    """When a mover is first sampled near a site, or infinity."""
+    corners: np.ndarray
+    """[2, 2] the lowest and highest coordinates in the whole file, in its own unit."""
+    degrees: bool
+
+
+def read_recording(
+    path: Path, traffic: TrafficSettings, sites: tuple[Site, ...], duration_s: float
+) -> Recording:
+    with closing(Samples()) as samples:
+        if ".xml" in (suffix.lower() for suffix in path.suffixes[-2:]):
+            read_fcd(path, samples)
+        else:
+            read_track_table(path, samples, traffic.coordinates == "degrees" or bool(traffic.origin_lon_lat))
+        if not samples.movers:
+            raise InputError(f"{path}: holds no vehicle and no person; export a time with traffic")
+        degrees = _in_degrees(path, samples, traffic.coordinates)
+        to_metres = projection(path, samples.corners, degrees, traffic.origin_lon_lat)
+        first_s, last_s, first_near_s = _survey(samples, to_metres, sites, traffic.radius_m or NEAR_M)
+        start_s = float(first_s.min()) if traffic.start_s is None else traffic.start_s
+        if traffic.start_s is None and start_s + duration_s <= first_near_s < np.inf:
+            start_s = max(start_s, min(first_near_s, last_s.max() - duration_s))
+        played = _samples_of(path, samples, (last_s >= start_s) & (first_s <= start_s + duration_s))
+    played["xy"] = to_metres(played["xy"])
+    found = [
+        stretch
+        for own in by_mover(played)
+        for stretch in stretches(path, samples.movers[own["mover"][0]], own, start_s, traffic.max_gap_s)
+    ]
+    if 2 * sum(len(stretch.time_s) for stretch in found) < len(np.unique(played[["mover", "time_s"]])):
+        raise InputError(
+            f"{path}: most samples stand alone, between gaps or jumps of over 540 km/h; give each id at least "
+            "two samples, with times in seconds and positions in metres or degrees"
+        )
+    return Recording(found, start_s, (first_s.min(), last_s.max()), first_near_s, samples.corners, degrees)
+
+
+def _survey(
+    samples: Samples, to_metres: Projection, sites: tuple[Site, ...], near_m: float
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Each mover's first and last time, and the first time at which any is near a site."""
+    first_s, last_s = np.full(len(samples.movers), np.inf), np.full(len(samples.movers), -np.inf)
+    first_near_s = np.inf
+    for chunk in samples.chunks():
+        np.minimum.at(first_s, chunk["mover"], chunk["time_s"])
+        np.maximum.at(last_s, chunk["mover"], chunk["time_s"])
+        earlier = chunk[chunk["time_s"] < first_near_s]
+        near = site_distance_m(sites, to_metres(earlier["xy"])) <= near_m
+        first_near_s = earlier["time_s"][near].min(initial=first_near_s)
+    return first_s, last_s, float(first_near_s)
+
+
+def _samples_of(path: Path, samples: Samples, wanted: np.ndarray) -> np.ndarray:
+    kept, count = [], 0
+    for chunk in samples.chunks():
+        kept.append(chunk[wanted[chunk["mover"]]])
+        count += len(kept[-1])
+        if count > MAX_PLAYED_SAMPLES:
+            raise InputError(
+                f"{path}: the movers of this run have over {MAX_PLAYED_SAMPLES:,} samples; "
+                "shorten duration_s, or export fewer movers or a longer step"
+            )
+    return np.concatenate(kept)
+
+
+def _in_degrees(path: Path, samples: Samples, coordinates: str) -> bool:
+    """SUMO calls longitude and latitude x and y too, so only the motion tells them from metres."""
+    if samples.named_degrees and coordinates == "metres":
+        raise InputError(f"{path}: has lon and lat, but traffic.coordinates is metres; set it to auto")
+    if samples.named_degrees or coordinates != "auto":
+        return coordinates != "metres"
+    if not fits_degrees(samples.corners):
+        return False
+    units_per_s, metres_per_unit = [], []
+    for own in by_mover(next(samples.chunks())):
+        travelled, elapsed_s = np.hypot(*np.diff(own["xy"], axis=0).T).sum(), np.ptp(own["time_s"])
+        if travelled > 0 and elapsed_s > 0:
+            units_per_s.append(travelled / elapsed_s)
+            metres_per_unit.append(own["speed_mps"].mean() / units_per_s[-1])
+    # In degrees, 0.01 a second would be supersonic, 2 apart would be another city, and three decimals
+    # could not place anyone on a road.
+    if units_per_s:
+        if np.median(units_per_s) >= 0.01:
+            return False
+        if 1e4 < np.median(metres_per_unit) < 1e6:
+            return True
+    elif np.ptp(samples.corners, axis=0).max() > 2 or (samples.corners.round(3) == samples.corners).all():
+        return False
+    raise InputError(
+        f"{path}: x and y change so little that they may be longitude and latitude; "
+        "set traffic.coordinates to degrees or metres"
+    )

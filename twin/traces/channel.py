@@ -1,0 +1,61 @@
+"""An outside channel matrix, as this radio would sound it."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from twin.errors import InputError
+from twin.radio.budget import snr_per_gain
+from twin.radio.codebook import Codebook
+from twin.radio.sounding import add_noise, subband_power
+from twin.randomness import keys
+from twin.scenario.physics import RadioSettings
+
+LOSSLESS_GAIN = 1e-4
+"""No real link has a higher gain: at 6 GHz the first metre alone takes 48 dB."""
+NOMINAL_GAIN = 1e-10
+"""Given to a channel without path loss: about UMa LOS at 100 m and 28 GHz."""
+
+
+def shaped_channel(path: Path, h: np.ndarray, radio: RadioSettings) -> np.ndarray:
+    """[track, slot, antenna, subcarrier], with an axis of length one put back where it was squeezed out."""
+    if h.dtype.kind != "c":
+        raise InputError(f"{path}: h is real; save the complex channel, or name linear powers beam_power")
+    given, full = h.shape, (radio.antennas, radio.subcarriers)
+    if h.ndim == 3 and h.shape[1:] == full:
+        h = h[None]
+    elif h.ndim == 3 and h.shape[2] == radio.antennas and h.shape[1] not in full:
+        h = h[..., None]
+    if h.ndim != 4 or h.shape[2:] not in (full, (radio.antennas, 1)) or not h.size:
+        raise InputError(
+            f"{path}: h has the shape {list(given)}, not [track, slot, {full[0]} antennas, {full[1]} subcarriers]; "
+            "reorder its axes, or set radio.antennas and radio.subcarriers"
+        )
+    if h.shape[2] == h.shape[3]:
+        # Neighbouring subcarriers are nearly equal, and neighbouring antennas are not.
+        by_antenna, by_subcarrier = (np.abs(np.diff(h[:16, :16], axis=axis)).mean() for axis in (2, 3))
+        if by_subcarrier > 3 * by_antenna > 0:
+            raise InputError(f"{path}: h seems to have subcarriers before antennas; swap its last two axes")
+    return h
+
+
+def sounded(path: Path, h: np.ndarray, radio: RadioSettings, seed: int) -> Iterator[tuple[np.ndarray, ...]]:
+    """For each track of `h`: the power, the measured power and the noisy response, all as SNRs."""
+    gain = np.array([np.mean(np.abs(track) ** 2, dtype=float) for track in h])
+    if not gain.any():
+        raise InputError(f"{path}: h is zero throughout; check the export")
+    scale = snr_per_gain(radio)
+    if (typical := float(np.median(gain[gain > 0]))) > LOSSLESS_GAIN:
+        scale *= NOMINAL_GAIN / typical
+        logging.getLogger(__name__).warning(
+            "%s: h has a gain of %.0f dB, so it holds no path loss; it is scaled to a loss of %.0f dB",
+            *(path, 10 * np.log10(typical), -10 * np.log10(NOMINAL_GAIN)),
+        )
+    combiner = (Codebook(radio).weights.conj() * np.sqrt(scale)).astype(np.complex64)
+    for number, track in enumerate(h):
+        clean = np.ascontiguousarray(track.swapaxes(1, 2), np.complex64) @ combiner
+        clean = np.broadcast_to(clean, (len(track), radio.subcarriers, radio.beams)).copy()
+        noisy = add_noise(clean, keys(seed, 0, "trace noise", number, np.arange(len(track))))
+        yield subband_power(clean).mean(axis=1), subband_power(noisy), noisy
