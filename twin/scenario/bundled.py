@@ -3,10 +3,9 @@
 import difflib
 from pathlib import Path
 
-import scenarios
 from twin.errors import InputError
 
-FOLDER = Path(scenarios.__file__).parent
+FOLDER = Path(__file__).resolve().parents[2] / "scenarios"
 
 
 def bundled_scenarios() -> dict[str, Path]:

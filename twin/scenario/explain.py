@@ -25,9 +25,8 @@ _short.maxstring = 60
 
 def sections_in(annotation: object) -> Iterator[type[BaseModel]]:
     """The settings classes that a field's type holds."""
-    if typing.get_origin(annotation) is None:
-        if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-            yield annotation
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
     for argument in typing.get_args(annotation):
         yield from sections_in(argument)
 

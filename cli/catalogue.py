@@ -1,0 +1,44 @@
+"""The commands that list what is built in."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def scenarios(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="A bundled scenario to copy out.")
+    ] = None,
+    out: Annotated[
+        Path, typer.Option("--out", metavar="PATH", help="The copy's folder, or its YAML file.")
+    ] = Path(),
+    schema: Annotated[
+        bool, typer.Option("--schema", help="Print the JSON Schema of scenario files.")
+    ] = False,
+    keys: Annotated[
+        bool, typer.Option("--keys", help="Print the reference of all keys, as Markdown.")
+    ] = False,
+) -> None:
+    """List the bundled scenarios, or copy one out to edit."""
+    from cli.tables import plain_console, print_table
+    from twin.scenario import reference, starter
+
+    if schema or keys:
+        print(reference.json_schema() if schema else reference.key_reference(), end="")
+    elif name is not None:
+        for path in starter.copy_scenario(name, out):
+            print(f"Wrote {path}")
+    else:
+        print_table(plain_console(), ["Name", "What it is"], starter.descriptions().items(), numbers=False)
+        print("\nRun one with `twin run NAME`, or copy it out to edit with `twin scenarios NAME`.")
+
+
+def policies() -> None:
+    """List the built-in policies."""
+    from cli.tables import plain_console, print_table
+    from twin.policies.registry import BUILT_IN
+
+    rows = [(key, entry.description + " (idealised)" * entry.idealised) for key, entry in BUILT_IN.items()]
+    print_table(plain_console(), ["Name", "Decision"], rows, numbers=False)
+    print("\n--policy also takes a checkpoint folder, or your own class as file.py:Class.")

@@ -1,0 +1,38 @@
+"""The entry point: registers the commands, and turns errors into a message and a status."""
+
+import signal
+import sys
+
+import typer
+
+from cli import catalogue, studies
+from twin.errors import InputError
+from twin.study.errors import StudyError
+
+app = typer.Typer(
+    help="A digital twin of 5G mmWave beam management. Start with: twin run highway",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    studies.run,
+    studies.evaluate,
+    studies.sweep,
+    studies.report,
+    catalogue.scenarios,
+    catalogue.policies,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    # A batch system's SIGTERM then tidies up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="twin")
+    except (InputError, StudyError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

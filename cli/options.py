@@ -1,0 +1,29 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+ScenarioSource = Annotated[str, Argument(metavar="SCENARIO", help="A YAML file, or a bundled name.")]
+Policies = Annotated[
+    list[str] | None,
+    Option("--policy", metavar="P", help="A name, a checkpoint folder or file.py:Class. Repeat for more."),
+]
+Assignments = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Override a key, as in traffic.ues=32. Repeat for more."),
+]
+Seed = Annotated[int | None, Option("--seed", metavar="N", help="In place of the scenario's seed.")]
+Out = Annotated[
+    Path | None, Option("--out", metavar="DIR", help="Result folder; by default a new one under results/.")
+]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results or unfinished work in DIR.")]
+Workers = Annotated[
+    int | None, Option("--workers", metavar="N", help="Local worker processes; by default one for each core.")
+]
+Scheduler = Annotated[
+    str | None, Option("--scheduler", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
+]
+PerSlot = Annotated[bool, Option("--per-slot", help="Also write slots.parquet, a row for each UE-slot.")]
+Report = Annotated[bool, Option("--report/--no-report", help="Write report.html and its figures.")]

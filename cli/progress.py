@@ -1,0 +1,49 @@
+"""Progress on standard error."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+_LOG_EVERY_S = 10.0
+
+
+@contextmanager
+def progress_bar(title: str = "Simulating") -> Iterator[Callable[[int, int], None]]:
+    """Yield a function that takes the tasks finished and their total. Nothing shows before its first call."""
+    if not sys.stderr.isatty():
+        yield _log_lines(title)
+        return
+
+    from rich import progress
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.SpinnerColumn(),
+        *progress.Progress.get_default_columns(),
+        progress.MofNCompleteColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        refresh_per_second=4,
+    )
+    with ExitStack() as stack:
+
+        def show(done: int, total: int) -> None:
+            if not bar.task_ids:
+                stack.enter_context(bar).add_task(title, total=total, completed=done)
+            bar.update(bar.task_ids[0], completed=done, description="Writing" if done == total else title)
+
+        yield show
+
+
+def _log_lines(title: str) -> Callable[[int, int], None]:
+    """A batch job's log gets a line now and then."""
+    last = time.monotonic()
+
+    def show(done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _LOG_EVERY_S:
+            last = time.monotonic()
+            print(f"{title}: {done} of {total}", file=sys.stderr, flush=True)
+
+    return show

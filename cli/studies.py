@@ -1,0 +1,122 @@
+"""The commands that run a study or rebuild its report."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import twin
+from cli import options
+
+if TYPE_CHECKING:
+    from twin.results.read import Results
+
+
+def run(
+    scenario: options.ScenarioSource,
+    policies: options.Policies = None,
+    assignments: options.Assignments = None,
+    seed: options.Seed = None,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    per_slot: options.PerSlot = False,
+    report: options.Report = True,
+) -> None:
+    """Compare policies in closed loop."""
+    study = partial(twin.run, scenario, per_slot=per_slot, report=report)
+    _carry_out(study, assignments, out, policies, seed, overwrite, workers, scheduler)
+
+
+def evaluate(
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help="A scenario, a trace file or a data set.")],
+    policies: options.Policies = None,
+    assignments: options.Assignments = None,
+    seed: options.Seed = None,
+    split: Annotated[
+        str | None,
+        typer.Option(
+            "--split",
+            metavar="NAME",
+            help="test, validation, train or all; by default all for a trace file, test for a data set.",
+        ),
+    ] = None,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    per_slot: options.PerSlot = False,
+) -> None:
+    """Score predictions in open loop.
+
+    Each policy observes 10 soundings of a track, is scored up to the next, and slides on.
+    """
+    study = partial(twin.evaluate, source, split=split, per_slot=per_slot)
+    _carry_out(study, assignments, out, policies, seed, overwrite, workers, scheduler)
+
+
+def sweep(
+    scenario: options.ScenarioSource,
+    vary: Annotated[
+        list[str], typer.Option("--vary", metavar="KEY=A,B,...", help="A key's values. Repeat for a grid.")
+    ],
+    policies: options.Policies = None,
+    assignments: options.Assignments = None,
+    seed: options.Seed = None,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    per_slot: options.PerSlot = False,
+    report: options.Report = True,
+) -> None:
+    """Run a scenario over a grid of settings.
+
+    If it is stopped, the same command goes on where it was.
+    """
+    from twin.scenario.load import parse_grid
+
+    study = partial(twin.sweep, scenario, parse_grid(vary), per_slot=per_slot, report=report)
+    _carry_out(study, assignments, out, policies, seed, overwrite, workers, scheduler)
+
+
+def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")]) -> None:
+    """Rebuild the report from saved results."""
+    from twin.report.build import build_report
+
+    build_report(folder)
+    print(f"Report: {folder / 'report.html'}")
+
+
+def _carry_out(
+    study: Callable[..., "Results"],
+    assignments: list[str] | None,
+    out: Path | None,
+    policies: list[str] | None,
+    seed: int | None,
+    overwrite: bool,
+    workers: int | None,
+    scheduler: str | None,
+) -> None:
+    from cli.progress import progress_bar
+    from twin.scenario.load import parse_settings
+
+    given: dict[str, Any] = {
+        "policies": policies,
+        "overrides": parse_settings(assignments or []),
+        "seed": seed,
+    }
+    given |= {"out": out or True, "overwrite": overwrite, "workers": workers, "scheduler": scheduler}
+    try:
+        with progress_bar() as progress:
+            results = study(progress=progress, **given)
+    except KeyboardInterrupt:
+        typer.echo("Stopped. Finished tasks are saved: the same command goes on from there.", err=True)
+        raise typer.Exit(130) from None
+
+    from cli.tables import show_results
+
+    show_results(results)

@@ -1,0 +1,139 @@
+"""Results as tables for an 80-column terminal."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+if TYPE_CHECKING:
+    from twin.results.read import Results, Setting
+
+Figures = dict[str, Any]
+Cell = Callable[[Figures], str]
+
+
+def plain_console() -> Console:
+    """Prints users' text as it is."""
+    return Console(markup=False, highlight=False, emoji=False)
+
+
+def print_table(console: Console, heads: Sequence[str], rows: Iterable[Sequence[str]], numbers: bool) -> None:
+    columns = [
+        Column(head, justify="right", no_wrap=True) if numbers and index else Column(head, overflow="fold")
+        for index, head in enumerate(heads)
+    ]
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    for row in rows:
+        table.add_row(*row)
+    console.print(table)
+
+
+def show_results(results: "Results") -> None:
+    console = plain_console()
+    first = results.settings[0]
+    over = results.summary.get("intervals_over", "drops")
+    for setting in results.settings:
+        values = "".join(f", {key}={value}" for key, value in setting.values.items())
+        unit = over if setting.drops > 1 else over.replace("s", "", 1)
+        console.print(
+            f"{results.name}{values}: {setting.drops} {unit}, {setting.ue_slots:,} UE-slots", style="bold"
+        )
+        for columns in _tables(setting, results.kind):
+            _print_figures(console, setting, columns)
+    notes = [f"± is the 95% interval over {over}." if first.drops > 1 else "One sample gives no interval."]
+    if any("persistence" in setting.policies and len(setting.policies) > 1 for setting in results.settings):
+        notes.append("Differences are paired: the same channel.")
+    if any(policy["idealised"] for setting in results.settings for policy in setting.policies.values()):
+        notes.append("* Idealised: it knows the true channel, or acts with no delay.")
+    console.print(" ".join(notes), style="dim")
+    folder = (
+        results.folder.relative_to(Path.cwd())
+        if results.folder.is_relative_to(Path.cwd())
+        else results.folder
+    )
+    console.print(f"Results: {folder}", soft_wrap=True)
+    if (folder / "report.html").exists():
+        console.print(f"Report:  {folder / 'report.html'}", soft_wrap=True)
+
+
+def _tables(setting: "Setting", kind: str) -> list[dict[str, Cell]]:
+    loss = {"Beam loss\ndB": _figure("beam_loss_db", 1, 2)}
+    continuity = {"Continuity\n%": _figure("continuity", 100, 1)}
+    overhead = {"Pilots\n%": _figure("pilot_overhead", 100, 2, interval=False)}
+    top1 = {"Top-1\n%": _figure("top1", 100, 1)}
+    paired_loss = {"Beam loss, dB\nvs persistence": _paired("beam_loss_db", 1, 2)}
+    paired_top1 = {"Top-1, points\nvs persistence": _paired("top1", 100, 1)}
+    if kind == "sweep":
+        return [loss | paired_loss | continuity | overhead]
+    by_scene = {
+        f"{scene.upper()}\n{head}": _figure(name, scale, digits, scene)
+        for scene in ("los", "nlos")
+        for head, name, scale, digits in (("Top-1, %", "top1", 100, 1), ("loss, dB", "beam_loss_db", 1, 2))
+    }
+    if kind == "evaluate":
+        accuracy = {
+            "Top-3\n%": _figure("top3", 100, 1),
+            "Transitions\n%": _figure("transition_accuracy", 100, 1),
+        }
+        return [top1 | accuracy | loss, paired_loss | paired_top1, by_scene]
+    rate = {"Rate\nb/s/Hz": _figure("throughput_bps_hz", 1, 2, interval=False)}
+    paired_continuity = {"Continuity, points\nvs persistence": _paired("continuity", 100, 2)}
+    tables = [
+        top1 | loss | continuity | overhead | rate,
+        paired_loss | paired_top1 | paired_continuity,
+        by_scene,
+    ]
+    events = {
+        "Cell\nhandovers": "cell_handovers",
+        "Failed\nhandovers": "cell_handover_failures",
+        "Cell\nping-pongs": "cell_ping_pongs",
+        "Beam\nfailures": "beam_failures",
+        "Link\nfailures": "radio_link_failures",
+    }
+    if any(policy[name] for policy in setting.policies.values() for name in events.values()):
+        tables.append({head: _figure(name, 1, 0, interval=False) for head, name in events.items()})
+    return tables
+
+
+def _print_figures(console: Console, setting: "Setting", columns: dict[str, Cell]) -> None:
+    """Columns and rows with nothing in them are left out."""
+    policies = list(setting.policies.values())
+    cells = {head: [cell(policy) for policy in policies] for head, cell in columns.items()}
+    cells = {head: column for head, column in cells.items() if any(column)}
+    rows = [
+        [policy["label"] + " *" * policy["idealised"], *(text or "-" for text in row)]
+        for policy, *row in zip(policies, *cells.values(), strict=True)
+        if any(row)
+    ]
+    if rows:
+        print_table(console, ["Policy", *cells], rows, numbers=True)
+        console.print()
+
+
+def _figure(name: str, scale: float, digits: int, scene: str | None = None, interval: bool = True) -> Cell:
+    def cell(policy: Figures) -> str:
+        figures = policy["by_scene"][scene] if scene else policy
+        return _text(figures[name], figures["ci95"][name] if interval else None, scale, digits, "")
+
+    return cell
+
+
+def _paired(name: str, scale: float, digits: int) -> Cell:
+    def cell(policy: Figures) -> str:
+        paired = policy["versus"].get("persistence", {}).get(name, {})
+        return _text(paired.get("difference"), paired.get("ci95"), scale, digits, "+")
+
+    return cell
+
+
+def _text(value: float | None, interval: list[float] | None, scale: float, digits: int, sign: str) -> str:
+    if value is None:
+        return ""
+    text = f"{value * scale:{sign}z,.{digits}f}"
+    if interval is None:
+        return text
+    # The wider side, since the other may have been cut at 0 or 1.
+    return f"{text} ±{max(value - interval[0], interval[1] - value) * scale:.{digits}f}"

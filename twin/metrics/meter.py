@@ -1,0 +1,57 @@
+"""Measures one drop, block by block."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from twin.metrics.frame import Frame, Rows
+from twin.metrics.outages import OutageMeter
+from twin.metrics.procedures import ProcedureMeter
+from twin.metrics.slots import SlotMeter
+from twin.metrics.switches import SwitchMeter
+from twin.metrics.tally import Tally
+from twin.records import Records
+
+_PER_SLOT = (
+    *("state", "scored", "cell", "beam", "best_beam", "best_rank", "genie_beam", "loss_db"),
+    *("best_cell_loss_db", "sinr_db", "mean_sinr_db", "sounded", "deferred", "expert"),
+)
+
+
+class Meter:
+    """Keeps a tally, and hands `emit` the rows of `handovers`, `failures`, `outages` and `slots`."""
+
+    def __init__(
+        self,
+        policies: int,
+        slot_s: float,
+        required_snr_db: float,
+        emit: Callable[[str, Rows], None],
+        per_slot: bool = False,
+    ) -> None:
+        self._tally = Tally(policies)
+        self._emit = emit
+        self._per_slot = per_slot
+        self._slots = SlotMeter(self._tally, policies, required_snr_db)
+        self._switches = SwitchMeter(self._tally, policies, slot_s)
+        self._outages = OutageMeter(self._tally, policies, required_snr_db)
+        self._procedures = ProcedureMeter(self._tally, slot_s)
+
+    def add(self, records: Sequence[Records]) -> None:
+        """One block, with an entry for each policy."""
+        frame = Frame(records)
+        for table, rows in self._procedures.add(frame, [one.events for one in records]).items():
+            self._emit(table, rows)
+        if not frame.state.size:
+            return
+        self._slots.add(frame)
+        self._emit("handovers", self._switches.add(frame))
+        for rows in self._outages.add(frame):
+            self._emit("outages", rows)
+        if self._per_slot:
+            self._emit("slots", frame.rows(frame.present, *_PER_SLOT))
+
+    def finish(self) -> Tally:
+        self._emit("outages", self._outages.close(staying=np.empty(0, np.int64)))
+        self._slots.finish()
+        return self._tally

@@ -1,0 +1,63 @@
+"""Unbroken runs of slots in which a UE is interrupted or below the required SINR."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from twin.metrics.frame import Frame, History, Rows
+from twin.metrics.tally import Tally
+from twin.records import LinkState
+
+_CAUSES = np.array(
+    ["handover", "beam_failure", "radio_link_failure", "beam_choice", "fading", "coverage"], object
+)
+_AT_START = {"slot": -1, "group": -1, "cell": -1, "beam": -1, "los": -1, "cause": -1}
+_PLACE = dict.fromkeys(("x_m", "y_m", "speed_mps"), np.nan)
+
+
+class OutageMeter:
+    """An outage belongs to the scene, the place and the cause of its first slot."""
+
+    def __init__(self, tally: Tally, policies: int, required_snr_db: float) -> None:
+        self._tally = tally
+        self._required_snr_db = required_snr_db
+        self._history = History(policies, down=False, **_AT_START, **_PLACE)
+        self._names = np.empty(0, object)
+        self._end_slot = 0
+
+    def add(self, frame: Frame) -> Iterator[Rows]:
+        yield self.close(staying=frame.ids)
+        self._names, self._end_slot = frame.names, frame.end_slot
+        down = frame.has_link & ~(frame.served & (frame.sinr_db >= self._required_snr_db))
+        (was_down,) = self._history.before(down=down)
+        now = {name: getattr(frame, name) for name in (*_AT_START, *_PLACE) if name != "cause"}
+        now["cause"] = self._cause(frame)
+        at_start = dict(zip(now, self._history.before(down & ~was_down, **now), strict=True))
+        yield self._count(frame.rows(was_down & ~down, end_slot=frame.slot, open=~frame.present, **at_start))
+
+    def close(self, staying: np.ndarray) -> Rows:
+        """End the outages of the UEs that left with the last block."""
+        table = self._history.table
+        at = np.nonzero(table["down"] & ~np.isin(table.ue, staying)[:, None])
+        rows = {name: table[name][at] for name in (*_AT_START, *_PLACE)}
+        rows |= {"policy": at[1], "ue": table.ue[at[0]], "ue_name": self._names[at[0]]}
+        rows |= {"end_slot": np.full(len(at[0]), self._end_slot), "open": np.ones(len(at[0]), bool)}
+        table.align(staying)
+        return self._count(rows)
+
+    def _cause(self, frame: Frame) -> np.ndarray:
+        conditions = [
+            frame.state == LinkState.HANDOVER,
+            frame.state == LinkState.BEAM_RECOVERY,
+            frame.state == LinkState.REESTABLISHING,
+            frame.sinr_db + frame.loss_db >= self._required_snr_db,
+            frame.mean_sinr_db >= self._required_snr_db,
+        ]
+        return np.select(conditions, list(range(len(conditions))), len(conditions))
+
+    def _count(self, rows: Rows) -> Rows:
+        group, slots = rows.pop("group"), rows.pop("end_slot") - rows["slot"]
+        self._tally.add("outages", group)
+        self._tally.add("outage_slots", group, slots)
+        self._tally.histograms["outage"].add(group, slots)
+        return rows | {"duration_slots": slots, "cause": _CAUSES[rows["cause"]]}

@@ -1,0 +1,177 @@
+"""The drops of one setting, pooled into the summary, the per-drop figures and the curves."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from twin.metrics import figures
+from twin.metrics.intervals import estimate, resampled
+from twin.metrics.scenes import CLASSES, SCENES
+from twin.metrics.switches import NODE_SHAPE
+from twin.metrics.tally import LOSS_BINS_PER_DB, THRESHOLDS_DB, Histogram, Tally
+
+REFERENCE = "persistence"
+PAIRED = (
+    *("top1", "top3", "transition_accuracy", "beam_loss_db", "within_1db", "best_cell_loss_db"),
+    *("continuity", "continuity_no_fading", "continuity_5db", "continuity_10db", "continuity_15db"),
+    *("outages", "pilot_overhead", "throughput_bps_hz", "beam_switches", "ping_pongs"),
+    *("cell_handovers", "cell_handover_failures", "beam_failures", "radio_link_failures"),
+)
+_LOSS_GRID_DB = np.arange(161) / 4
+
+
+class Pool:
+    """Add the drops in rising order, so that rounding never depends on which finished first."""
+
+    def __init__(self, policies: Sequence[str], slot_s: float, closed_loop: bool) -> None:
+        self._policies = list(policies)
+        self._slot_s = slot_s
+        self._closed_loop = closed_loop
+        self._sums: dict[str, dict[int, np.ndarray]] = defaultdict(dict)
+        self._histograms: dict[str, Histogram] = defaultdict(Histogram)
+        self._order_figures: list[list[dict[str, float]]] = []
+
+    def add(self, tally: Tally) -> None:
+        for name, sums in tally.sums.items():
+            self._sums[name][len(self._order_figures)] = sums
+        for name, histogram in tally.histograms.items():
+            self._histograms[name].merge(histogram.packed())
+        self._order_figures.append(
+            [
+                figures.from_histograms(tally.histograms, policy, SCENES["all"], self._slot_s)
+                for policy in range(len(self._policies))
+            ]
+        )
+
+    def per_drop(self) -> dict[str, np.ndarray]:
+        """Each figure as [drop, policy]."""
+        columns = figures.from_sums(self._of_scene("all"), self._slot_s, self._closed_loop)
+        for name in self._order_figures[0][0]:
+            columns[name] = np.array([[own[name] for own in drop] for drop in self._order_figures])
+        return columns
+
+    def summary(self) -> dict[str, dict[str, Any]]:
+        """Each policy's figures, ready for JSON."""
+        scenes = {scene: self._summarise(scene) for scene in SCENES}
+        overall = scenes.pop("all")
+        return {
+            key: overall[policy] | {"by_scene": {scene: own[policy] for scene, own in scenes.items()}}
+            for policy, key in enumerate(self._policies)
+        }
+
+    def curves(self) -> dict[str, dict[str, Any]]:
+        """Distributions by policy and scene, ready for JSON."""
+        curves: dict[str, dict[str, Any]] = {key: {} for key in self._policies}
+        for scene, classes in SCENES.items():
+            sums = self._of_scene(scene)
+            served = np.stack([sums[f"served_at_{db}db"] for db in THRESHOLDS_DB], axis=-1)
+            slots = sums["link_slots"][..., None]
+            continuity = estimate(figures.ratio(resampled(served), resampled(slots)), (slots > 0).sum(axis=0))
+            for policy, key in enumerate(self._policies):
+                share, low, high = (_plain(ends) for ends in continuity[policy].clip(0, 1).T)
+                curves[key][scene] = {
+                    "continuity": {
+                        "threshold_db": THRESHOLDS_DB.tolist(),
+                        "share": share,
+                        "low": low,
+                        "high": high,
+                    },
+                    **self._distributions(policy, classes),
+                }
+        return curves
+
+    def transitions(self) -> Iterator[tuple[str, int, int, int, int, int]]:
+        """(policy, from cell, from beam, to cell, to beam, count)."""
+        for policy, key in enumerate(self._policies):
+            packed, counts = self._histograms["transition"].of(policy, SCENES["all"])
+            for edge in np.stack([*np.unravel_index(packed, NODE_SHAPE), counts], axis=-1).tolist():
+                yield key, *edge
+
+    def _of_scene(self, scene: str) -> dict[str, np.ndarray]:
+        """Sums as [drop, policy]. What never happened sums to zero."""
+        shape = (len(self._order_figures), len(self._policies))
+        sums: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(shape))
+        for name, by_drop in self._sums.items():
+            rows = np.array(list(by_drop.values())).reshape(len(by_drop), -1, CLASSES)
+            sums[name][list(by_drop)] = rows[..., SCENES[scene]].sum(axis=-1)
+        return sums
+
+    def _summarise(self, scene: str) -> list[dict[str, Any]]:
+        sums = self._of_scene(scene)
+        drops = (sums["ue_slots"] > 0).sum(axis=0)
+        totals = defaultdict(lambda: resampled(0 * sums["ue_slots"]))
+        totals.update({name: resampled(values) for name, values in sums.items()})
+        samples = figures.from_sums(totals, self._slot_s, self._closed_loop)
+        samples["gap_closed"] = self._gap_closed(samples["beam_loss_db"])
+        estimates = {name: _bounded(name, estimate(values, drops)) for name, values in samples.items()}
+        paired = {
+            other: {name: estimate(samples[name] - samples[name][:, [index]], drops) for name in PAIRED}
+            for index, other in enumerate(self._policies)
+            if scene == "all" or other == REFERENCE
+        }
+        summaries = []
+        for policy, key in enumerate(self._policies):
+            values = {name: own[policy, 0] for name, own in estimates.items()}
+            values |= figures.from_histograms(self._histograms, policy, SCENES[scene], self._slot_s)
+            summary: dict[str, Any] = {name: _number(name, value) for name, value in values.items()}
+            summary["expert_use"] = self._expert_use(policy, SCENES[scene])
+            summary["ci95"] = {name: _interval(own[policy]) for name, own in estimates.items()}
+            summary["versus"] = {
+                other: {
+                    name: {"difference": _number(name, own[policy, 0]), "ci95": _interval(own[policy])}
+                    for name, own in differences.items()
+                }
+                for other, differences in paired.items()
+                if other != key
+            }
+            summaries.append(summary)
+        return summaries
+
+    def _gap_closed(self, loss_db: np.ndarray) -> np.ndarray:
+        if not {REFERENCE, "genie"} <= set(self._policies):
+            return loss_db * np.nan
+        start, goal = (loss_db[:, [self._policies.index(key)]] for key in (REFERENCE, "genie"))
+        return figures.ratio(start - loss_db, start - goal)
+
+    def _expert_use(self, policy: int, classes: list[int]) -> list[float] | None:
+        experts, counts = self._histograms["expert"].of(policy, classes)
+        if not len(experts):
+            return None
+        highest = self._histograms["expert"].of(policy, SCENES["all"])[0][-1]
+        return (np.bincount(experts, counts, max(4, highest + 1)) / counts.sum()).tolist()
+
+    def _distributions(self, policy: int, classes: list[int]) -> dict[str, Any]:
+        bins, counts = self._histograms["loss"].of(policy, classes)
+        below = np.append(0, np.cumsum(counts))
+        at_most = below[np.searchsorted(bins, _LOSS_GRID_DB * LOSS_BINS_PER_DB, side="right")]
+        share = _plain(figures.ratio(at_most, below[-1]))
+        distributions = {"beam_loss": {"loss_db": _LOSS_GRID_DB.tolist(), "share_at_most": share}}
+        for name in ("outage", "dwell", "stay"):
+            slots, counts = self._histograms[name].of(policy, classes)
+            distributions[name] = {"length_s": _plain(slots * self._slot_s), "count": counts.tolist()}
+        return distributions
+
+
+def _bounded(name: str, estimates: np.ndarray) -> np.ndarray:
+    """Keep an interval's ends to the values that the figure can take."""
+    if name != "gap_closed":
+        estimates[..., 1:] = estimates[..., 1:].clip(0, 1 if name in figures.SHARES else None)
+    return estimates
+
+
+def _number(name: str, value: float) -> float | int | None:
+    if not math.isfinite(value):
+        return None
+    return round(value) if name in figures.COUNTS else float(value)
+
+
+def _interval(estimated: np.ndarray) -> list[float] | None:
+    ends = estimated[1:].tolist()
+    return ends if all(map(math.isfinite, ends)) else None
+
+
+def _plain(values: np.ndarray) -> list[float | None]:
+    return [value if math.isfinite(value) else None for value in values.round(7).tolist()]

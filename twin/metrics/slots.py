@@ -1,0 +1,91 @@
+"""What can be counted slot by slot: beam accuracy, loss, continuity, airtime and throughput."""
+
+import numpy as np
+
+from twin.metrics.frame import Frame, History
+from twin.metrics.tally import LOSS_BINS_PER_DB, THRESHOLDS_DB, Tally
+
+# The uplink row of TR 38.803 clause 5.2.7.
+RATE_FACTOR = 0.4
+MIN_SINR_DB = -10.0
+MAX_SINR_DB = 22.0
+
+
+def rate_bps_hz(sinr_db: np.ndarray) -> np.ndarray:
+    """The truncated Shannon bound."""
+    rate = RATE_FACTOR * np.log2(1 + 10 ** (np.minimum(sinr_db, MAX_SINR_DB) / 10))
+    return np.where(sinr_db >= MIN_SINR_DB, rate, 0.0)
+
+
+class SlotMeter:
+    def __init__(self, tally: Tally, policies: int, required_snr_db: float) -> None:
+        self._tally = tally
+        self._required_snr_db = required_snr_db
+        self._history = History(policies, best_beam=-1, cell=-1)
+        self._reached = np.zeros((tally.groups, len(THRESHOLDS_DB) + 1))
+
+    def add(self, frame: Frame) -> None:
+        self._add_beams(frame)
+        self._add_link(frame)
+
+    def finish(self) -> None:
+        at_least = np.cumsum(self._reached[:, ::-1], axis=1)[:, ::-1]
+        for index, threshold_db in enumerate(THRESHOLDS_DB):
+            self._tally.sums[f"served_at_{threshold_db}db"] = at_least[:, index + 1]
+
+    def _add_beams(self, frame: Frame) -> None:
+        self._history.table.align(frame.ids)
+        best = np.where(frame.present, frame.best_beam, -1)
+        last_best, last_cell = self._history.before(best_beam=best, cell=frame.cell)
+        signal = frame.scored & (best >= 0)
+        correct = signal & (frame.best_rank == 0)
+        comparable = signal & (last_best >= 0) & (last_cell == frame.cell)
+        moved, stayed = comparable & (best != last_best), comparable & (best == last_best)
+        self._count(
+            frame,
+            scored_slots=frame.scored,
+            signal_slots=signal,
+            top1=correct,
+            top3=signal & (frame.best_rank < 3),
+            within_1db=signal & (frame.loss_db <= 1),
+            transitions=moved,
+            transitions_hit=moved & correct,
+            steady_slots=stayed,
+            false_switches=stayed & ~correct,
+        )
+        group, loss_db = frame.group[signal], frame.loss_db[signal]
+        self._tally.add("loss_db", group, loss_db)
+        self._tally.add("best_cell_loss_db", group, frame.best_cell_loss_db[signal])
+        self._tally.histograms["loss"].add(group, np.rint(loss_db.clip(0, 1000) * LOSS_BINS_PER_DB))
+        routed = frame.scored & (frame.expert >= 0)
+        self._tally.histograms["expert"].add(frame.group[routed], frame.expert[routed])
+
+    def _add_link(self, frame: Frame) -> None:
+        self._count(
+            frame,
+            ue_slots=frame.present,
+            link_slots=frame.has_link,
+            faded_out_slots=frame.present & ~(frame.served & np.isnan(frame.mean_sinr_db)),
+            served_slots=frame.served & (frame.sinr_db >= self._required_snr_db),
+            served_faded_out=frame.served & (frame.mean_sinr_db >= self._required_snr_db),
+            interrupted_slots=frame.present & ~frame.served,
+            soundings=frame.present & frame.sounded,
+            deferred=frame.present & frame.deferred,
+        )
+        _, cells, policies = frame.overhead.shape
+        in_cell = frame.present & (frame.cell >= 0)
+        cell_slot = ((frame.slot - frame.first_slot) * cells + frame.cell) * policies + frame.policy
+        # A cell's slot is shared among its UEs, so that it counts once however many there are.
+        share = 1 / np.bincount(cell_slot[in_cell])[cell_slot[in_cell]]
+        self._tally.add("cell_slots", frame.group[in_cell], share)
+        self._tally.add("overhead", frame.group[in_cell], share * frame.overhead.take(cell_slot[in_cell]))
+
+        linked = frame.served & frame.has_link
+        group, sinr_db = frame.group[linked], frame.sinr_db[linked]
+        for_data = 1 - frame.overhead.take(cell_slot[linked]).clip(max=1)
+        self._tally.add("rate_bps_hz", group, rate_bps_hz(sinr_db) * for_data)
+        np.add.at(self._reached, (group, np.searchsorted(THRESHOLDS_DB, sinr_db, side="right")), 1.0)
+
+    def _count(self, frame: Frame, **marked: np.ndarray) -> None:
+        for name, where in marked.items():
+            self._tally.add(name, frame.group[where])

@@ -1,0 +1,83 @@
+"""Changes of the served beam: ping-pongs, dwell times, and timing against the genie."""
+
+import numpy as np
+
+from twin.metrics.frame import Frame, History, Rows
+from twin.metrics.tally import Tally
+from twin.records import LinkState
+
+WINDOW_S = 0.1
+"""A return within this time is a ping-pong, and a switch at most this far ahead of the genie is early."""
+
+NODE_SHAPE = (1 << 10, 1 << 12) * 2
+"""Bounds of (from cell, from beam, to cell, to beam), which are packed into one number."""
+
+_CAUSE_BY_STATE_BEFORE = np.full(len(LinkState), "policy", object)
+_CAUSE_BY_STATE_BEFORE[LinkState.HANDOVER] = "handover_failure"
+_CAUSE_BY_STATE_BEFORE[LinkState.BEAM_RECOVERY] = "beam_failure"
+_CAUSE_BY_STATE_BEFORE[LinkState.REESTABLISHING] = "radio_link_failure"
+
+
+class SwitchMeter:
+    """A switch is a served slot on another beam than the UE's last served slot, in the same cell."""
+
+    def __init__(self, tally: Tally, policies: int, slot_s: float) -> None:
+        self._tally = tally
+        self._window_slots = int(WINDOW_S / slot_s + 1e-9)
+        whole = ("beam", "cell", "served_slot", "state", "genie", "since", "left_beam", "group", "agreed")
+        self._history = History(policies, sinr_db=np.nan, **dict.fromkeys(whole, -1))
+
+    def add(self, frame: Frame) -> Rows:
+        history, tally = self._history, self._tally
+        history.table.align(frame.ids)
+        last_beam, last_cell, last_slot, last_sinr_db = history.before(
+            frame.served, beam=frame.beam, cell=frame.cell, served_slot=frame.slot, sinr_db=frame.sinr_db
+        )
+        last_state, last_genie = history.before(state=frame.state, genie=frame.genie_beam)
+        entered = frame.served & (frame.cell != last_cell)
+        switched = frame.served & ~entered & (frame.beam != last_beam)
+        changed = entered | switched
+        since, left_beam, switch_group = history.before(
+            changed, since=frame.slot, left_beam=np.where(switched, last_beam, -1), group=frame.group
+        )
+        held_slots = frame.slot - since
+        recent = (left_beam >= 0) & (held_slots <= self._window_slots)
+        ping_pong = switched & recent & (frame.beam == left_beam)
+        tally.add("beam_switches", frame.group[switched])
+        tally.add("ping_pongs", frame.group[ping_pong])
+
+        dwelt = switched & (left_beam >= 0)
+        tally.add("dwells", frame.group[dwelt])
+        tally.add("dwell_slots", frame.group[dwelt], held_slots[dwelt])
+        tally.histograms["dwell"].add(frame.group[dwelt], held_slots[dwelt])
+
+        agrees = frame.served & (frame.beam == frame.genie_beam)
+        (last_agreed,) = history.before(agrees, agreed=frame.slot)
+        tally.add("judged_switches", frame.group[switched & (frame.genie_beam >= 0)])
+        tally.add("on_time", frame.group[switched & agrees & (last_genie != frame.beam)])
+        tally.add("late", frame.group[switched & agrees & (last_genie == frame.beam)])
+        tally.add("early", switch_group[~changed & agrees & recent & (last_agreed < since)])
+
+        moved = changed & (last_cell >= 0)
+        ends = (last_cell[moved], last_beam[moved], frame.cell[moved], frame.beam[moved])
+        tally.histograms["transition"].add(frame.group[moved], np.ravel_multi_index(ends, NODE_SHAPE))
+
+        rows = frame.rows(
+            switched,
+            from_cell=last_cell,
+            to_cell=frame.cell,
+            from_beam=last_beam,
+            to_beam=frame.beam,
+            snr_before_db=last_sinr_db,
+            snr_after_db=frame.sinr_db,
+            interrupted_slots=frame.slot - last_slot - 1,
+            ping_pong=ping_pong,
+        )
+        count = len(rows["slot"])
+        return rows | {
+            "end_slot": rows["slot"],
+            "cause": _CAUSE_BY_STATE_BEFORE[last_state[switched]],
+            "kind": np.full(count, "beam", object),
+            "outcome": np.full(count, "completed", object),
+            "failure": np.full(count, "", object),
+        }

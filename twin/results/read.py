@@ -1,0 +1,172 @@
+"""The one reader of a result folder."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from twin.errors import InputError
+from twin.results import layout, tidy
+from twin.scenario.schema import Scenario
+from twin.scenario.yaml_text import read_document
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One point of a sweep, or the whole of a run or an evaluation."""
+
+    folder: Path
+    values: dict[str, Any]
+    """The varied keys; empty unless this is a sweep."""
+    drops: int
+    """For traces, the groups of tracks that stand in for drops."""
+    ue_slots: int
+    policies: dict[str, dict[str, Any]] = field(repr=False)
+    """By policy key, as in `summary.json`: `label`, `idealised`, figures, `ci95`, `versus`, `by_scene`."""
+    scratch: object = field(default=None, repr=False)
+    """Keeps a temporary folder alive."""
+
+    @cached_property
+    def scenario(self) -> Scenario:
+        """As it was run. The files that it names need not exist any more."""
+        with _reading(self.folder / layout.SCENARIO) as path:
+            return Scenario.model_validate(read_document(path).data)
+
+    @cached_property
+    def curves(self) -> dict[str, dict[str, Any]]:
+        """By policy key, then scene (`all`, `los`, ...). Each has lists of equal length, None if undefined:
+
+        `continuity`: `threshold_db`, `share`, `low`, `high`; `beam_loss`: `loss_db`, `share_at_most`;
+        `outage`, `dwell` and `stay`: `length_s`, `count`.
+        """
+        with _reading(self.folder / layout.CURVES) as path:
+            return json.loads(path.read_bytes())["policies"]
+
+    def table(self, name: str, columns: Sequence[str] | None = None, filters: object = None) -> pa.Table:
+        """`handovers`, `failures`, `outages` or `slots`; `filters` as in `pyarrow.parquet.read_table`."""
+        return _read_table(self.folder, name, columns, filters)
+
+    def collected(self, drop: int) -> dict[str, bytes]:
+        """The files that the report's collector made of one drop; none if no report was asked for."""
+        return next((files for _, files in self.all_collected([drop])), {})
+
+    def all_collected(self, drops: Sequence[int] | None = None) -> Iterator[tuple[int, dict[str, bytes]]]:
+        """The same for each drop that has any, one at a time."""
+        with _reading(self.folder / layout.REPLAY) as path, zipfile.ZipFile(path) as archive:
+            names: dict[int, list[str]] = {}
+            for name in archive.namelist():
+                names.setdefault(int(name.partition("/")[0]), []).append(name)
+            for drop, own in names.items():
+                if drops is None or drop in drops:
+                    yield drop, {name.partition("/")[2]: archive.read(name) for name in own}
+
+
+@dataclass(frozen=True)
+class Results:
+    """A run, an evaluation or a sweep."""
+
+    folder: Path
+    summary: dict[str, Any] = field(repr=False)
+    """The content of `summary.json`."""
+    settings: list[Setting] = field(repr=False)
+
+    @property
+    def kind(self) -> str:
+        """`run`, `evaluate` or `sweep`."""
+        return self.summary["kind"]
+
+    @property
+    def name(self) -> str:
+        return self.summary["name"]
+
+    @property
+    def varied(self) -> list[str]:
+        """The keys of a sweep."""
+        return list(self.settings[0].values)
+
+    def table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
+        """`summary`, `scenes`, `drops`, or one of `Setting.table` over all settings."""
+        if name in layout.STUDY_TABLES:
+            return _read_table(self.folder, name, columns, None)
+        tables = {index: setting.table(name, columns) for index, setting in enumerate(self.settings)}
+        return tidy.with_settings(tables, [setting.values for setting in self.settings])
+
+
+def open_results(folder: str | Path, scratch: object = None) -> Results:
+    """`scratch` is kept alive as long as the results are: the owner of a temporary folder."""
+    folder = Path(folder).expanduser().absolute()
+    if not (folder / layout.SUMMARY).is_file():
+        if (folder / layout.UNFINISHED).is_dir():
+            raise InputError(f"{folder}: this study is unfinished; repeat its command to go on with it")
+        raise InputError(f"{folder}: no {layout.SUMMARY} here; give a folder that twin wrote results to")
+    with _reading(folder / layout.SUMMARY) as path:
+        summary = json.loads(path.read_bytes())
+        if summary["format"] > layout.FORMAT:
+            raise InputError(
+                f"{path}: format {summary['format']} is newer than this twin reads ({layout.FORMAT}); "
+                "upgrade twin"
+            )
+        kind = summary["kind"]
+        settings = [
+            Setting(
+                layout.setting_folder(folder, kind, index),
+                own.get("values", {}),
+                own["drops"],
+                own["ue_slots"],
+                own["policies"],
+                scratch,
+            )
+            for index, own in enumerate(summary["settings"] if kind == "sweep" else [summary])
+        ]
+        _check_shape(summary, settings)
+    return Results(folder, summary, settings)
+
+
+def _check_shape(summary: dict[str, Any], settings: list[Setting]) -> None:
+    policies = [policy for setting in settings for policy in setting.policies.values()]
+    needed = {"label", "idealised", "beam_loss_db", "continuity", "ci95", "versus", "by_scene"}
+    if not (
+        {"name", "provenance"} <= summary.keys() and policies and all(needed <= p.keys() for p in policies)
+    ):
+        raise KeyError
+
+
+def _read_table(folder: Path, name: str, columns: Sequence[str] | None, filters: object) -> pa.Table:
+    tables = (*layout.STUDY_TABLES, *layout.EVENT_TABLES, "slots")
+    if name not in tables:
+        raise InputError(f"there is no table {name!r}; use one of {', '.join(tables)}")
+    if name == "slots" and not (folder / "slots.parquet").exists():
+        raise InputError(f"{folder}: per-slot records were not kept; run with --per-slot (per_slot=True)")
+    with _reading(folder / f"{name}.parquet") as path:
+        if filters is not None:
+            return pq.read_table(path, columns=columns, filters=filters)
+        with pq.ParquetFile(path) as file:
+            return file.read(columns)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[Path]:
+    try:
+        yield path
+    except InputError:
+        raise
+    except FileNotFoundError as error:
+        raise InputError(f"{path}: missing from the results; restore it, or run the study again") from error
+    except (
+        OSError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        raise InputError(f"{path}: damaged, or not written by twin; run the study again") from error

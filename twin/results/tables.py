@@ -1,0 +1,153 @@
+"""The columns of the event and slot tables, and writers that stream them."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+from twin.metrics.frame import Rows
+from twin.records import LinkState
+
+BATCH_ROWS = 1 << 15
+
+_TEXT, _WHOLE, _REAL, _FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
+_WHO = {"policy": _TEXT, "drop": _WHOLE, "ue": _WHOLE, "ue_name": _TEXT, "time_s": _REAL}
+_WHERE = {"x_m": _REAL, "y_m": _REAL, "los": _WHOLE, "speed_mps": _REAL}
+_EVENT = {
+    **_WHO,
+    "kind": _TEXT,
+    **dict.fromkeys(("from_cell", "to_cell", "from_beam", "to_beam"), _WHOLE),
+    **_WHERE,
+    **dict.fromkeys(("snr_before_db", "snr_after_db"), _REAL),
+    **dict.fromkeys(("cause", "outcome", "failure"), _TEXT),
+    **dict.fromkeys(("interruption_s", "end_s"), _REAL),
+}
+SCHEMAS = {
+    "handovers": pa.schema(_EVENT | {"ping_pong": _FLAG}),
+    "failures": pa.schema(_EVENT),
+    "outages": pa.schema(
+        _WHO | {"duration_s": _REAL, "cell": _WHOLE, "beam": _WHOLE, **_WHERE, "cause": _TEXT, "open": _FLAG}
+    ),
+    "slots": pa.schema(
+        {
+            **_WHO,
+            **{"slot": _WHOLE, **_WHERE, "state": _TEXT, "scored": _FLAG},
+            **dict.fromkeys(("cell", "beam", "best_beam", "best_rank", "genie_beam"), _WHOLE),
+            **dict.fromkeys(("loss_db", "best_cell_loss_db", "sinr_db", "mean_sinr_db"), _REAL),
+            **{"sounded": _FLAG, "deferred": _FLAG, "expert": _WHOLE},
+        }
+    ),
+}
+_IN_SLOTS = {
+    "time_s": "slot",
+    "end_s": "end_slot",
+    "interruption_s": "interrupted_slots",
+    "duration_s": "duration_slots",
+}
+
+
+class DropTables(ExitStack):
+    """Writes one drop's rows to a Parquet file for each table that gets any, a batch at a time."""
+
+    def __init__(self, folder: Path, policies: Sequence[str], drop: int, slot_s: float) -> None:
+        super().__init__()
+        self._folder = folder
+        self._labels = {"policy": pa.array(policies), "state": pa.array([s.name.lower() for s in LinkState])}
+        self._drop = drop
+        self._slot_s = slot_s
+        self._waiting: dict[str, list[Rows]] = {table: [] for table in SCHEMAS}
+        self._rows = dict.fromkeys(SCHEMAS, 0)
+        self._writers: dict[str, pq.ParquetWriter] = {}
+
+    def add(self, table: str, rows: Rows) -> None:
+        if len(rows["slot"]):
+            self._waiting[table].append(rows)
+            self._rows[table] += len(rows["slot"])
+        if self._rows[table] >= BATCH_ROWS or len(self._waiting[table]) >= 256:
+            self._write(table)
+
+    def finish(self) -> None:
+        for table, waiting in self._waiting.items():
+            if waiting:
+                self._write(table)
+
+    def _write(self, table: str) -> None:
+        schema, parts = SCHEMAS[table], self._waiting[table]
+        self._waiting[table], self._rows[table] = [], 0
+
+        def joined(name: str) -> np.ndarray:
+            return np.concatenate([part[name] for part in parts])
+
+        order = np.lexsort([joined(name) for name in ("ue", "policy", "slot")])
+        columns = [
+            self._column(field, joined(_IN_SLOTS.get(field.name, field.name))[order])
+            if field.name != "drop"
+            else np.full(len(order), self._drop)
+            for field in schema
+        ]
+        if table not in self._writers:
+            # Scratch that is read once: speed matters more than size.
+            writer = pq.ParquetWriter(
+                self._folder / f"{table}.parquet", schema, use_dictionary=False, write_statistics=False
+            )
+            self._writers[table] = self.enter_context(writer)
+        self._writers[table].write_table(pa.table(columns, schema=schema))
+
+    def _column(self, field: pa.Field, values: np.ndarray) -> pa.Array:
+        if field.name in self._labels:
+            return self._labels[field.name].take(values)
+        if field.name in _IN_SLOTS:
+            return pa.array((values * self._slot_s).round(9))
+        if field.type == _REAL:
+            digits = 6 if "loss" in field.name or "sinr" in field.name else 3
+            return pa.array(values.astype(float).round(digits), mask=~np.isfinite(values))
+        if field.type == _WHOLE:
+            return pa.array(values.astype(np.int64), mask=values < 0)
+        return pa.array(values, field.type)
+
+
+def join_tables(table: str, parts: Iterable[Path], folder: Path, with_csv: bool) -> None:
+    """Stream the drops' Parquet files into one, and into a CSV file."""
+    schema = SCHEMAS[table]
+    with ExitStack() as stack:
+        parquet = stack.enter_context(pq.ParquetWriter(folder / f"{table}.parquet", schema))
+        csv = (
+            stack.enter_context(pyarrow.csv.CSVWriter(folder / f"{table}.csv", schema)) if with_csv else None
+        )
+        waiting: list[pa.RecordBatch] = []
+
+        def write() -> None:
+            rows = pa.Table.from_batches(waiting, schema).combine_chunks()
+            waiting.clear()
+            parquet.write_table(rows)
+            if csv:
+                csv.write_table(_as_text(rows))
+
+        for part in parts:
+            with pq.ParquetFile(part) as file:
+                for group in range(file.num_row_groups):
+                    waiting += file.read_row_group(group, use_threads=False).to_batches()
+                    if sum(map(len, waiting)) >= BATCH_ROWS:
+                        write()
+        write()
+
+
+def write_table(table: pa.Table, folder: Path, name: str) -> None:
+    pq.write_table(table, folder / f"{name}.parquet")
+    pyarrow.csv.write_csv(_as_text(table), folder / f"{name}.csv")
+
+
+def _as_text(table: pa.Table) -> pa.Table:
+    """Put an apostrophe before text that a spreadsheet would run as a formula, quoted or not."""
+    for index, field in enumerate(table.schema):
+        if field.type == _TEXT:
+            # Few texts are distinct, and the pattern is slow.
+            coded = table[index].combine_chunks().dictionary_encode()
+            safe = pc.replace_substring_regex(coded.dictionary, r"^(\s*[=+\-@]|[\t\r])", r"'\1")
+            table = table.set_column(index, field, safe.take(coded.indices))
+    return table

@@ -1,0 +1,69 @@
+"""The tables that span a study: `summary`, `scenes` and `drops`."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from twin.metrics.figures import COUNTS
+from twin.metrics.pool import PAIRED, REFERENCE
+
+
+def summary_rows(policies: Mapping[str, Any], by_scene: bool) -> Iterator[dict[str, Any]]:
+    """One setting's summary, flat: a row for each policy, or for each policy and scene."""
+    for key, policy in policies.items():
+        head = {"policy": key, "label": policy["label"], "idealised": policy["idealised"]}
+        if by_scene:
+            for scene, figures in policy["by_scene"].items():
+                yield head | {"scene": scene} | _flat(figures)
+        else:
+            yield head | _flat(policy)
+
+
+def figure_table(rows: Sequence[Mapping[str, Any]]) -> pa.Table:
+    """A figure that is undefined throughout is still a column of numbers."""
+    table = pa.Table.from_pylist(rows)
+    fields = [field.with_type(pa.float64()) if field.type == pa.null() else field for field in table.schema]
+    return table.cast(pa.schema(fields))
+
+
+def drop_table(policies: Sequence[str], drops: Sequence[int], figures: Mapping[str, np.ndarray]) -> pa.Table:
+    """A row for each policy and drop, from figures as [drop, policy]."""
+    columns = {"policy": np.repeat(policies, len(drops)), "drop": np.tile(drops, len(policies))}
+    for name, values in figures.items():
+        column = pa.array(values.T.ravel(), mask=~np.isfinite(values.T.ravel()))
+        columns[name] = column.cast(pa.int64()) if name in COUNTS else column
+    return pa.table(columns)
+
+
+def with_settings(tables: Mapping[int, pa.Table], settings: Sequence[Mapping[str, Any]]) -> pa.Table:
+    """Stack the tables of a sweep's settings, behind the setting's number and its varied values."""
+    stacked = pa.concat_tables(tables.values(), promote_options="permissive")
+    index = np.repeat(list(tables), [len(table) for table in tables.values()])
+    if not settings[0]:
+        return stacked
+    for key in reversed(list(settings[0])):
+        stacked = stacked.add_column(0, key, _value_column([values[key] for values in settings]).take(index))
+    return stacked.add_column(0, "setting", pa.array(index))
+
+
+def _value_column(values: list[Any]) -> pa.Array:
+    kinds = {type(value) for value in values} - {type(None)}
+    if kinds <= {int, float} or kinds in ({bool}, {str}):
+        return pa.array(values)
+    return pa.array([value if isinstance(value, str) else json.dumps(value) for value in values])
+
+
+def _flat(figures: Mapping[str, Any]) -> dict[str, Any]:
+    nested = ("label", "idealised", "expert_use", "ci95", "versus", "by_scene")
+    row = {name: value for name, value in figures.items() if name not in nested}
+    for name, interval in figures["ci95"].items():
+        row[f"{name}_low"], row[f"{name}_high"] = interval or (None, None)
+    for name in PAIRED:
+        paired = figures["versus"].get(REFERENCE, {}).get(name, {})
+        column = f"{name}_vs_{REFERENCE}"
+        row[column] = paired.get("difference")
+        row[f"{column}_low"], row[f"{column}_high"] = paired.get("ci95") or (None, None)
+    return row

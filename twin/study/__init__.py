@@ -1,0 +1,1 @@
+"""Runs, evaluations and sweeps, as tasks shared out to workers."""

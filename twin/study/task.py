@@ -1,0 +1,98 @@
+"""The unit of work: one drop of one setting, simulated, measured and saved."""
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from predictor.atomic import staged
+from twin.errors import InputError
+from twin.metrics.meter import Meter
+from twin.records import Records
+from twin.results.tables import DropTables
+from twin.scenario.schema import Scenario
+from twin.study.plan import twin_version
+from twin.study.shipping import Shipment
+from twin.traces.trace import Trace
+
+TALLY = "tally.npz"
+COLLECTED = "collected"
+
+
+@dataclass(frozen=True)
+class Task:
+    setting: int
+    drop: int
+    scenario: Scenario
+    policies: list[str]
+    slot_s: float
+    traces: list[Trace] | None
+    folder: Path | None
+    """Where to save it; None on a cluster, from which the files come back as bytes."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """What all tasks of a study share."""
+
+    closed_loop: bool
+    per_slot: bool
+    report: bool
+    shipment: Shipment
+    version: str
+
+    def __call__(self, task: Task) -> dict[str, bytes]:
+        if self.version != twin_version():
+            raise InputError(
+                f"a worker has twin {twin_version()}, not {self.version}; install the same there"
+            )
+        if task.folder is not None:
+            with staged(task.folder) as folder:
+                folder.mkdir()
+                self._perform(task, folder)
+            return {}
+        with tempfile.TemporaryDirectory(prefix="twin-") as scratch:
+            self._perform(task, Path(scratch))
+            return read_files(Path(scratch))
+
+    def _perform(self, task: Task, folder: Path) -> None:
+        scenario = self.shipment.localise(task.scenario)
+        collector = None
+        if self.report:
+            from twin.report.collect import Collector
+
+            collector = Collector(scenario, task.drop)
+        with DropTables(folder, task.policies, task.drop, task.slot_s) as tables:
+            meter = Meter(
+                len(task.policies), task.slot_s, scenario.link.required_snr_db, tables.add, self.per_slot
+            )
+            for records in self._simulate(scenario, task):
+                meter.add([records[key] for key in task.policies])
+                if collector:
+                    collector.add(records)
+            np.savez(folder / TALLY, allow_pickle=False, **meter.finish().to_arrays())
+            tables.finish()
+        if collector:
+            write_files(folder / COLLECTED, collector.finish())
+        self.shipment.check_unchanged()
+
+    def _simulate(self, scenario: Scenario, task: Task) -> Iterator[dict[str, Records]]:
+        # The engine loads compiled code, which a process that only hands out tasks can do without.
+        from twin.engine import closed_loop, open_loop
+
+        if task.traces is not None:
+            return open_loop.evaluate_traces(scenario, task.traces, task.drop)
+        return (closed_loop.run_drop if self.closed_loop else open_loop.evaluate_drop)(scenario, task.drop)
+
+
+def read_files(folder: Path) -> dict[str, bytes]:
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
+
+
+def write_files(folder: Path, files: dict[str, bytes]) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
