@@ -97,9 +97,9 @@ def _nobody_near(
             f"{nobody}: the tracks cover {coverage(recording.corners, recording.degrees, sites)}"
         )
     return InputError(
-        f"{nobody} from {recording.start_s:.12g} to {recording.start_s + duration_s:.12g} s; the file runs from "
-        f"{recording.span_s[0]:.12g} to {recording.span_s[1]:.12g} s, and the first is near at "
-        f"{recording.first_near_s:.12g} s; change traffic.start_s"
+        f"{nobody} from {recording.start_s:.12g} to {recording.start_s + duration_s:.12g} s; "
+        f"the file runs from {recording.span_s[0]:.12g} to {recording.span_s[1]:.12g} s, "
+        f"and the first is near at {recording.first_near_s:.12g} s; change traffic.start_s"
     )
 
 

@@ -58,8 +58,8 @@ def read_recording(
     ]
     if 2 * sum(len(stretch.time_s) for stretch in found) < len(np.unique(played[["mover", "time_s"]])):
         raise InputError(
-            f"{path}: most samples stand alone, between gaps or jumps of over 540 km/h; give each id at least "
-            "two samples, with times in seconds and positions in metres or degrees"
+            f"{path}: most samples stand alone, between gaps or jumps of over 540 km/h; "
+            "give each id at least two samples, with times in seconds and positions in metres or degrees"
         )
     return Recording(found, start_s, (first_s.min(), last_s.max()), first_near_s, samples.corners, degrees)
 

@@ -18,7 +18,9 @@ def scatter_tracks(scenario: Scenario, drop: int) -> Iterator[Track]:
     for turn, first_slot in enumerate(range(0, scenario.slots, area.track_slots)):
         slots = min(area.track_slots, scenario.slots - first_slot)
         azimuth_deg = site.sectors_deg[0] + random.uniform(*area.azimuth_deg, len(fleet))
-        start_m = [site.x_m, site.y_m] + _vectors(random.uniform(*area.distance_m, len(fleet)), azimuth_deg)
+        start_m = np.array([site.x_m, site.y_m]) + _vectors(
+            random.uniform(*area.distance_m, len(fleet)), azimuth_deg
+        )
         speed_mps = random.uniform(slowest_mps, fastest_mps)
         step_m = _vectors(speed_mps * scenario.slot_s, random.uniform(0, 360, len(fleet)))
         for index, place in enumerate(fleet):

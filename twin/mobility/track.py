@@ -11,7 +11,7 @@ Kind = Literal["car", "truck", "pedestrian"]
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """A path that is straight between knots. The mover is present from the first knot's slot to the last's."""
+    """A path that is straight between knots. The mover is present from the first knot to the last."""
 
     name: str
     slot: np.ndarray

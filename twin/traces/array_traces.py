@@ -37,8 +37,8 @@ def read_array_traces(path: Path, radio: RadioSettings, seed: int) -> list[Trace
         measured = _beside(path, arrays, "measured", (*power.shape[:2], SUBBANDS, power.shape[2]))
     else:
         raise InputError(
-            f"{path}: holds {', '.join(names[:8]) or 'nothing'}, but neither h[track, slot, antenna, subcarrier] "
-            "nor beam_power[track, slot, beam]; save it under one of these names"
+            f"{path}: holds {', '.join(names[:8]) or 'nothing'}, but neither "
+            "h[track, slot, antenna, subcarrier] nor beam_power[track, slot, beam]; use one of these names"
         )
     if "measured" not in arrays:  # A file that has it was written by a program that knows the format.
         _check_meaning(path, source, power, arrays, radio.beams)

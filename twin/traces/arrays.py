@@ -39,7 +39,7 @@ def read_arrays(path: Path, wanted: Collection[str]) -> tuple[dict[str, np.ndarr
 
 def _not_numbers(path: Path, name: str) -> InputError:
     return InputError(
-        f"{path}: {name} is not a plain array of numbers, and cells, text or pickled objects are never loaded; "
+        f"{path}: {name} is not a plain array of numbers, and cells or pickled objects are never loaded; "
         "stack equally long tracks into one array, or use a table"
     )
 

@@ -30,7 +30,8 @@ def shaped_channel(path: Path, h: np.ndarray, radio: RadioSettings) -> np.ndarra
         h = h[..., None]
     if h.ndim != 4 or h.shape[2:] not in (full, (radio.antennas, 1)) or not h.size:
         raise InputError(
-            f"{path}: h has the shape {list(given)}, not [track, slot, {full[0]} antennas, {full[1]} subcarriers]; "
+            f"{path}: h has the shape {list(given)}, "
+            f"not [track, slot, {full[0]} antennas, {full[1]} subcarriers]; "
             "reorder its axes, or set radio.antennas and radio.subcarriers"
         )
     if h.shape[2] == h.shape[3]:

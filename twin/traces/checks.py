@@ -35,8 +35,8 @@ def check_not_positive_db(path: Path, name: str, power: np.ndarray) -> None:
     typical = np.median(power, axis=-1)
     if np.median(typical) > 3 and np.median(power.max(axis=-1) / np.maximum(typical, 1)) < 5:
         raise InputError(
-            f"{path}: {name} lies from {power.min():.4g} to {power.max():.4g} with no clear peak, as powers in "
-            "dB do; give linear powers, 10 ** (dB / 10), or multiply by 1000 if they are linear"
+            f"{path}: {name} lies from {power.min():.4g} to {power.max():.4g} with no clear peak, "
+            "as powers in dB do; give 10 ** (dB / 10), or multiply by 1000 if they are linear"
         )
 
 
