@@ -1,0 +1,149 @@
+"""What the report needs of a drop beyond its statistics: a replay, and where the UEs went."""
+
+import io
+from collections import defaultdict
+
+import numpy as np
+
+from twin.block import Block
+from twin.records import Records
+from twin.scenario.schema import Scenario
+
+FORMAT = 1
+REPLAY = "replay.npz"
+PLACES = "places.npz"
+
+MAX_REPLAY_BYTES = 3_000_000
+MAX_REPLAY_SLOTS = 3000
+MAX_UES_AT_ONCE = 32
+MAX_UES = 200
+MAX_PLACES = 2048
+DROPS_WITH_PLACES = 16
+STEPS_PER_DB = 4
+
+_PER_POLICY = {
+    **dict.fromkeys(("state", "los"), np.int8),
+    **dict.fromkeys(("cell", "beam", "best_beam"), np.int16),
+    **dict.fromkeys(("sinr_db", "loss_db"), np.float32),
+}
+
+
+class Collector:
+    """Keeps a bounded amount, whatever the length of the drop and the number of its UEs."""
+
+    def __init__(self, scenario: Scenario, drop: int) -> None:
+        self._replay = _Replay() if drop == 0 else None
+        self._places = _Places() if drop < min(scenario.drops, DROPS_WITH_PLACES) else None
+
+    def add(self, records: dict[str, Records]) -> None:
+        if self._replay:
+            self._replay.add(records)
+        if self._places:
+            self._places.add(next(iter(records.values())).block)
+
+    def finish(self) -> dict[str, bytes]:
+        files = {}
+        for name, part in ((REPLAY, self._replay), (PLACES, self._places)):
+            if part and (arrays := part.arrays()):
+                content = io.BytesIO()
+                np.savez_compressed(content, allow_pickle=False, format=FORMAT, **arrays)
+                files[name] = content.getvalue()
+        return files
+
+
+class _Places:
+    """UE positions at even times. When there are too many, every other time is dropped."""
+
+    def __init__(self) -> None:
+        self._xy_m: list[np.ndarray] = []
+        self._blocks = 0
+        self._stride = 1
+
+    def add(self, block: Block) -> None:
+        if not block.present.any():
+            return
+        if self._blocks % self._stride == 0:
+            xy_m = block.xy_m[::8][block.present[::8]]
+            self._xy_m.append(xy_m[:: 1 + 4 * len(xy_m) // MAX_PLACES])
+            while sum(map(len, self._xy_m)) > MAX_PLACES:
+                self._xy_m, self._stride = self._xy_m[::2], 2 * self._stride
+        self._blocks += 1
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        xy_m = np.concatenate([np.empty((0, 2)), *self._xy_m])
+        xy_m = xy_m[np.isfinite(xy_m).all(axis=1)]
+        return {"xy_m": xy_m.round(1)} if len(xy_m) else {}
+
+
+class _Replay:
+    """The first UEs of a drop, slot by slot. A sample is one UE in one slot."""
+
+    def __init__(self) -> None:
+        self._parts: dict[str, list[np.ndarray]] = defaultdict(list)
+        self._names: dict[int, str] = {}
+        self._policies: list[str] = []
+        self._first_slot: int | None = None
+        self._bytes = 0
+        self._spectra = 0
+
+    def add(self, records: dict[str, Records]) -> None:
+        block = next(iter(records.values())).block
+        if not block.present.any() or self._bytes >= MAX_REPLAY_BYTES:
+            return
+        if self._first_slot is None:
+            self._first_slot, self._policies = block.first_slot, list(records)
+        slots = max(self._first_slot + MAX_REPLAY_SLOTS - block.first_slot, 0)
+        if not slots:
+            return
+        step, column = np.nonzero(block.present[:slots] & self._follow(block))
+        part = {
+            "ue": block.ue[column],
+            "slot": block.first_slot + step,
+            "xy_m": block.xy_m[step, column].round(2),
+            "speed_mps": block.speed_mps[step, column].astype(np.float32),
+        }
+        for name, kind in _PER_POLICY.items():
+            values = [getattr(own, name)[step, column] for own in records.values()]
+            part[name] = np.stack(values, axis=-1).astype(kind)
+        part |= self._beam_powers(list(records.values()), step, column, part["cell"])
+        for name, array in part.items():
+            self._parts[name].append(array)
+            self._bytes += array.nbytes
+
+    def _follow(self, block: Block) -> np.ndarray:
+        """[ue] those followed already, and newcomers as long as there is room."""
+        followed = np.isin(block.ue, list(self._names))
+        room = max(min(MAX_UES_AT_ONCE - followed.sum(), MAX_UES - len(self._names)), 0)
+        for column in np.flatnonzero(~followed)[:room]:
+            self._names[int(block.ue[column])] = block.names[column]
+            followed[column] = True
+        return followed
+
+    def _beam_powers(
+        self, records: list[Records], step: np.ndarray, column: np.ndarray, cell: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Policies that serve a UE from the same cell share one spectrum: its powers over the beams."""
+        link = np.arange(len(cell))[:, None] << 16 | cell.astype(np.uint16)
+        _, first, spectrum = np.unique(link, return_index=True, return_inverse=True)
+        sample, policy = np.unravel_index(first, cell.shape)
+        power = np.empty((len(first), records[0].power.shape[-1]))
+        for index, own in enumerate(records):
+            at = sample[policy == index]
+            power[policy == index] = own.power[step[at], column[at]]
+        peak = power.max(axis=1, keepdims=True)
+        share = np.divide(power, peak, out=np.zeros_like(power), where=peak > 0)
+        below = np.rint(-10 * STEPS_PER_DB * np.log10(share.clip(min=1e-30))).clip(max=255)
+        spectrum = self._spectra + spectrum.reshape(cell.shape)
+        self._spectra += len(first)
+        return {"spectrum": spectrum.astype(np.int32), "below_best": below.astype(np.uint8)}
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Samples by UE, then slot. `below_best` is [spectrum, beam], in steps of 1 / STEPS_PER_DB."""
+        if not self._spectra:
+            return {}
+        arrays = {name: np.concatenate(parts) for name, parts in self._parts.items()}
+        order = np.argsort(arrays["ue"], kind="stable")
+        arrays |= {name: array[order] for name, array in arrays.items() if name != "below_best"}
+        # A name can be as long as its file allows.
+        names = [self._names[ue][:200] for ue in np.unique(arrays["ue"]).tolist()]
+        return arrays | {"names": np.array(names, str), "policies": np.array(self._policies, str)}
