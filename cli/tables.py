@@ -45,10 +45,10 @@ def show_results(results: "Results") -> None:
             _print_figures(console, setting, columns)
     notes = [f"± is the 95% interval over {over}." if first.drops > 1 else "One sample gives no interval."]
     if any("persistence" in setting.policies and len(setting.policies) > 1 for setting in results.settings):
-        notes.append("Differences are paired: the same channel.")
+        notes.append("Differences from persistence are paired: all policies see the same channel.")
     if any(policy["idealised"] for setting in results.settings for policy in setting.policies.values()):
         notes.append("* Idealised: it knows the true channel, or acts with no delay.")
-    console.print(" ".join(notes), style="dim")
+    console.print("\n".join(notes), style="dim")
     folder = (
         results.folder.relative_to(Path.cwd())
         if results.folder.is_relative_to(Path.cwd())

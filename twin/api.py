@@ -1,6 +1,6 @@
 """Runs, evaluations and sweeps. The commands are these functions, and nothing more."""
 
-import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
@@ -20,8 +20,8 @@ Source = str | Path | Scenario
 class Options(TypedDict, total=False):
     """The keyword arguments that `run`, `evaluate` and `sweep` share. All are optional."""
 
-    policies: Sequence[str | Path] | None
-    """Names, checkpoint folders or `file.py:Class`, in place of the scenario's."""
+    policies: Sequence[str | Path | type] | None
+    """Names, checkpoint folders, `file.py:Class` or imported classes, in place of the scenario's."""
     overrides: Mapping[str, object] | None
     """Values by dotted key, as with `--set`."""
     seed: int | None
@@ -68,14 +68,24 @@ def _overrides(options: Options) -> dict[str, object]:
         raise TypeError(f"unknown argument {min(unknown)}; use {', '.join(Options.__annotations__)}")
     given: dict[str, object] = {}
     if policies := options.get("policies"):
-        listed = [policies] if isinstance(policies, str | Path) else policies
-        given["policies"] = [os.fspath(spec) if isinstance(spec, Path) else spec for spec in listed]
+        listed = [policies] if isinstance(policies, str | Path | type) else policies
+        given["policies"] = [_spec(policy) for policy in listed]
     if options.get("seed") is not None:
         given["seed"] = options["seed"]
     overrides = dict(options.get("overrides") or {})
     if twice := given.keys() & overrides.keys():
         raise InputError(f"--set {min(twice)}: it is also given by its own option; keep one of the two")
     return given | overrides
+
+
+def _spec(policy: str | Path | type) -> str:
+    if not isinstance(policy, type):
+        return str(policy)
+    # Workers load a class from its file, whose hash is what ties the results to the code.
+    file = getattr(sys.modules.get(policy.__module__), "__file__", None)
+    if file is None or policy.__module__ == "__main__" or policy.__qualname__ != policy.__name__:
+        raise InputError(f"policy {policy.__name__}: put the class at the top level of a file, and import it")
+    return f"{file}:{policy.__name__}"
 
 
 def _execute(

@@ -16,7 +16,7 @@ Rows = dict[str, Any]
 class Frame:
     """Arrays are [slot, ue, policy], so that one pass of NumPy serves every policy."""
 
-    def __init__(self, records: Sequence[Records]) -> None:
+    def __init__(self, records: Sequence[Records], part_of_ue: np.ndarray | None = None) -> None:
         def stack(name: str) -> np.ndarray:
             return np.stack([getattr(one, name) for one in records], axis=-1)
 
@@ -56,7 +56,8 @@ class Frame:
         self.served = (self.state == LinkState.ACCESS) | (self.state == LinkState.CONNECTED)
         self.has_link = self.present & ~(self.served & np.isnan(self.sinr_db))
         """False for a trace, which has no link budget."""
-        self.group = group_of(self.policy, np.where(self.present, self.los, -1), block.speed_mps[..., None])
+        owner = self.policy if part_of_ue is None else self.policy + len(records) * part_of_ue[self.ids, None]
+        self.group = group_of(owner, np.where(self.present, self.los, -1), block.speed_mps[..., None])
 
     def rows(self, where: np.ndarray, *names: str, **values: np.ndarray) -> Rows:
         """A row for each marked entry: who, when and where, then the named arrays and `values`."""

@@ -28,8 +28,11 @@ class Meter:
         required_snr_db: float,
         emit: Callable[[str, Rows], None],
         per_slot: bool = False,
+        part_of_ue: np.ndarray | None = None,
     ) -> None:
-        self._tally = Tally(policies)
+        """With `part_of_ue`, rising by UE id, the tally can be split into those parts."""
+        self._tally = Tally(policies * (1 if part_of_ue is None else int(part_of_ue[-1]) + 1))
+        self._part_of_ue = part_of_ue
         self._emit = emit
         self._per_slot = per_slot
         self._slots = SlotMeter(self._tally, policies, required_snr_db)
@@ -39,7 +42,7 @@ class Meter:
 
     def add(self, records: Sequence[Records]) -> None:
         """One block, with an entry for each policy."""
-        frame = Frame(records)
+        frame = Frame(records, self._part_of_ue)
         for table, rows in self._procedures.add(frame, [one.events for one in records]).items():
             self._emit(table, rows)
         if not frame.state.size:

@@ -38,12 +38,18 @@ class Histogram:
             self._parts, self._waiting = [np.stack(_summed(*np.concatenate(self._parts, axis=1)))], 0
         return self._parts[0]
 
+    def between(self, start: int, stop: int) -> np.ndarray:
+        """`packed` for a range of groups, renumbered from zero."""
+        packed = self.packed()
+        first, last = np.searchsorted(packed[0], [start << _VALUE_BITS, stop << _VALUE_BITS])
+        return packed[:, first:last] - [[start << _VALUE_BITS], [0]]
+
     def of(self, policy: int, classes: list[int]) -> tuple[np.ndarray, np.ndarray]:
         """One policy's rising values, and their counts."""
-        packed = self.packed()
-        start, stop = np.searchsorted(packed[0], np.array([policy, policy + 1]) * CLASSES << _VALUE_BITS)
-        key, count = packed[:, start:stop]
-        chosen = np.isin((key >> _VALUE_BITS) % CLASSES, classes)
+        key, count = self.between(policy * CLASSES, (policy + 1) * CLASSES)
+        wanted = np.zeros(CLASSES, bool)
+        wanted[classes] = True
+        chosen = wanted[key >> _VALUE_BITS]
         return _summed(key[chosen] & ((1 << _VALUE_BITS) - 1), count[chosen])
 
 
@@ -63,6 +69,16 @@ class Tally:
     def add(self, name: str, group: np.ndarray, weight: np.ndarray | None = None) -> None:
         """Count the entries of `group`, or sum their weights."""
         self.sums[name] += np.bincount(group, weight, self.groups)
+
+    def split(self, parts: int) -> list["Tally"]:
+        """The tallies of drops that were measured side by side, their groups one after another."""
+        size = self.groups // parts
+        tallies = [Tally(size // CLASSES) for _ in range(parts)]
+        for part, tally in enumerate(tallies):
+            tally.sums.update({name: sums[part * size :][:size] for name, sums in self.sums.items()})
+            for name, histogram in self.histograms.items():
+                tally.histograms[name].merge(histogram.between(part * size, (part + 1) * size))
+        return tallies
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         packed = [histogram.packed() for histogram in self.histograms.values()]

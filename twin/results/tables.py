@@ -54,11 +54,15 @@ _IN_SLOTS = {
 class DropTables(ExitStack):
     """Writes one drop's rows to a Parquet file for each table that gets any, a batch at a time."""
 
-    def __init__(self, folder: Path, policies: Sequence[str], drop: int, slot_s: float) -> None:
+    def __init__(
+        self, folder: Path, policies: Sequence[str], drop: int, slot_s: float, part_of_ue: np.ndarray | None
+    ) -> None:
+        """`part_of_ue` is added to `drop`, for groups of tracks that are evaluated side by side."""
         super().__init__()
         self._folder = folder
         self._labels = {"policy": pa.array(policies), "state": pa.array([s.name.lower() for s in LinkState])}
         self._drop = drop
+        self._part_of_ue = part_of_ue
         self._slot_s = slot_s
         self._waiting: dict[str, list[Rows]] = {table: [] for table in SCHEMAS}
         self._rows = dict.fromkeys(SCHEMAS, 0)
@@ -81,14 +85,14 @@ class DropTables(ExitStack):
         self._waiting[table], self._rows[table] = [], 0
 
         def joined(name: str) -> np.ndarray:
+            if name == "drop":
+                ue = joined("ue")
+                return self._drop + (0 * ue if self._part_of_ue is None else self._part_of_ue[ue])
             return np.concatenate([part[name] for part in parts])
 
         order = np.lexsort([joined(name) for name in ("ue", "policy", "slot")])
         columns = [
-            self._column(field, joined(_IN_SLOTS.get(field.name, field.name))[order])
-            if field.name != "drop"
-            else np.full(len(order), self._drop)
-            for field in schema
+            self._column(field, joined(_IN_SLOTS.get(field.name, field.name))[order]) for field in schema
         ]
         if table not in self._writers:
             # Scratch that is read once: speed matters more than size.

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -22,10 +22,11 @@ _LOCK = "lock"
 class Workspace:
     """A folder of finished tasks that all belong to one study, used by one process at a time."""
 
-    def __init__(self, folder: Path, out: Path | None, name: str) -> None:
+    def __init__(self, folder: Path, out: Path | None, name: str, overwrite: bool) -> None:
         self.folder = folder
         self._out = out
         self._name = name
+        self._overwrite = overwrite
         self.spent = False
         """Set when nothing in it is worth keeping."""
 
@@ -45,20 +46,27 @@ class Workspace:
     def publish(self) -> Path:
         built = self.folder / ".staged"
         out = self._out or _new_folder(self.folder.parent, self._name)
-        if not out.exists():
-            built.rename(out)
+        if out.exists():
+            self._move_into(built, out)
         else:
-            # The folder may be the working directory or a mount, so it stays. Only with its summary does it
-            # pass for a result: the old one leaves first, and the new one comes last.
-            replaced = self.folder / ".replaced"
-            shutil.rmtree(replaced, ignore_errors=True)
-            replaced.mkdir()
-            for names, source, target in ((layout.NAMES, out, replaced), (layout.NAMES[::-1], built, out)):
-                for name in names:
-                    if (source / name).exists():
-                        (source / name).rename(target / name)
+            built.rename(out)
         self.spent = True
         return out
+
+    def _move_into(self, built: Path, out: Path) -> None:
+        """`out` may be the working directory or a mount, so it stays, as do the user's own files in it."""
+        earlier = _holds_results(out)
+        if earlier and not self._overwrite:
+            raise InputError(f"{out}: other results appeared here; move them away, and repeat the command")
+        replaced = self.folder / ".replaced"
+        shutil.rmtree(replaced, ignore_errors=True)
+        replaced.mkdir()
+        # Only with its summary does a folder pass for a result: the old one leaves first, the new comes last.
+        for name in layout.NAMES:
+            if (out / name).exists() and (earlier or (built / name).exists()):
+                (out / name).rename(replaced / name)
+        for path in sorted(built.iterdir(), key=lambda path: path.name == layout.SUMMARY):
+            path.replace(out / path.name)
 
 
 @contextmanager
@@ -71,22 +79,14 @@ def open_workspace(
     """
     name = re.sub(r"[^\w-]+", "-", name).strip("-")[:40] or "study"
     if out is None:
-        folder = Path("results", f".{name}-{digest[:12]}.{layout.UNFINISHED}").absolute()
+        # The same study may be running already, and this one then takes the next folder.
+        stem = Path("results", f".{name}-{digest[:12]}").absolute()
+        choices = [Path(f"{stem}-{number}.{layout.UNFINISHED}") for number in range(64)]
     else:
-        folder = _folder_for(out, overwrite, inside=identity["kind"] == "sweep")
-    made = [parent for parent in folder.parents if not parent.exists()]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / _LOCK, blocking=False).acquire()
-    except Timeout:
-        raise InputError(
-            f"{out or folder}: another twin is writing here; wait, or give another --out"
-        ) from None
-    except (PermissionError, NotADirectoryError, FileExistsError, FileNotFoundError) as error:
-        raise InputError(
-            f"{out or folder.parent}: {error.strerror}; give a writable folder as --out"
-        ) from None
-    workspace = Workspace(folder, out, name)
+        choices = [_folder_for(out, overwrite, inside=identity["kind"] == "sweep")]
+    made = [parent for parent in choices[0].parents if not parent.exists()]
+    folder, lock = _lock_first(choices, shown=out or choices[0].parent)
+    workspace = Workspace(folder, out, name, overwrite)
     try:
         with lock:
             _claim(workspace, identity, overwrite)
@@ -99,6 +99,18 @@ def open_workspace(
             for parent in made:
                 with suppress(OSError):
                     parent.rmdir()
+
+
+def _lock_first(choices: list[Path], shown: Path) -> tuple[Path, AbstractContextManager[object]]:
+    for folder in choices:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            return folder, FileLock(folder / _LOCK, blocking=False).acquire()
+        except Timeout:
+            continue
+        except (PermissionError, NotADirectoryError, FileExistsError, FileNotFoundError) as error:
+            raise InputError(f"{shown}: {error.strerror}; give a writable folder as --out") from None
+    raise InputError(f"{shown}: another twin is writing here; wait for it, or give another --out")
 
 
 def _folder_for(out: Path, overwrite: bool, inside: bool) -> Path:

@@ -9,7 +9,8 @@ from pydantic import BaseModel
 from twin.scenario.schema import Scenario
 from twin.scenario.yaml_text import Key
 
-_BUILT_IN = {*Scenario().policies, "cat-moeformer-adaptive"}
+POLICY_NAMES = {*Scenario().policies, "cat-moeformer-adaptive"}
+"""These never mean a folder."""
 
 
 def map_paths(scenario: Scenario, change: Callable[[Key, Path], Path]) -> Scenario:
@@ -23,9 +24,9 @@ def map_paths(scenario: Scenario, change: Callable[[Key, Path], Path]) -> Scenar
         if isinstance(value, BaseModel):
             new = {name: visit(old, (*key, name)) for name, old in value}
             return value.model_copy(update={name: new[name] for name, old in value if new[name] != old})
-        if key[0] == "policies" and value not in _BUILT_IN:
+        if key[0] == "policies" and value not in POLICY_NAMES:
             file, colon, name = value.rpartition(":")
-            if file.endswith(".py"):
+            if file.lower().endswith(".py"):
                 return f"{change(key, Path(file))}{colon}{name}"
             folder = change(key, Path(value))
             return value if folder == Path(value) else str(folder)

@@ -155,7 +155,9 @@ def _booleans_taken_as_numbers(given: object, taken: object, key: Key) -> Iterat
 
 def _locate(key: Key, path: Path, origins: _Origins) -> Path:
     try:
-        found = (origins.folder(key) / path.expanduser()).resolve()
+        found = origins.folder(key) / path.expanduser()
+        # A link to a file keeps its own name, which tells the format.
+        found = found.resolve() if found.is_dir() else found.parent.resolve() / found.name
         if found.exists():
             return found
     except (OSError, ValueError, RuntimeError) as error:

@@ -27,7 +27,7 @@ def assemble(study: Study, workspace: Workspace, folder: Path, wall_s: float, ex
     """Without `exports`, the large CSV files and the graph are left out."""
     summaries, drops = [], {}
     for index, setting in enumerate(study.settings):
-        tasks = [workspace.task_folder(index, drop) for drop in range(setting.drops)]
+        tasks = {drop: workspace.task_folder(index, drop) for drop in setting.tasks}
         pool = _pool(study, setting, tasks)
         own = layout.setting_folder(folder, study.kind, index)
         own.mkdir(parents=True, exist_ok=True)
@@ -43,6 +43,7 @@ def assemble(study: Study, workspace: Workspace, folder: Path, wall_s: float, ex
 
     summary: dict[str, Any] = {"format": layout.FORMAT, "kind": study.kind, "name": study.name}
     if study.kind == "sweep":
+        summary["ue_slots"] = sum(own["ue_slots"] for own in summaries)
         summary["settings"] = [{"values": given} | own for given, own in zip(values, summaries, strict=True)]
     else:
         summary |= summaries[0]
@@ -54,39 +55,41 @@ def finished_drops(study: Study, workspace: Workspace) -> pa.Table:
     """The rows of `drops` that an unfinished study already has."""
     tables = {}
     for index, setting in enumerate(study.settings):
-        tasks = {drop: workspace.task_folder(index, drop) for drop in range(setting.drops)}
+        tasks = {drop: workspace.task_folder(index, drop) for drop in setting.tasks}
         if finished := {drop: task for drop, task in tasks.items() if task.exists()}:
-            pool = _pool(study, setting, list(finished.values()))
-            tables[index] = tidy.drop_table(setting.keys, list(finished), pool.per_drop())
+            drops = [drop for first in finished for drop in setting.tasks[first]]
+            tables[index] = tidy.drop_table(setting.keys, drops, _pool(study, setting, finished).per_drop())
     return tidy.with_settings(tables, [setting.values for setting in study.settings])
 
 
-def _pool(study: Study, setting: Setting, tasks: list[Path]) -> Pool:
+def _pool(study: Study, setting: Setting, tasks: dict[int, Path]) -> Pool:
     pool = Pool(setting.keys, setting.slot_s, closed_loop=study.kind != "evaluate")
-    for task in tasks:
+    for drop, task in tasks.items():
         try:
             with np.load(task / TALLY) as arrays:
-                pool.add(Tally.from_arrays(arrays))
+                tallies = Tally.from_arrays(arrays).split(len(setting.tasks[drop]))
         except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile) as error:
             raise InputError(
                 f"{task}: this saved task is damaged; delete it and repeat the command"
             ) from error
+        for tally in tallies:
+            pool.add(tally)
     return pool
 
 
 def _write_setting(
-    study: Study, setting: Setting, pool: Pool, tasks: list[Path], folder: Path, exports: bool
+    study: Study, setting: Setting, pool: Pool, tasks: dict[int, Path], folder: Path, exports: bool
 ) -> None:
     (folder / layout.SCENARIO).write_text(to_yaml(setting.scenario.model_dump(mode="json")), "utf-8")
     curves = {"format": layout.FORMAT, "policies": pool.curves()}
     (folder / layout.CURVES).write_text(json.dumps(curves, allow_nan=False), "utf-8")
     for table in (*layout.EVENT_TABLES, *["slots"] * study.per_slot):
-        parts = [part for task in tasks if (part := task / f"{table}.parquet").exists()]
+        parts = [part for task in tasks.values() if (part := task / f"{table}.parquet").exists()]
         join_tables(table, parts, folder, with_csv=exports and table != "slots" and study.kind != "evaluate")
     if exports:
         write_transitions(pool.transitions(), folder / layout.TRANSITIONS)
     with zipfile.ZipFile(folder / layout.REPLAY, "w") as archive:
-        for drop, task in enumerate(tasks):
+        for drop, task in tasks.items():
             for name, content in read_files(task / COLLECTED).items():
                 # An entry of our own has no time stamp, so that the file repeats exactly.
                 archive.writestr(zipfile.ZipInfo(f"{drop}/{name}"), content)

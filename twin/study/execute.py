@@ -58,10 +58,23 @@ def execute(
         folder = workspace.stage()
         assemble(study, workspace, folder, time.perf_counter() - started, exports=keep)
         if study.report:
-            from twin.report.build import build_report
-
-            build_report(folder)
+            _add_report(folder, workspace)
         return open_results(workspace.publish(), scratch)
+
+
+def _add_report(folder: Path, workspace: Workspace) -> None:
+    from twin.report.build import build_report
+
+    try:
+        build_report(folder)
+    except OSError:
+        raise
+    except Exception as error:
+        # Hours of simulation should not wait on a figure.
+        cause = f"{type(error).__name__}: {error}"
+        raise StudyError(
+            f"the results are in {workspace.publish()}, but their report failed ({cause})"
+        ) from error
 
 
 def _is_complete(study: Study, out: Path) -> bool:
@@ -97,14 +110,14 @@ def _run_tasks(
             setting.scenario,
             setting.keys,
             setting.slot_s,
-            setting.trace_groups[drop] if setting.trace_groups else None,
+            setting.trace_groups[drop : drops.stop] if setting.trace_groups else None,
             None if remote else folder,
         )
         for index, setting in enumerate(study.settings)
-        for drop in range(setting.drops)
+        for drop, drops in setting.tasks.items()
         if not (folder := workspace.task_folder(index, drop)).exists()
     ]
-    total = sum(setting.drops for setting in study.settings)
+    total = study.task_count
     progress(total - len(tasks), total)
     failures = {}
     with closing(map_tasks(job, tasks, workers, scheduler)) as outcomes:
@@ -135,7 +148,7 @@ def _unfinished(
         return InputError(lines[0])
     if len(failures) > len(named):
         lines.append(f"... and {len(failures) - len(named)} more")
-    lines.append(f"{len(failures)} of {sum(setting.drops for setting in study.settings)} tasks failed.")
+    lines.append(f"{len(failures)} of {study.task_count} tasks failed.")
     if keep and workspace.has_tasks():
         write_table(finished_drops(study, workspace), workspace.folder, "drops")
         lines[-1] += (

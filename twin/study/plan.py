@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib.metadata import version
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 MAX_SETTINGS = 1000
 MAX_TASKS = 1_000_000
+TRACKS_IN_TASK = 64
 
 Kind = Literal["run", "evaluate", "sweep"]
 
@@ -43,6 +44,15 @@ class Setting:
     def drops(self) -> int:
         return self.scenario.drops if self.trace_groups is None else len(self.trace_groups)
 
+    @cached_property
+    def tasks(self) -> dict[int, range]:
+        """Each task's drops, by its first. Small groups of tracks share a task, and so the cost of a slot."""
+        count = self.drops
+        if self.trace_groups is not None:
+            count = min(count, max(1, sum(map(len, self.trace_groups)) // TRACKS_IN_TASK))
+        edges = [task * self.drops // count for task in range(count + 1)]
+        return {start: range(start, stop) for start, stop in pairwise(edges)}
+
     @property
     def keys(self) -> list[str]:
         return [entry.key for entry in self.policies]
@@ -61,8 +71,12 @@ class Study:
     def describe(self, setting: int, drop: int) -> str:
         """A task's name in messages."""
         own = self.settings[setting]
-        unit = "drop" if own.trace_groups is None else "group"
+        unit = "drop" if own.trace_groups is None else "the tracks from group"
         return ", ".join([*(f"{key}={value}" for key, value in own.values.items()), f"{unit} {drop}"])
+
+    @property
+    def task_count(self) -> int:
+        return sum(len(setting.tasks) for setting in self.settings)
 
     @cached_property
     def file_hashes(self) -> dict[Path, str]:

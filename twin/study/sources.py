@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,10 @@ from twin.study.shipping import content_hash
 if TYPE_CHECKING:
     from twin.traces.trace import Trace
 
-SPLITS = ("all", "train", "validation", "test")
+Units = list[list["Trace"]]
+"""Tracks that are not independent stay together: a unit is a data set's drop, or a file's track."""
+
+SPLITS = ("train", "validation", "test")
 MAX_GROUPS = 20
 
 _NOT_FOR_TRACES = ("drops", "duration_s", "traffic", "sites", "channel")
@@ -27,7 +31,9 @@ def is_scenario(source: str | Path | Scenario) -> bool:
         return True
     path = Path(source).expanduser()
     if path.is_dir():
-        return str(source) in bundled_scenarios() and not any(path.glob("manifest.*"))
+        from twin.datasets.store import is_dataset
+
+        return str(source) in bundled_scenarios() and not is_dataset(path)
     return path.suffix.lower() in ("", ".yaml", ".yml", ".json")
 
 
@@ -35,15 +41,16 @@ def plan_traces(
     path: Path, overrides: Mapping[str, object], split: str | None
 ) -> tuple[Setting, dict[str, str]]:
     """The one setting of an evaluation on recorded tracks, and a description of their source."""
-    if split not in (None, *SPLITS):
-        raise InputError(f"--split {split}: use one of {', '.join(SPLITS)}")
+    if split not in (None, "all", *SPLITS):
+        raise InputError(f"--split {split}: use {', '.join(SPLITS)} or all")
     if not path.exists():
         raise InputError(f"{path}: no such file; give a scenario, a trace file or a data set folder")
     for key in overrides:
         if key.partition(".")[0] in _NOT_FOR_TRACES:
             raise InputError(f"{path}: {key} cannot change a recorded channel; leave it out")
     split = split or ("test" if path.is_dir() else "all")
-    scenario, traces = (_from_dataset if path.is_dir() else _from_file)(path, overrides, split)
+    scenario, units = (_from_dataset if path.is_dir() else _from_file)(path, overrides, split)
+    traces = list(chain.from_iterable(units))
     if not traces:
         raise InputError(f"{path}: no tracks in the split {split}; use another --split, or more tracks")
 
@@ -52,47 +59,46 @@ def plan_traces(
     if "policies" not in overrides:
         scenario = scenario.model_copy(update={"policies": open_loop.default_policies(scenario, traces)})
     setup = open_loop.trace_setup(scenario, traces)
-    groups = _grouped(traces, open_loop._unscored_slots(setup))
+    groups = _grouped(units, open_loop._unscored_slots(setup))
     setting = Setting(scenario, resolve(scenario.policies, scenario), setup.slot_s, trace_groups=groups)
     sha256 = _traces_hash(traces) if path.is_dir() else content_hash(path)
     return setting, {"path": str(path.resolve()), "sha256": sha256, "split": split}
 
 
-def _from_file(path: Path, overrides: Mapping[str, object], split: str) -> tuple[Scenario, list["Trace"]]:
+def _from_file(path: Path, overrides: Mapping[str, object], split: str) -> tuple[Scenario, Units]:
     scenario = load_scenario(Scenario(name=path.name), overrides)
 
+    from twin.datasets.split import split_tracks
     from twin.traces.read import read_traces
 
     traces = read_traces(path, scenario.radio, scenario.seed)
-    if split == "all":
-        return scenario, traces
-
-    from twin.datasets.split import split_tracks
-
-    return scenario, split_tracks(traces)[split]
+    return scenario, [[trace] for trace in (traces if split == "all" else split_tracks(traces)[split])]
 
 
-def _from_dataset(path: Path, overrides: Mapping[str, object], split: str) -> tuple[Scenario, list["Trace"]]:
+def _from_dataset(path: Path, overrides: Mapping[str, object], split: str) -> tuple[Scenario, Units]:
     from twin.datasets.store import is_dataset, open_dataset
 
     if not is_dataset(path):
-        raise InputError(
-            f"{path}: this folder is not a data set; give one that `twin dataset` wrote, or a file"
-        )
+        raise InputError(f"{path}: not a data set; give a folder that `twin dataset` wrote, or a trace file")
     dataset = open_dataset(path)
-    scenario = load_scenario(dataset.scenario, overrides)
-    if scenario.radio != dataset.scenario.radio:
-        raise InputError(f"{path}: the radio settings are part of the data set; make another to change them")
-    splits = SPLITS[1:] if split == "all" else [split]
-    return scenario, [trace for name in splits for trace in dataset.traces(split=name)]
+    # The traffic is recorded, so its files need not exist any more.
+    scenario = load_scenario(dataset.scenario.model_copy(update={"traffic": Scenario().traffic}), overrides)
+    if (scenario.radio, scenario.slot_s) != (dataset.scenario.radio, dataset.scenario.slot_s):
+        raise InputError(f"{path}: radio and slot_s are part of the data set; make another to change them")
+    drops: dict[tuple[int, int], list[Trace]] = {}
+    for name in (name for name in SPLITS if split in (name, "all")):
+        for place in dataset.plan.drops(name):
+            drops.setdefault(place, []).extend(dataset.part(name, *place))
+    return scenario, [traces for _, traces in sorted(drops.items()) if traces]
 
 
-def _grouped(traces: list["Trace"], unscored_slots: int) -> list[list["Trace"]]:
-    """Runs of neighbouring tracks, which are the likeliest to share a world. Each has something to score."""
-    scorable = [index for index, trace in enumerate(traces) if len(trace.power) > unscored_slots]
+def _grouped(units: Units, unscored_slots: int) -> Units:
+    """Runs of neighbouring units, which are the likeliest to be alike. Each has something to score."""
+    longest = [max(len(trace.power) for trace in unit) for unit in units]
+    scorable = [index for index, slots in enumerate(longest) if slots > unscored_slots]
     count = min(MAX_GROUPS, len(scorable))
-    starts = [0, *(scorable[group * len(scorable) // count] for group in range(1, count))]
-    return [traces[start:stop] for start, stop in zip(starts, [*starts[1:], len(traces)], strict=True)]
+    edges = [0, *(scorable[group * len(scorable) // count] for group in range(1, count)), len(units)]
+    return [list(chain.from_iterable(units[start:stop])) for start, stop in pairwise(edges)]
 
 
 def _traces_hash(traces: list["Trace"]) -> str:

@@ -28,7 +28,8 @@ class Task:
     scenario: Scenario
     policies: list[str]
     slot_s: float
-    traces: list[Trace] | None
+    trace_groups: list[list[Trace]] | None
+    """These stand in for drops, numbered from `drop`."""
     folder: Path | None
     """Where to save it; None on a cluster, from which the files come back as bytes."""
 
@@ -64,9 +65,12 @@ class Job:
             from twin.report.collect import Collector
 
             collector = Collector(scenario, task.drop)
-        with DropTables(folder, task.policies, task.drop, task.slot_s) as tables:
+        sizes = [len(group) for group in task.trace_groups or []]
+        part_of_ue = np.repeat(range(len(sizes)), sizes) if sizes else None
+        required_snr_db = scenario.link.required_snr_db
+        with DropTables(folder, task.policies, task.drop, task.slot_s, part_of_ue) as tables:
             meter = Meter(
-                len(task.policies), task.slot_s, scenario.link.required_snr_db, tables.add, self.per_slot
+                len(task.policies), task.slot_s, required_snr_db, tables.add, self.per_slot, part_of_ue
             )
             for records in self._simulate(scenario, task):
                 meter.add([records[key] for key in task.policies])
@@ -82,8 +86,9 @@ class Job:
         # The engine loads compiled code, which a process that only hands out tasks can do without.
         from twin.engine import closed_loop, open_loop
 
-        if task.traces is not None:
-            return open_loop.evaluate_traces(scenario, task.traces, task.drop)
+        if task.trace_groups is not None:
+            traces = [trace for group in task.trace_groups for trace in group]
+            return open_loop.evaluate_traces(scenario, traces, task.drop)
         return (closed_loop.run_drop if self.closed_loop else open_loop.evaluate_drop)(scenario, task.drop)
 
 
