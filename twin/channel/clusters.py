@@ -19,9 +19,13 @@ from twin.channel.tables import (
 )
 from twin.randomness import hashed_arrays, normal, uniform
 
-_RAYS = len(RAY_OFFSETS)
+RAYS = len(RAY_OFFSETS)
+SPLIT = 2
+"""This many of the strongest clusters are spread over three delays."""
 _BY_SUBCLUSTER = np.argsort(RAY_SUBCLUSTER, kind="stable")
 _OFFSETS, _SUBCLUSTER = RAY_OFFSETS[_BY_SUBCLUSTER], RAY_SUBCLUSTER[_BY_SUBCLUSTER]
+IN_SUBCLUSTER = np.equal.outer(np.arange(len(SUBCLUSTER_DELAY)), _SUBCLUSTER)
+"""[sub-cluster, ray]"""
 
 # The zenith scaling's polynomial in K crosses zero at -10 dB. The direct path's power is not limited.
 _LOWEST_K_FOR_SCALING_DB = -7.0
@@ -29,19 +33,18 @@ _LOWEST_K_FOR_SCALING_DB = -7.0
 
 @dataclass(frozen=True)
 class Rays:
-    """Scattered rays by delay. A tap is a cluster, or a sub-cluster of one of the two strongest.
-
-    Every tap has 20 places; those that belong to another sub-cluster have no power.
-    """
+    """Scattered rays. The clusters are in order of power."""
 
     delay_s: np.ndarray
-    """[link, tap] after the first arrival."""
-    amplitude: np.ndarray
-    """[link, tap, ray] complex; the powers add up to 1, less the clusters that are 25 dB down."""
+    """[link, cluster] after the first arrival."""
+    power: np.ndarray
+    """[link, cluster] adding up to 1, less the clusters that are 25 dB down, which have none."""
+    phase_cycles: np.ndarray
+    """[link, cluster, ray]"""
     departure: np.ndarray
-    """[link, tap, ray, 3] unit vectors from the mast."""
+    """[link, cluster, ray, 3] unit vectors from the mast."""
     arrival: np.ndarray
-    """[link, tap, ray, 3] unit vectors from the UE."""
+    """[link, cluster, ray, 3] unit vectors from the UE."""
 
 
 def draw_rays(table: StateTable, spreads: Spreads, path_m: np.ndarray, keys: np.ndarray) -> Rays:
@@ -53,22 +56,17 @@ def draw_rays(table: StateTable, spreads: Spreads, path_m: np.ndarray, keys: np.
     centre_deg = _cluster_angles(table, spreads, power, path_m, sign_keys, jitter_keys)
     power = np.where(power < power.max(axis=1, keepdims=True) * 10**-2.5, 0, power)
 
-    # From here the clusters are in order of power, so the first two are the ones to split.
     link, order = np.arange(len(keys))[:, None], np.argsort(-power, axis=1)
     delay_s, power, centre_deg = delay_s[link, order], power[link, order], centre_deg[:, link, order]
     aod, aoa, zod, zoa = _ray_angles(table, spreads, centre_deg, coupling_keys)
-    phase = (2 * np.pi * uniform(phase_keys, table.clusters * _RAYS)).astype(np.float32).reshape(aod.shape)
-    amplitude = np.sqrt(power / _RAYS).astype(np.float32)[..., None] * (np.cos(phase) + 1j * np.sin(phase))
+    phase_cycles = uniform(phase_keys, table.clusters * RAYS).astype(np.float32).reshape(aod.shape)
+    return Rays(delay_s, power, phase_cycles, _unit_vectors(zod, aod), _unit_vectors(zoa, aoa))
 
-    cluster = np.r_[0, 0, 0, 1, 1, 1, 2 : table.clusters]
-    subcluster = np.r_[0:3, 0:3, np.zeros(table.clusters - 2, int)]
-    belongs = (cluster[:, None] >= 2) | (subcluster[:, None] == _SUBCLUSTER)
-    return Rays(
-        delay_s=delay_s[:, cluster] + SUBCLUSTER_DELAY[subcluster] * table.cluster_ds_s,
-        amplitude=amplitude[:, cluster] * belongs,
-        departure=_unit_vectors(zod, aod)[:, cluster],
-        arrival=_unit_vectors(zoa, aoa)[:, cluster],
-    )
+
+def tap_delays_s(table: StateTable, delay_s: np.ndarray) -> np.ndarray:
+    """[tap] from [cluster]: the sub-clusters of Table 7.5-5, and then the other clusters."""
+    split_s = delay_s[:SPLIT, None] + SUBCLUSTER_DELAY * table.cluster_ds_s
+    return np.concatenate([split_s.ravel(), delay_s[SPLIT:]])
 
 
 def _delays_and_powers(
@@ -120,8 +118,8 @@ def _cluster_angles(
 def _ray_angles(table: StateTable, spreads: Spreads, centre_deg: np.ndarray, keys: np.ndarray) -> np.ndarray:
     """Steps 7 and 8: [angle, link, cluster, ray] in radians, coupled at random within each (sub-)cluster."""
     links = len(keys)
-    lots = uniform(keys, 4 * table.clusters * _RAYS).reshape(links, 4, table.clusters, _RAYS).swapaxes(0, 1)
-    lots[:, :, :2] += _SUBCLUSTER
+    lots = uniform(keys, 4 * table.clusters * RAYS).reshape(links, 4, table.clusters, RAYS).swapaxes(0, 1)
+    lots[:, :, :SPLIT] += _SUBCLUSTER
     width_deg = np.stack(
         np.broadcast_arrays(
             table.cluster_asd_deg, table.cluster_asa_deg, spreads.cluster_zsd_deg, CLUSTER_ZSA_DEG

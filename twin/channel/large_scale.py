@@ -53,14 +53,13 @@ class LargeScale:
 
     def los_share(self, point_m: np.ndarray) -> np.ndarray:
         """The weight of the LOS channel's power. The place counts as LOS above one half."""
-        threshold = ndtri(los_probability(self._model, _ground_distance(point_m)))
+        threshold = ndtri(los_probability(self._model, _ground_distance(point_m), point_m[..., 2]))
         return smooth_step(0.5 + (self._state.at(point_m[..., :2])[..., 0] + threshold) / (2 * _LOS_RAMP))
 
     def parameters(self, los: bool, point_m: np.ndarray, count: int = len(PARAMETERS)) -> np.ndarray:
         """[..., parameter] the first `count` of `PARAMETERS`, without the mean of ZSD."""
         table = self.tables[los]
-        mixing = np.linalg.cholesky(table.correlation)[:count, :count]
-        correlated = self._fields[los].at(point_m[..., :2], count) @ mixing.T
+        correlated = self._fields[los].at(point_m[..., :2], count) @ table.mixing[:count, :count].T
         return table.mean[:count] + table.deviation[:count] * correlated
 
     def gains(self, los: bool, point_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""LOS probability and path loss: TR 38.901 clauses 7.4.1 and 7.4.2, for UEs below 13 m."""
+"""LOS probability and path loss: TR 38.901 clauses 7.4.1 and 7.4.2."""
 
 from math import log10
 
@@ -8,16 +8,20 @@ NEAREST_M = 10.0
 """The formulas start here. A UE nearer the mast has the loss of this distance."""
 
 
-def los_probability(model: str, distance_m: np.ndarray) -> np.ndarray:
+def los_probability(model: str, distance_m: np.ndarray, height_m: np.ndarray) -> np.ndarray:
     """Table 7.4.2-1, at a distance along the ground."""
     distance_m = np.maximum(distance_m, 18.0)
-    return 18 / distance_m + np.exp(-distance_m / (63 if model == "uma" else 36)) * (1 - 18 / distance_m)
+    low = 18 / distance_m + np.exp(-distance_m / (63 if model == "uma" else 36)) * (1 - 18 / distance_m)
+    if model == "umi":
+        return low
+    raised = (np.maximum(height_m - 13, 0) / 10) ** 1.5
+    return np.minimum(1, low * (1 + raised * 1.25 * (distance_m / 100) ** 3 * np.exp(-distance_m / 150)))
 
 
 def path_loss_db(
     model: str, los: bool, carrier_hz: float, distance_m: np.ndarray, mast_m: float, height_m: np.ndarray
 ) -> np.ndarray:
-    """Table 7.4.1-1, at a distance along the ground, without shadowing."""
+    """Table 7.4.1-1, at a distance along the ground, without shadowing. The environment is 1 m high."""
     distance_m = np.maximum(distance_m, NEAREST_M)
     rise_m = mast_m - height_m
     lg_d, lg_f = np.log10(np.hypot(distance_m, rise_m)), log10(carrier_hz / 1e9)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twin.channel.clusters import draw_rays
+from twin.channel.clusters import RAYS, SPLIT, draw_rays, tap_delays_s
 from twin.channel.large_scale import LargeScale, smooth_step
 from twin.channel.tables import SPEED_OF_LIGHT_MPS
 from twin.mobility.track import Track
@@ -25,14 +25,16 @@ SegmentId = tuple[int, bool, int]
 
 @dataclass(frozen=True, eq=False)
 class Segment:
-    """One draw of the clusters. Rays are flat here: 20 for each tap."""
+    """One draw of the clusters. Rays are flat here: 20 for each cluster that has power."""
 
     anchor_m: np.ndarray
     """[3] where the UE is when the rays are exactly as drawn."""
     delay_s: np.ndarray
-    """[tap]"""
+    """[tap] as `tap_delays_s` orders them."""
     amplitude: np.ndarray
     """[ray]"""
+    phase_cycles: np.ndarray
+    """[ray] at the anchor."""
     departure: np.ndarray
     """[ray, 3] fixed, as the mast and the first scatterer are."""
     source_m: np.ndarray
@@ -65,26 +67,36 @@ class Segments:
 
     def _draw(self, los: bool, new: list[SegmentId], ues: Mapping[int, Track]) -> list[Segment]:
         ue, _, place = np.transpose(new)
-        xy_m = np.array(
-            [ues[each].position_after(j * self.length_m) for each, j in zip(ue, place, strict=True)]
-        )
+        xy_m = np.array([_ahead(ues[each], j * self.length_m) for each, j in zip(ue, place, strict=True)])
         anchor_m = np.column_stack([xy_m - self._origin_m, [ues[each].height_m for each in ue]])
         path_m = anchor_m - (0, 0, self._large_scale.mast_m)
+        table = self._large_scale.tables[los]
         rays = draw_rays(
-            self._large_scale.tables[los],
+            table,
             self._large_scale.spreads(los, anchor_m),
             path_m,
             keys(self._seed, self._drop, "rays", self._site, los, ue, place),
         )
         length_m = np.maximum(np.linalg.norm(path_m, axis=1), 1)[:, None] + SPEED_OF_LIGHT_MPS * rays.delay_s
         source_m = rays.arrival * length_m.astype(np.float32)[..., None, None]
+        amplitude = np.sqrt(rays.power / RAYS).astype(np.float32)
         return [
             Segment(
                 anchor_m[link],
-                rays.delay_s[link],
-                rays.amplitude[link].flatten(),
-                rays.departure[link].reshape(-1, 3).copy(),
-                source_m[link].reshape(-1, 3).T.copy(),
+                tap_delays_s(table, rays.delay_s[link, :kept]),
+                amplitude[link, :kept].repeat(RAYS),
+                rays.phase_cycles[link, :kept].flatten(),
+                rays.departure[link, :kept].reshape(-1, 3).copy(),
+                source_m[link, :kept].reshape(-1, 3).T.copy(),
             )
-            for link in range(len(new))
+            for link, kept in enumerate(np.maximum(np.count_nonzero(amplitude, axis=1), SPLIT))
         ]
+
+
+def _ahead(track: Track, distance_m: float) -> np.ndarray:
+    """A place on the track, which runs straight on past its end, so that cutting it short changes nothing."""
+    end_m = track.travelled_m[-1]
+    if distance_m <= end_m:
+        return track.position_after(np.array(distance_m))
+    before, end = track.position_after(np.array([end_m - 1, end_m]))
+    return end + (end - before) * (distance_m - end_m)

@@ -47,14 +47,16 @@ class SiteChannel:
         direct_power, los_power = self._powers(True, point_m, los_share * scale[:, None])
         _, nlos_power = self._powers(False, point_m, (1 - los_share) * scale[:, None])
 
-        path_m = point_m - (0, 0, self.large_scale.mast_m)
         for row, track in enumerate(ues.values()):
             if blockers is not None and direct_power[row].any():
-                direct_power[row] *= blockers.direct(track, -path_m[row]) ** 2
-        radio = self._scenario.radio
-        direct = direct_path(path_m, direct_power, self._panels, self._codebook, radio.carrier_hz)
+                direct_power[row] *= blockers.direct(track, self.origin_m, self.large_scale.mast_m)
+        radio, path_m = self._scenario.radio, point_m - (0, 0, self.large_scale.mast_m)
+        direct, phasor = direct_path(path_m, direct_power, self._panels, self._codebook, radio.carrier_hz)
 
-        links = {ue: Link(radio, point_m[row], direct[row], []) for row, ue in enumerate(ues)}
+        links = {
+            ue: Link(radio, self._codebook, point_m[row], direct[row], phasor[row], [])
+            for row, ue in enumerate(ues)
+        }
         powers = self._segment_powers(list(ues), distance_m, {True: los_power, False: nlos_power})
         self._beam_spaces = {
             each: self._beam_spaces.get(each) or BeamSpace(segment, self._panels, self._codebook, radio)
@@ -62,8 +64,12 @@ class SiteChannel:
         }
         for each, beams in self._beam_spaces.items():
             ue = each[0]
-            passing = blockers.scattered(ues[ue], self.origin_m, beams.segment) if blockers else None
-            links[ue].scattering.append(Scattering(beams, powers[each], passing))
+            shade = (
+                blockers.scattered(ues[ue], self.origin_m, beams.segment, powers[each] > 0)
+                if blockers
+                else None
+            )
+            links[ue].scattering.append(Scattering(beams, powers[each], shade))
         return list(links.values()), los_share > 0.5
 
     def _los_share(self, ue: np.ndarray, point_m: np.ndarray) -> np.ndarray:
@@ -76,7 +82,8 @@ class SiteChannel:
     def _powers(self, los: bool, point_m: np.ndarray, weight: np.ndarray) -> np.ndarray:
         """[2, ue, slot] of the direct path and the clusters, computed only where the state has weight."""
         powers, used = np.zeros((2, *weight.shape), np.float32), weight > 0
-        powers[:, used] = np.multiply(self.large_scale.gains(los, point_m[used]), weight[used])
+        if used.any():
+            powers[:, used] = np.multiply(self.large_scale.gains(los, point_m[used]), weight[used])
         return powers
 
     def _segment_powers(

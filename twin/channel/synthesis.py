@@ -1,20 +1,24 @@
-"""One UE and one site over a block of slots: from rays to beam powers and frequency responses."""
+"""One UE and one site over a block of slots: from rays to beam powers and frequency responses.
+
+Beam gains are real and the subcarriers lie symmetrically about the carrier, so all matrix products are real.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import factorial
 
 import numba
 import numpy as np
 
+from twin.channel.blockage import Shade
+from twin.channel.clusters import IN_SUBCLUSTER, RAYS, SPLIT
 from twin.channel.segments import Segment
 from twin.channel.tables import SPEED_OF_LIGHT_MPS
 from twin.radio.codebook import Codebook
 from twin.radio.panel import Panels
 from twin.scenario.physics import RadioSettings
 
-# Rounding a phase to this many steps a turn errs by under a milliradian.
-_TURN = 4096
-_PHASORS = np.exp(-2j * np.pi * np.arange(_TURN) / _TURN).astype(np.complex64)
+_SPLIT_TAPS = SPLIT * len(IN_SUBCLUSTER)
 
 
 class BeamSpace:
@@ -22,32 +26,40 @@ class BeamSpace:
 
     def __init__(self, segment: Segment, panels: Panels, codebook: Codebook, radio: RadioSettings) -> None:
         self.segment, self._codebook, self._radio = segment, codebook, radio
-        u, element = panels.view(segment.departure)
-        self._u, self._amplitude = u.T, element.T * segment.amplitude
-        self._gains: dict[int, np.ndarray] = {}
-
-    def gains(self, sector: int) -> np.ndarray:
-        """[ray, beam] complex."""
-        if sector not in self._gains:
-            self._gains[sector] = self._codebook.response(self._u[sector]) * self._amplitude[sector, :, None]
-        return self._gains[sector]
+        self._u, element = panels.view(segment.departure)
+        self._amplitude = element * segment.amplitude[:, None]
+        self._gains: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def mean_power(self, ray_power: np.ndarray) -> np.ndarray:
-        """[slot, sector, beam] when each ray's power is scaled by `ray_power` [slot, ray]."""
-        squares = self._codebook.response(self._u).view(np.float32) ** 2
-        parts = (ray_power * np.abs(self._amplitude[:, None]) ** 2) @ squares
-        return (parts[..., ::2] + parts[..., 1::2]).swapaxes(0, 1)
+        """[case, sector, beam] when each ray's power is scaled by `ray_power` [case, ray]."""
+        squares = self._codebook.parts(self._u, self._amplitude)
+        squares *= squares
+        total = ray_power @ squares.reshape(len(squares), -1)
+        return self._codebook.joined_power(total.reshape(-1, *squares.shape[1:]))
 
     @cached_property
     def unblocked_power(self) -> np.ndarray:
-        return self.mean_power(np.ones((1, len(self.segment.amplitude)), np.float32))
+        return self.mean_power(np.ones((1, len(self._u)), np.float32))
 
     @cached_property
-    def delay_phasors(self) -> np.ndarray:
-        """[subcarrier, tap]"""
+    def delay_waves(self) -> np.ndarray:
+        """[2 x subcarrier, tap] cosines, then sines, of the delays' phases on the upper half of the band."""
         count, spacing_hz = self._radio.subcarriers, self._radio.subcarrier_spacing_hz
-        offset_hz = (np.arange(count) - (count - 1) / 2) * spacing_hz
-        return _phasors(np.outer(offset_hz, self.segment.delay_s))
+        offset_hz = (np.arange(count // 2, count) - (count - 1) / 2) * spacing_hz
+        cycles = np.outer(offset_hz, self.segment.delay_s)
+        phase_rad = (2 * np.pi * (cycles - np.rint(cycles))).astype(np.float32)
+        return np.concatenate([np.cos(phase_rad), np.sin(phase_rad)])
+
+    def sum_rays(self, sector: int, weights: np.ndarray, taps: np.ndarray) -> None:
+        """Fill `taps` [tap, row, part] with each tap's sum over its rays, under `weights` [row, ray]."""
+        if sector not in self._gains:
+            parts = self._codebook.parts(self._u[:, sector], self._amplitude[:, sector])
+            parts = parts.reshape(-1, RAYS, parts.shape[1])
+            self._gains[sector] = parts[:SPLIT, None] * IN_SUBCLUSTER[..., None], parts[SPLIT:]
+        split, whole = self._gains[sector]
+        by_cluster = weights.reshape(len(weights), -1, RAYS).swapaxes(0, 1)
+        taps[:_SPLIT_TAPS] = (by_cluster[:SPLIT, None] @ split).reshape(_SPLIT_TAPS, *taps.shape[1:])
+        np.matmul(by_cluster[SPLIT:], whole, out=taps[_SPLIT_TAPS:])
 
 
 @dataclass(frozen=True)
@@ -57,89 +69,128 @@ class Scattering:
     beams: BeamSpace
     power: np.ndarray
     """[slot] of all its rays, before blockage."""
-    passing: np.ndarray | None
-    """[slot, ray] the amplitude that blockers let through."""
+    shade: Shade | None
+
+    def mean_power(self) -> np.ndarray:
+        """[slot, sector, beam]"""
+        if self.shade is None:
+            return self.power[:, None, None] * self.beams.unblocked_power
+        at_knots = self.beams.mean_power(self.shade.passing)
+        weights = self.power[:, None] * self.shade.interpolation
+        return (weights @ at_knots.reshape(len(at_knots), -1)).reshape(-1, *at_knots.shape[1:])
+
+    def fill(self, taps: np.ndarray, sector: int, point_m: np.ndarray, cycles_per_m: float) -> None:
+        """Write `taps` [tap, 2 x slot, part], real and imaginary in turn, where the segment has power."""
+        segment, live = self.beams.segment, self.power.nonzero()[0]
+        first, end = live[0], live[-1] + 1
+        phasors = _drift(
+            segment.source_m,
+            segment.phase_cycles,
+            (point_m[first:end] - segment.anchor_m).astype(np.float32),
+            np.float32(cycles_per_m),
+            np.sqrt(self.power[first:end]),
+        )
+        if self.shade is not None:
+            phasors *= np.sqrt(self.shade.interpolation[first:end] @ self.shade.passing)[:, None]
+        self.beams.sum_rays(sector, phasors.reshape(2 * len(phasors), -1), taps[:, 2 * first : 2 * end])
 
 
 @dataclass(frozen=True)
 class Link:
     radio: RadioSettings
+    codebook: Codebook
     point_m: np.ndarray
     """[slot, 3] the UE, from the foot of the mast."""
     direct: np.ndarray
-    """[slot, sector, beam] response to the direct path."""
+    """[slot, sector, part] response to the direct path, without its phase."""
+    direct_phasor: np.ndarray
+    """[slot, 2] real and imaginary."""
     scattering: list[Scattering]
 
     def mean_power(self) -> np.ndarray:
         """[slot, sector, beam] the expectation over the rays' phases."""
-        total = np.abs(self.direct) ** 2
+        total = self.codebook.joined_power(self.direct**2)
         for part in self.scattering:
-            shape = (
-                part.beams.unblocked_power if part.passing is None else part.beams.mean_power(part.passing**2)
-            )
-            total += part.power[:, None, None] * shape
+            total += part.mean_power()
         return total
 
     def response(self, sector: int) -> np.ndarray:
         """[slot, subcarrier, beam] eq. (7.5-30), seen through the beams."""
-        counts = [len(part.beams.segment.delay_s) for part in self.scattering]
-        slots, _, beams = self.direct.shape
-        taps = np.empty((1 + sum(counts), slots, beams), np.complex64)
-        taps[0] = self.direct[:, sector]
-        for part, count, end in zip(self.scattering, counts, 1 + np.cumsum(counts), strict=True):
-            segment = part.beams.segment
-            drifted = _drift(
-                segment.source_m,
-                (self.point_m - segment.anchor_m).astype(np.float32),
-                np.float32(self.radio.carrier_hz / SPEED_OF_LIGHT_MPS),
-                np.sqrt(part.power),
-                _PHASORS,
-            )
-            if part.passing is not None:
-                drifted *= part.passing
-            by_tap = drifted.reshape(slots, count, -1).swapaxes(0, 1)
-            np.matmul(by_tap, part.beams.gains(sector).reshape(count, -1, beams), out=taps[end - count : end])
-        undelayed = np.ones((self.radio.subcarriers, 1), np.complex64)
-        delays = np.hstack([undelayed, *(part.beams.delay_phasors for part in self.scattering)])
-        return delays @ taps.swapaxes(0, 1)
+        slots, _, parts = self.direct.shape
+        count = 1 + sum(len(part.beams.segment.delay_s) for part in self.scattering)
+        half = (self.radio.subcarriers + 1) // 2
+        taps = np.zeros((count, 2 * slots, parts), np.float32)
+        waves = np.zeros((2 * half, count), np.float32)
+        taps[0] = (self.direct_phasor[..., None] * self.direct[:, sector, None]).reshape(-1, parts)
+        waves[:half, 0] = 1
+        end = 1
+        for part in self.scattering:
+            first, end = end, end + len(part.beams.segment.delay_s)
+            part.fill(taps[first:end], sector, self.point_m, self.radio.carrier_hz / SPEED_OF_LIGHT_MPS)
+            waves[:, first:end] = part.beams.delay_waves
+        sums = (waves @ taps.reshape(count, -1)).reshape(2, half, slots, 2, parts)
+        return self.codebook.joined(_unfold(sums, self.radio.subcarriers).view(np.complex64))
 
 
 def direct_path(
     path_m: np.ndarray, power: np.ndarray, panels: Panels, codebook: Codebook, carrier_hz: float
-) -> np.ndarray:
-    """[..., sector, beam] eq. (7.5-29), for paths [..., 3] from the mast to the UE."""
-    length_m = np.maximum(np.linalg.norm(path_m, axis=-1), 1e-6)
-    u, element = panels.view((path_m / length_m[..., None]).astype(np.float32))
-    amplitude = np.sqrt(power, dtype=np.float32) * _phasors(length_m * carrier_hz / SPEED_OF_LIGHT_MPS)
-    return codebook.response(u) * (amplitude[..., None] * element)[..., None]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Eq. (7.5-29) for paths [..., 3] from the mast to the UE, as `Link.direct` and `Link.direct_phasor`."""
+    length_m = np.maximum(np.linalg.norm(path_m, axis=-1, keepdims=True), 1e-6)
+    u, element = panels.view((path_m / length_m).astype(np.float32))
+    phasor = np.exp(-2j * np.pi * length_m * carrier_hz / SPEED_OF_LIGHT_MPS).astype(np.complex64)
+    return codebook.parts(u, np.sqrt(power)[..., None] * element), phasor.view(np.float32)
 
 
-def _phasors(cycles: np.ndarray) -> np.ndarray:
-    """exp(-2 pi j cycles)"""
-    return _PHASORS[np.rint(cycles * _TURN).astype(np.int64) & (_TURN - 1)]
+# Taylor series of sin(pi x) and cos(pi x), right to 3e-5 up to x = 1/2. Unlike the library's, they vectorise.
+_SINE = tuple(np.float32((-1) ** n * np.pi ** (2 * n + 1) / factorial(2 * n + 1)) for n in range(5))
+_COSINE = tuple(np.float32((-1) ** n * np.pi ** (2 * n) / factorial(2 * n)) for n in range(5))
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 def _drift(
-    source_m: np.ndarray, moved_m: np.ndarray, cycles_per_m: float, amplitude: np.ndarray, phasors: np.ndarray
+    source_m: np.ndarray,
+    phase_cycles: np.ndarray,
+    moved_m: np.ndarray,
+    cycles_per_m: float,
+    amplitude: np.ndarray,
 ) -> np.ndarray:
-    """[slot, ray] the phase that each ray's change of length gives it. Its rate is the Doppler shift."""
-    east, north, up = source_m[0], source_m[1], source_m[2]
-    rays = len(east)
-    squared = east * east + north * north + up * up
-    length = np.sqrt(squared)
-    steps = np.empty(rays, np.int32)
-    drifted = np.zeros((len(moved_m), rays), np.complex64)
+    """[slot, 2, ray] phasors, turned by each ray's change of length. Their rate is the Doppler shift."""
+    phasors = np.empty((len(moved_m), 2, len(phase_cycles)), np.float32)
     for slot in range(len(moved_m)):
-        if amplitude[slot] == 0:
-            continue
-        x, y = moved_m[slot, 0], moved_m[slot, 1]
-        for ray in range(rays):
+        x, y, scale = moved_m[slot, 0], moved_m[slot, 1], amplitude[slot]
+        for ray in range(len(phase_cycles)):
+            east, north, up = source_m[0, ray], source_m[1, ray], source_m[2, ray]
+            squared = east * east + north * north + up * up
             # The difference of two square roots, in a form that keeps its digits.
-            growth = x * (x - east[ray] - east[ray]) + y * (y - north[ray] - north[ray])
-            longer_m = growth / (np.sqrt(abs(squared[ray] + growth)) + length[ray])
-            steps[ray] = np.int32(np.rint(longer_m * cycles_per_m * np.float32(_TURN)))
-        for ray in range(rays):
-            phasor = phasors[np.uint32(steps[ray] & (_TURN - 1))]
-            drifted[slot, ray] = complex(phasor.real * amplitude[slot], phasor.imag * amplitude[slot])
-    return drifted
+            growth = x * (x - east - east) + y * (y - north - north)
+            longer_m = growth / (np.sqrt(abs(squared + growth)) + np.sqrt(squared))
+            cycles = phase_cycles[ray] - longer_m * cycles_per_m
+            cycles -= np.rint(cycles)
+            q = cycles * cycles
+            sine = cycles * (_SINE[0] + q * (_SINE[1] + q * (_SINE[2] + q * (_SINE[3] + q * _SINE[4]))))
+            cosine = _COSINE[0] + q * (_COSINE[1] + q * (_COSINE[2] + q * (_COSINE[3] + q * _COSINE[4])))
+            phasors[slot, 0, ray] = scale * (cosine * cosine - sine * sine)
+            phasors[slot, 1, ray] = scale * (cosine + cosine) * sine
+    return phasors
+
+
+@numba.njit(cache=True, nogil=True)
+def _unfold(sums: np.ndarray, subcarriers: int) -> np.ndarray:
+    """From the cosine and sine sums [2, subcarrier, slot, 2, part] to [slot, subcarrier, part x 2].
+
+    The response is C - jS above the carrier, and C + jS as far below it.
+    """
+    _, half, slots, _, parts = sums.shape
+    response = np.empty((slots, subcarriers, 2 * parts), np.float32)
+    for slot in range(slots):
+        for step in range(half):
+            cosine, sine = sums[0, step, slot], sums[1, step, slot]
+            above, below = response[slot, subcarriers - half + step], response[slot, half - 1 - step]
+            for part in range(parts):
+                above[2 * part] = cosine[0, part] + sine[1, part]
+                above[2 * part + 1] = cosine[1, part] - sine[0, part]
+            for part in range(parts):
+                below[2 * part] = cosine[0, part] - sine[1, part]
+                below[2 * part + 1] = cosine[1, part] + sine[0, part]
+    return response

@@ -91,8 +91,8 @@ class StateTable:
     mean: np.ndarray
     """[parameter] SF and K in dB, the rest as lg of seconds or degrees. For ZSD see `zsd_mean`."""
     deviation: np.ndarray
-    correlation: np.ndarray
-    """[parameter, parameter]"""
+    mixing: np.ndarray
+    """[parameter, parameter] the Cholesky factor of the cross-correlations."""
     correlation_m: np.ndarray
     delay_scaling: float
     clusters: int
@@ -151,7 +151,7 @@ def state_table(channel: ChannelSettings, carrier_hz: float, los: bool) -> State
         carrier_hz=carrier_hz,
         mean=mean,
         deviation=deviation,
-        correlation=correlation,
+        mixing=np.linalg.cholesky(correlation),
         correlation_m=np.array([_CORRELATION_M[name][column] for name in PARAMETERS], float),
         delay_scaling=_DELAY_SCALING[column],
         clusters=_CLUSTERS[column],

@@ -23,8 +23,7 @@ def add_noise(response: np.ndarray, keys: np.ndarray) -> np.ndarray:
 
 def subband_power(response: np.ndarray) -> np.ndarray:
     """[sounding, subcarrier, beam] to [sounding, subband, beam], whose mean is the wideband power."""
-    squares = _subband_squares(_real_parts(response))
-    return (squares[..., ::2] + squares[..., 1::2]) * np.float32(SUBBANDS / response.shape[1])
+    return _subband_power(_real_parts(response))
 
 
 def _real_parts(response: np.ndarray) -> np.ndarray:
@@ -46,12 +45,19 @@ def _add_noise(clean: np.ndarray, keys: np.ndarray, quantiles: np.ndarray) -> np
 
 
 @numba.njit(cache=True, nogil=True)
-def _subband_squares(parts: np.ndarray) -> np.ndarray:
+def _subband_power(parts: np.ndarray) -> np.ndarray:
     rows, subcarriers, width = parts.shape
-    total = np.zeros((rows, SUBBANDS, width), np.float32)
+    power = np.empty((rows, SUBBANDS, width // 2), np.float32)
+    total = np.empty(width, np.float32)
+    scale = np.float32(SUBBANDS / subcarriers)
     for row in range(rows):
-        for subcarrier in range(subcarriers):
-            band, values = total[row, subcarrier * SUBBANDS // subcarriers], parts[row, subcarrier]
-            for part in range(width):
-                band[part] += values[part] * values[part]
-    return total
+        for band in range(SUBBANDS):
+            total[:] = 0
+            for subcarrier in range(
+                -(-band * subcarriers // SUBBANDS), -(-(band + 1) * subcarriers // SUBBANDS)
+            ):
+                for part in range(width):
+                    total[part] += parts[row, subcarrier, part] * parts[row, subcarrier, part]
+            for beam in range(width // 2):
+                power[row, band, beam] = (total[2 * beam] + total[2 * beam + 1]) * scale
+    return power
