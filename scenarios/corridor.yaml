@@ -2,14 +2,15 @@
 name: corridor
 seed: 1
 drops: 8
-duration_s: 8      # a vehicle covers about 220 m, and so two to three cells
+duration_s: 8      # a vehicle covers about 220 m, and so three or four cells
 
-# Masts of 10 m stand 150 m apart. Each has a sector up the road and one down it, so no vehicle is more
-# than about 85 m from a mast, where the uplink still closes in NLOS.
+# Masts of 10 m stand 120 m apart, 15 m from the road and on alternate sides, so that one truck does not
+# hide both neighbours. Each has a sector up the road and one down it. No vehicle is more than 70 m from
+# a mast, where the uplink closes in NLOS too; what limits the links is interference.
 sites:
-  - {x_m: -150, y_m: 0, sectors_deg: [45, 135], downtilt_deg: 8}
-  - {x_m: 0, y_m: 0, sectors_deg: [45, 135], downtilt_deg: 8}
-  - {x_m: 150, y_m: 0, sectors_deg: [45, 135], downtilt_deg: 8}
+  - {x_m: -120, y_m: 0, sectors_deg: [45, 135], downtilt_deg: 10}
+  - {x_m: 0, y_m: 51, sectors_deg: [225, 315], downtilt_deg: 10}
+  - {x_m: 120, y_m: 0, sectors_deg: [45, 135], downtilt_deg: 10}
 
 channel:
   model: umi
@@ -20,11 +21,11 @@ traffic:
   ues: 10
   speed_kmh: [80, 120]
   blockers:
-    trucks: 8      # in the two outer lanes
+    trucks: 6      # in the two outer lanes
   highway:
     lanes: 6
-    offset_m: 20
-    length_m: 450
+    offset_m: 15
+    length_m: 360
 
 link:
   required_snr_db: 10

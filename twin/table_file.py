@@ -23,7 +23,7 @@ _HEAD_BYTES = 1 << 18
 
 @dataclass(frozen=True)
 class Texts:
-    """A column of text as indices into its distinct values."""
+    """A column of text as indices into its values, in which all kinds of space are one plain space."""
 
     values: list[str]
     index: np.ndarray
@@ -214,4 +214,6 @@ def _trimmed(cells: pa.Array) -> pa.Array:
 
 def _texts(cells: pa.Array) -> Texts:
     coded = cells.cast(pa.string()).fill_null("").dictionary_encode()
-    return Texts(coded.dictionary.to_pylist(), coded.indices.to_numpy())
+    return Texts(
+        [" ".join(value.split()) for value in coded.dictionary.to_pylist()], coded.indices.to_numpy()
+    )

@@ -69,6 +69,10 @@ def test_a_table_reads_the_same_however_it_was_saved(
     assert outline(play(text.encode(encoding))) == FLEET_OUTLINE
 
 
+def test_a_no_break_space_does_not_make_another_mover(play):
+    assert spans(play(table([(0, "car\xa0a", 0, 40), (1, "car a", 9, 40)]))) == [("car a", 0, 100)]
+
+
 def test_every_format_gives_the_same_tracks(play):
     parquet = pa.BufferOutputStream()
     columns = [list(column) for column in zip(*FLEET, strict=True)]

@@ -51,12 +51,14 @@ def read_recording(
             start_s = max(start_s, min(first_near_s, last_s.max() - duration_s))
         played = _samples_of(path, samples, (last_s >= start_s) & (first_s <= start_s + duration_s))
     played["xy"] = to_metres(played["xy"])
+    owned = by_mover(played)
     found = [
         stretch
-        for own in by_mover(played)
+        for own in owned
         for stretch in stretches(path, samples.movers[own["mover"][0]], own, start_s, traffic.max_gap_s)
     ]
-    if 2 * sum(len(stretch.time_s) for stretch in found) < len(np.unique(played[["mover", "time_s"]])):
+    distinct = sum(len(np.unique(own["time_s"])) for own in owned)
+    if 2 * sum(len(stretch.time_s) for stretch in found) < distinct:
         raise InputError(
             f"{path}: most samples stand alone, between gaps or jumps of over 540 km/h; "
             "give each id at least two samples, with times in seconds and positions in metres or degrees"

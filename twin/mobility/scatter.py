@@ -21,7 +21,7 @@ def scatter_tracks(scenario: Scenario, drop: int) -> Iterator[Track]:
         start_m = np.array([site.x_m, site.y_m]) + _vectors(
             random.uniform(*area.distance_m, len(fleet)), azimuth_deg
         )
-        speed_mps = random.uniform(slowest_mps, fastest_mps)
+        speed_mps = random.uniform(slowest_mps, fastest_mps, len(fleet))
         step_m = _vectors(speed_mps * scenario.slot_s, random.uniform(0, 360, len(fleet)))
         for index, place in enumerate(fleet):
             yield place.straight(turn, first_slot, slots, start_m[index], step_m[index])

@@ -22,9 +22,7 @@ TRIP_M = 1000.0
 def street_tracks(scenario: Scenario, drop: int) -> Iterator[Track]:
     traffic = scenario.traffic
     graph = road_graph(traffic, scenario.sites)
-    origins = list(
-        dict.fromkeys(start for start, _, length_m in graph.edges(data="length_m") if length_m > 0)
-    )
+    origins = [node for node in graph if any(road["length_m"] > 0 for road in graph[node].values())]
     fleet = places(traffic, walking_ues=round(traffic.ues * traffic.streets.pedestrian_share))
     return by_arrival(_trips(scenario, drop, place, graph, origins) for place in fleet)
 

@@ -26,7 +26,7 @@ class Stretch:
     def position(self, time_s: np.ndarray) -> np.ndarray:
         """[point, 2] on a cubic through the samples, with a continuous velocity."""
         chord_mps = np.hypot(*np.diff(self.xy_m, axis=0).T) / np.diff(self.time_s)
-        velocity = np.gradient(self.xy_m, self.time_s, axis=0, edge_order=min(2, len(chord_mps)))
+        velocity = np.gradient(self.xy_m, self.time_s, axis=0, edge_order=2 if len(chord_mps) > 1 else 1)
         # Fritsch and Carlson's bound keeps a mover from overshooting a stop. It is applied to the vector,
         # not to each axis as SciPy's PCHIP would, so that a road's bearing does not change the curve.
         bound_mps = 3 * np.minimum(np.append(chord_mps, np.inf), np.append(np.inf, chord_mps))

@@ -1,6 +1,7 @@
 """Named arrays from NumPy's .npz and MATLAB's .mat, with their axes as the user sees them."""
 
 import math
+import re
 import zipfile
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -80,12 +81,15 @@ def _read_mat(path: Path, wanted: Collection[str]) -> tuple[dict[str, np.ndarray
             return _read_hdf5(path, wanted)
         listed = {name: (shape, kind) for name, shape, kind in matlab.whosmat(path)}
         chosen = _chosen(path, listed, wanted)
-        for name in chosen.values():
-            if listed[name][1] in ("cell", "struct", "object", "char", "sparse", "function", "opaque"):
-                raise _not_numbers(path, name)
-        check_size(path, sum(8 * math.prod(listed[name][0]) for name in chosen.values()), MAX_TRACE_BYTES)
+        numeric = [
+            name for name, (_, kind) in listed.items() if re.match("double|single|logical|u?int", kind)
+        ]
+        if others := [name for name in chosen.values() if name not in numeric]:
+            raise _not_numbers(path, others[0])
         # The last variable is read too: a file cut off inside it may have lost labels behind it.
-        loaded = matlab.loadmat(path, variable_names=[*chosen.values(), *list(listed)[-1:]])
+        needed = [name for name in numeric if name in chosen.values() or name == next(reversed(listed))]
+        check_size(path, sum(8 * math.prod(listed[name][0]) for name in needed), MAX_TRACE_BYTES)
+        loaded = matlab.loadmat(path, variable_names=needed)
     except matlab.MatReadError as error:
         raise unreadable(path, ".mat", error) from error
     return {key: loaded[name] for key, name in chosen.items()}, list(listed)

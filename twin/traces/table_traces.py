@@ -111,8 +111,8 @@ def _runs(table: TableFile, columns: dict[str, np.ndarray]) -> list[np.ndarray]:
         return runs
     step = np.diff(columns[clock][order])
     if (twice := np.flatnonzero(same_track & (step == 0))).size:
-        first, second = line[order[twice[0] : twice[0] + 2]]
-        raise table.error(second, f"repeats the track and {clock} of number {first}; remove one of the two")
+        second = line[order[twice[0] + 1]]
+        raise table.error(second, f"repeats the track and {clock} of an earlier row; remove one of the two")
     usual = np.quantile(step[same_track], 0.5, method="lower") if same_track.any() else 1
     return np.split(order, np.flatnonzero(~same_track | (step > 1.5 * usual)) + 1)
 
