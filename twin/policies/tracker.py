@@ -1,25 +1,55 @@
-"""The classical baseline."""
+"""The classical baseline: Kalman tracking of the angle in LOS, power averaging in NLOS."""
+
+from functools import cache
+from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from twin.policies.interface import Observation, Policy, Setup
-from twin.ue_table import UeTable
+from twin.policies.tracker_average import Average, PowerAverage
+from twin.policies.tracker_lobe import Lobe, LobeTracker
+from twin.policies.tracker_motion import Motion
+from twin.policies.tracker_ray import Ray, RayTracker
+from twin.scenario.base import Settings
 
-_MEMORY_S = 0.25
+SHIPPED = Path(__file__).with_suffix(".json")
+
+
+class Tuning(Settings):
+    """What `benchmarks/tune_tracker.py` finds."""
+
+    format: Literal[1] = 1
+    average: Average
+    motion: Motion
+    ray: Ray
+    lobe: Lobe
+
+
+@cache
+def shipped_tuning() -> Tuning:
+    return Tuning.model_validate_json(SHIPPED.read_bytes())
 
 
 class Tracker(Policy):
-    """The last sounding in LOS, and an average of the powers in NLOS."""
+    """Scores are the expected power, compressed, in the slot that the decision will serve."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, tuning: Tuning | None = None) -> None:
         super().__init__(setup)
-        blank = np.zeros(setup.beams)
-        self._table = UeTable(average=blank, heard_s=blank - np.inf)
+        tuning = tuning or shipped_tuning()
+        self._average = PowerAverage(setup, tuning.average)
+        self._direction = (
+            RayTracker(setup, tuning.motion, tuning.ray, tuning.average.exponent)
+            if setup.from_array
+            else LobeTracker(tuning.motion, tuning.lobe)
+        )
+        self._time_s = 0.0
 
     def decide(self, observation: Observation) -> np.ndarray:
-        self._table.align(observation.ue, reset=observation.new)
-        average, heard_s = self._table["average"], self._table["heard_s"]
-        kept = np.exp((heard_s - observation.time_s) / _MEMORY_S) * ~observation.los[:, None]
-        np.copyto(average, kept * average + (1 - kept) * observation.power, where=observation.mask)
-        heard_s[observation.mask] = observation.time_s
-        return average
+        elapsed_s, self._time_s = observation.time_s - self._time_s, observation.time_s
+        scores = self._average.scores(observation, elapsed_s)
+        if isinstance(self._direction, RayTracker):
+            self._direction.blend(observation, elapsed_s, scores)
+        else:
+            self._direction.blend(observation, elapsed_s, self._average.latest, scores)
+        return scores
