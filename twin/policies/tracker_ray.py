@@ -12,7 +12,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from twin.policies.interface import Observation, Setup
-from twin.policies.tracker_motion import STATE, Motion, Record, ahead, correct, predict, start
+from twin.policies.tracker_motion import STATE, Motion, ahead, correct, predict, start
 from twin.radio.codebook import Codebook
 from twin.ue_table import UeTable
 
@@ -21,6 +21,10 @@ _STEPS = 16
 _SCORE_STEPS = 64
 _REACH = 4
 """Beams either side of a direction that are matched."""
+_NEAR_BEAMS = 0.8
+"""A track this close to the strongest beam has no rival."""
+_NOISE_RESIDUAL = 0.1
+"""Noise powers: about what noise alone leaves of one beam's measurement."""
 _BLUR_BEAMS = 0.02 * 1.5 ** np.arange(14)
 _TRACK = np.dtype([*STATE, ("level", float), ("level_s", float), ("doubt", float), ("misfit", float)])
 
@@ -43,6 +47,8 @@ class Ray(NamedTuple):
     """The same three for a slot in which only the served beam is measured."""
     served_tolerance: float
     served_level_weight: float
+    stale_beams: float
+    """The ray's movement over which the measurement of a beam outside the sounded subset fades."""
     patience: float
     """Summed log-likelihood ratio for the strongest beam against the track, at which the track restarts."""
     misfit_s: float
@@ -56,7 +62,9 @@ class Ray(NamedTuple):
 class RayTracker:
     def __init__(self, setup: Setup, motion: Motion, ray: Ray, exponent: float) -> None:
         self._motion, self._ray = motion, ray
-        self._table = UeTable(track=np.zeros((), _TRACK))
+        never = np.stack([np.zeros(setup.beams), np.full(setup.beams, -np.inf)])
+        self._table = UeTable(track=np.zeros((), _TRACK), latest=never)
+        """`latest` holds each beam's last amplitude above the noise, and its time."""
         beams, codebook = setup.beams, Codebook(setup.scenario.radio)
         offset = (np.arange(beams * _SCORE_STEPS) + 0.5) / _SCORE_STEPS
         u = (codebook.centres_u[0] + offset * 2 / beams + 1) % 2 - 1
@@ -78,9 +86,11 @@ class RayTracker:
         tracks, seen = self._table["track"], observation
         _follow(
             tracks,
+            self._table["latest"],
             (seen.sounded, seen.mask, seen.power, seen.served_beam, seen.served_power),
             seen.los,
             seen.speed_mps,
+            seen.time_s,
             elapsed_s,
             self._amplitude,
             self._motion,
@@ -126,21 +136,22 @@ def _match(
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy", inline="always")
-def _hear(heard: np.ndarray, beam: int, power: float) -> None:
-    """`heard` holds the amplitudes above the noise, then ones where measured, wrapped round by `_REACH`."""
+def _hear(heard: np.ndarray, beam: int, amplitude: float, weight: float) -> float:
+    """Write the weighted amplitude, then the weight, wrapped round by `_REACH`. Returns the weighted power."""
     beams = heard.shape[1] - 2 * _REACH
-    amplitude = np.sqrt(max(power - 1, 0.0))
-    for place in (beam + _REACH - beams, beam + _REACH, beam + _REACH + beams):
-        if 0 <= place < heard.shape[1]:
-            heard[0, place], heard[1, place] = amplitude, 1.0
+    for place in range((beam + _REACH) % beams, heard.shape[1], beams):
+        heard[0, place], heard[1, place] = weight * amplitude, weight
+    return weight * amplitude**2
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _follow(
     tracks: np.ndarray,
+    latest: np.ndarray,
     measured: tuple[np.ndarray, ...],
     los: np.ndarray,
     speed_mps: np.ndarray,
+    time_s: float,
     elapsed_s: float,
     pattern: np.ndarray,
     motion: Motion,
@@ -150,29 +161,36 @@ def _follow(
     beams = mask.shape[1]
     width, heard = 2 / beams, np.empty((2, beams + 2 * _REACH))
     for ue in range(len(tracks)):
-        track = tracks[ue]
+        track, served = tracks[ue], served_beam[ue]
         predict(track, elapsed_s, speed_mps[ue], motion)
         track.level_s += elapsed_s
         if not (los[ue] and (sounded[ue] or (track.uu > 0 and served_power[ue] > 0))):
             continue
-        heard[:] = 0.0
-        peak, count, strongest, energy = served_beam[ue], 0, max(served_power[ue] - 1, 0.0), 0.0
-        if served_power[ue] > 0 and not mask[ue, peak]:
-            _hear(heard, peak, served_power[ue])
-            energy = strongest
-        for beam in range(beams if sounded[ue] else 0):
-            if mask[ue, beam]:
-                _hear(heard, beam, power[ue, beam])
-                above = max(power[ue, beam] - 1.0, 0.0)
-                count, energy = count + 1, energy + above
-                if above > strongest:
-                    peak, strongest = beam, above
+        if served_power[ue] > 0:
+            latest[ue, 0, served], latest[ue, 1, served] = np.sqrt(max(served_power[ue] - 1, 0.0)), time_s
+        peak, count, strongest, energy = served, 0, 0.0, 0.0
         if sounded[ue]:
+            # Beams left out of a subset count by how little the ray has moved since they were measured.
+            staling = (abs(track.rate) + np.sqrt(track.rr)) / (width * ray.stale_beams) + 1 / ray.level_s
+            for beam in range(beams):
+                weight = 1.0
+                if mask[ue, beam]:
+                    latest[ue, 0, beam], latest[ue, 1, beam] = np.sqrt(max(power[ue, beam] - 1.0, 0.0)), time_s
+                    count += 1
+                else:
+                    weight = np.exp((latest[ue, 1, beam] - time_s) * staling)
+                share = _hear(heard, beam, latest[ue, 0, beam], weight)
+                energy += share
+                if share > strongest:
+                    peak, strongest = beam, share
             weight, tolerance, sharpness = ray.level_weight, ray.tolerance, ray.sharpness
         else:
+            heard[:] = 0.0
+            energy = strongest = _hear(heard, served, latest[ue, 0, served], 1.0)
             weight, tolerance, sharpness = ray.served_level_weight, ray.served_tolerance, ray.served_sharpness
+        track.level *= track.uu > 0
         weight *= (track.uu > 0) / (1 + track.level_s / ray.level_s)
-        floor = tolerance * max(strongest, track.level**2 * (track.uu > 0)) + 0.1
+        floor = tolerance * max(strongest, track.level**2) + _NOISE_RESIDUAL
         terms = (energy, track.level, weight, floor, sharpness)
 
         place, residual, jitter = 0.0, np.inf, ray.jitter_beams**2
@@ -183,21 +201,19 @@ def _follow(
             track.u = (track.u + 1) % 2 - 1
         if not sounded[ue]:
             continue
-        track.doubt /= 2
-        if track.uu == 0 or abs((place - peak + beams / 2) % beams - beams / 2) > 0.8:
+        if track.uu > 0 and abs((place - peak + beams / 2) % beams - beams / 2) < _NEAR_BEAMS:
+            track.doubt /= 2
+        else:
+            # A CUSUM test of the strongest beam against the track: one outlier does not end a track.
             gap = min(0.25 + beams / (2 * max(count, 1)), _REACH)
             place, after, level, rival = _match(heard, pattern, float(peak), gap, True, terms)
-            track.doubt = max(2 * track.doubt + sharpness * np.log(residual / rival), 0.0)
+            track.doubt = max(track.doubt + sharpness * np.log(residual / rival), 0.0)
             if track.doubt > ray.patience:
                 start(track, (place + 0.5) * width - 1, (after + jitter) * width**2, speed_mps[ue], motion)
                 track.level, track.doubt, track.level_s, residual = level, 0.0, np.inf, rival
-        _note_misfit(track, (residual - floor) / (max(energy, track.level**2) + floor), ray)
-
-
-@numba.njit(cache=True, nogil=True, error_model="numpy")
-def _note_misfit(track: Record, misfit: float, ray: Ray) -> None:
-    track.misfit += (misfit - track.misfit) * (1 - np.exp(-track.level_s / ray.misfit_s))
-    track.level_s = 0.0
+        misfit = (residual - floor) / (energy + floor)
+        track.misfit += (misfit - track.misfit) * (1 - np.exp(-track.level_s / ray.misfit_s))
+        track.level_s = 0.0
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
