@@ -1,0 +1,36 @@
+"""Small worlds for the channel's tests."""
+
+import numpy as np
+
+from twin.mobility.track import Track
+from twin.scenario.schema import Scenario
+from twin.world import World
+
+LIGHT_MPS = 299_792_458.0
+WAVELENGTH_M = LIGHT_MPS / 28e9
+
+
+def world(drop=0, radio=None, sites=({},), **channel):
+    """A mast at the origin that faces north, with isotropic elements unless `radio` says otherwise."""
+    settings = {"radio": {"element": "isotropic", **(radio or {})}, "sites": sites, "channel": channel}
+    return World(Scenario.model_validate(settings), drop)
+
+
+def straight(start_m, step_m, slots=1000, **details):
+    """A track that moves by `step_m` in each slot."""
+    xy_m = np.array(start_m, float) + np.outer([0, slots], step_m)
+    return Track("mover", np.array([0, slots]), xy_m, **details)
+
+
+def scattering(block, column=0):
+    """The segments that make up a UE's link to the first site."""
+    return block._links[column, 0].scattering
+
+
+def ray_delays_s(segment):
+    """[ray] The two strongest clusters have ten, six and four rays on their three taps."""
+    return np.repeat(segment.delay_s, [10, 6, 4] * 2 + [20] * (len(segment.delay_s) - 6))
+
+
+def db(power):
+    return 10 * np.log10(power)
