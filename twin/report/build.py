@@ -1,0 +1,125 @@
+"""Writes `report.html` and `figures/*.pdf`, from a result folder alone."""
+
+import base64
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from predictor.atomic import staged
+from twin.errors import InputError
+from twin.report import breakdowns, compared, curves
+from twin.report.chart import Chart
+from twin.report.collect import MAX_UES_AT_ONCE
+from twin.report.compared import Comparison
+from twin.report.places import event_map
+from twin.report.replay import for_page, read_places, read_replay
+from twin.report.style import paper_style, policy_styles
+from twin.report.sweeps import sweep_charts
+from twin.report.timeline import timeline
+from twin.report.verdict import judge, judge_sweep, number
+from twin.results import layout
+from twin.results.read import Results, open_results
+
+REPORT = "report.html"
+FIGURES = "figures"
+
+_COLUMNS = (
+    *(compared.CONTINUITY, compared.LOSS, compared.TOP1, compared.OVERHEAD, compared.THROUGHPUT),
+    *(compared.OUTAGES, compared.OUTAGE_P95, compared.SWITCHES),
+)
+_PAIRED_COLUMNS = (compared.CONTINUITY, compared.LOSS, compared.TOP1, compared.OVERHEAD, compared.THROUGHPUT)
+
+
+def build_report(folder: str | Path) -> Path:
+    """Returns the report's path. Given `settings/N` of a sweep, it reports on that one setting, there."""
+    folder = Path(folder).expanduser()
+    results, only = _open(folder)
+    try:
+        with paper_style():
+            page, charts = _contents(results, only)
+        html = _render(page)
+    except InputError:
+        raise
+    except FileNotFoundError as error:
+        raise InputError(
+            f"{folder}: a file of the results is missing ({error}); run the study again"
+        ) from error
+    except (OSError, LookupError, TypeError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(
+            f"{folder}: the results are damaged ({error!r:.100}); run the study again"
+        ) from error
+    files = {folder / FIGURES / f"{chart.name}.pdf": chart.pdf for chart in charts}
+    for path, content in (files | {folder / REPORT: html.encode(errors="replace")}).items():
+        with staged(path) as draft:
+            draft.write_bytes(content)
+    return folder / REPORT
+
+
+def _open(folder: Path) -> tuple[Results, int | None]:
+    whole = folder.resolve().parent.parent
+    if not (folder / layout.SUMMARY).exists() and (whole / layout.SUMMARY).is_file():
+        if folder.resolve().parent == layout.setting_folder(whole, "sweep", 0).parent:
+            results = open_results(whole)
+            for index, setting in enumerate(results.settings):
+                if setting.folder == folder.resolve():
+                    return results, index
+            raise InputError(f"{folder}: no such setting; the sweep has 0 to {len(results.settings) - 1}")
+    return open_results(folder), None
+
+
+def _contents(results: Results, only: int | None) -> tuple[dict[str, Any], list[Chart]]:
+    styles = policy_styles(key for setting in results.settings for key in setting.policies)
+    comparisons = [
+        Comparison(own, styles) for index, own in enumerate(results.settings) if only in (None, index)
+    ]
+    verdicts = [judge(comparison) for comparison in comparisons]
+    shown = next((own for own in comparisons if own.setting.ue_slots), comparisons[0])
+    replay, places_m = read_replay(shown.setting), read_places(shown.setting)
+    sweeps = list(sweep_charts(comparisons))
+    sections = {
+        "Continuity": [curves.continuity(shown)],
+        "Loss and outages": [
+            curves.loss_against_overhead(shown),
+            curves.loss_tail(shown),
+            curves.outage_tail(shown),
+        ],
+        "One UE": [timeline(shown, replay)],
+        "Scenes": [breakdowns.by_scene(shown)],
+        "Handovers": [breakdowns.handovers(shown)],
+        "Map": [event_map(shown, places_m)],
+        "Experts": [breakdowns.experts(shown)],
+    }
+    drawn = {title: [chart for chart in charts if chart] for title, charts in sections.items()}
+    page = {
+        "results": results,
+        "verdict": judge_sweep(comparisons, verdicts),
+        "settings": list(zip(comparisons, verdicts, strict=True)),
+        "shown": shown,
+        "sweeps": sweeps,
+        "sections": {title: charts for title, charts in drawn.items() if charts},
+        "columns": [metric for metric in _COLUMNS if any(own.get(metric) for own in shown.policies)],
+        "paired_columns": [
+            metric
+            for metric in _PAIRED_COLUMNS
+            if any(own.versus(shown.reference, metric) for own in shown.policies)
+        ],
+        "replay": replay and for_page(replay, shown, places_m),
+    }
+    return page, [*sweeps, *(chart for charts in drawn.values() for chart in charts)]
+
+
+def _render(page: dict[str, Any]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("twin.report", "page"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": number, "base64": lambda content: base64.b64encode(content).decode()}
+    return environment.get_template("report.html").render(
+        page, OVERHEAD=compared.OVERHEAD, most_ues=MAX_UES_AT_ONCE
+    )

@@ -1,0 +1,101 @@
+"""What the figures share: their frame, legend and error bars, and how they are saved."""
+
+import io
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
+
+from twin.report.compared import Compared, Estimate
+from twin.report.style import COLUMN_IN, PAGE_IN, PolicyStyle
+
+_LEGEND_CHARACTER_IN = 0.058
+_LEGEND_HANDLE_IN = 0.45
+_LEGEND_ROW_IN = 0.135
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A finished figure."""
+
+    name: str
+    """The stem of its file."""
+    caption: str
+    wide: bool
+    svg: bytes
+    pdf: bytes
+
+
+def new_figure(
+    height_in: float, rows: int = 1, columns: int = 1, wide: bool = True, **subplots: Any
+) -> tuple[Figure, np.ndarray]:
+    """The figure, and its axes as [row, column]."""
+    figure = Figure((PAGE_IN if wide else COLUMN_IN, height_in), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **subplots)
+
+
+def finish(figure: Figure, name: str, caption: str) -> Chart:
+    # Laying out takes as long as drawing, so it is done once for both formats.
+    engine = figure.get_layout_engine()
+    assert engine is not None
+    engine.execute(figure)
+    figure.set_layout_engine(None)
+    svg, pdf = io.BytesIO(), io.BytesIO()
+    figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type", "Format")))
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return Chart(name, caption, figure.get_figwidth() > COLUMN_IN, svg.getvalue(), pdf.getvalue())
+
+
+def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
+    """Below the axes, where it hides nothing. The figure grows to make room."""
+    handles, labels = zip(*entries, strict=True)
+    for columns in range(len(labels), 0, -1):
+        # Matplotlib fills a legend column by column, in just this way.
+        longest = [part.max() for part in np.array_split(np.array([*map(len, labels)]), columns)]
+        if sum(longest) * _LEGEND_CHARACTER_IN + columns * _LEGEND_HANDLE_IN <= figure.get_figwidth():
+            break
+    rows = math.ceil(len(labels) / columns)
+    figure.set_figheight(figure.get_figheight() + rows * _LEGEND_ROW_IN + 0.1)
+    figure.legend(handles, labels, loc="outside lower center", ncols=math.ceil(len(labels) / rows))
+
+
+def policy_legend(figure: Figure, policies: Sequence[Compared], lines: bool = True) -> None:
+    off = {} if lines else {"linestyle": "none"}
+    add_legend(figure, [(Line2D([], [], **own.style.line | off), own.short_label) for own in policies])
+
+
+def plot_estimates(
+    axes: Axes,
+    places: Sequence[float] | np.ndarray,
+    estimates: Sequence[Estimate | None],
+    style: PolicyStyle,
+    joined: bool = False,
+    sideways: bool = False,
+) -> None:
+    """Markers with their intervals as bars. With `sideways`, the places are on the y axis."""
+    values = [own.value if own else np.nan for own in estimates]
+    ends = [(*own.interval, np.nan) if own and own.interval else (np.nan,) * 3 for own in estimates]
+    order = slice(None, None, -1 if sideways else 1)
+    bars, marks = (np.repeat(places, 3), np.ravel(ends))[order], (places, values)[order]
+    axes.plot(*bars, color=style.colour, linewidth=0.7, alpha=0.75, zorder=2)
+    axes.plot(*marks, zorder=3, **style.line | ({} if joined else {"linestyle": "none"}))
+
+
+def round_ticks(axis: Axis, low: float, high: float, zero: bool = False) -> None:
+    """Plain numbers on a logarithmic axis: 1, 2, 5, 10 or, over many decades, fewer."""
+    decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    steps = (1, 2, 5) if high / low < 500 else (1,)
+    ticks = [step * 10.0**decade for decade in decades for step in steps]
+    axis.set_major_locator(
+        FixedLocator([0.0] * zero + [at for at in ticks if 0.999 < at / low and at <= high])
+    )
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.10g}"))
+    axis.set_minor_locator(NullLocator())

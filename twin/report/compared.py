@@ -1,0 +1,141 @@
+"""The policies of a setting as the report shows them, and the names and units of their figures."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from twin.metrics.figures import SHARES
+from twin.metrics.pool import REFERENCE
+from twin.report.style import PolicyStyle, shortened
+from twin.results.read import Setting
+
+TIE = 1e-12
+"""Smaller differences are rounding."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure in the unit in which it is shown, with its 95% interval if it has one."""
+
+    value: float
+    interval: tuple[float, float] | None
+
+    @property
+    def significant(self) -> bool:
+        """For a difference: whether its interval leaves out zero."""
+        return self.interval is not None and (self.interval[0] > TIE or self.interval[1] < -TIE)
+
+
+@dataclass(frozen=True)
+class Metric:
+    key: str
+    name: str
+    unit: str
+    digits: int
+
+    @property
+    def difference_unit(self) -> str:
+        return "points" if self.unit == "%" else self.unit
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.unit})"
+
+    def estimate(self, value: float | None, interval: Sequence[float] | None) -> Estimate | None:
+        if value is None:
+            return None
+        scale = 100 if self.key in SHARES else 1000 if self.unit == "ms" else 1
+        return Estimate(value * scale, (interval[0] * scale, interval[1] * scale) if interval else None)
+
+
+CONTINUITY = Metric("continuity", "Continuity", "%", 2)
+LOSS = Metric("beam_loss_db", "Beam loss", "dB", 2)
+TOP1 = Metric("top1", "Top-1", "%", 1)
+OVERHEAD = Metric("pilot_overhead", "Pilot overhead", "%", 2)
+THROUGHPUT = Metric("throughput_bps_hz", "Throughput", "bit/s/Hz", 2)
+OUTAGES = Metric("outages_per_ue_min", "Outages", "per UE-minute", 1)
+OUTAGE_P95 = Metric("outage_p95_s", "Outage length, p95", "ms", 0)
+SWITCHES = Metric("beam_switches_per_ue_min", "Beam switches", "per UE-minute", 0)
+
+
+@dataclass(frozen=True)
+class Compared:
+    """One policy in one setting."""
+
+    key: str
+    style: PolicyStyle
+    figures: Mapping[str, Any]
+    """Its entry in `summary.json`."""
+
+    @property
+    def label(self) -> str:
+        return self.figures["label"]
+
+    @property
+    def idealised(self) -> bool:
+        return self.figures["idealised"]
+
+    @property
+    def short_label(self) -> str:
+        """For figures, where a star marks an idealised policy."""
+        return shortened(self.label) + " *" * self.idealised
+
+    def get(self, metric: Metric, scene: str = "all") -> Estimate | None:
+        figures = self.figures if scene == "all" else self.figures["by_scene"][scene]
+        return metric.estimate(figures[metric.key], figures["ci95"].get(metric.key))
+
+    def versus(self, other: "Compared | None", metric: Metric) -> Estimate | None:
+        """The paired difference: this policy's figure less the other's."""
+        paired = self.figures["versus"].get(other.key, {}).get(metric.key) if other else None
+        return metric.estimate(paired["difference"], paired["ci95"]) if paired else None
+
+
+class Comparison:
+    """All policies of one setting."""
+
+    def __init__(self, setting: Setting, styles: Mapping[str, PolicyStyle]) -> None:
+        self.setting = setting
+        self.policies = [Compared(key, styles[key], own) for key, own in setting.policies.items()]
+        self.metric = CONTINUITY if any(policy.get(CONTINUITY) for policy in self.policies) else LOSS
+        """What decides the ranking. A recorded trace has no link budget, and so no continuity."""
+        ranked = sorted((policy for policy in self.policies if policy.get(self.metric)), key=self._rank)
+        self.realisable = [policy for policy in ranked if not policy.idealised]
+        """Best first; `idealised` likewise."""
+        self.idealised = [policy for policy in ranked if policy.idealised]
+
+    @property
+    def reference(self) -> Compared | None:
+        """What differences are taken from: persistence, or else the best realisable policy."""
+        named = [policy for policy in self.policies if policy.key == REFERENCE]
+        return next(iter(named + self.realisable), None) if len(self.policies) > 1 else None
+
+    @property
+    def title(self) -> str:
+        """The varied values; empty unless this is part of a sweep."""
+        return values_text(self.setting.values)
+
+    def featured(self, count: int) -> list[Compared]:
+        """For figures with a panel for each policy: the best, and the reference to hold them against."""
+        chosen = (self.realisable + self.idealised)[:count]
+        if self.reference in self.realisable and self.reference not in chosen:
+            chosen[-1] = self.reference
+        return chosen
+
+    def _rank(self, policy: Compared) -> tuple[float, ...]:
+        def value(metric: Metric) -> float:
+            estimate = policy.get(metric)
+            return round(estimate.value, 11) if estimate else 0.0
+
+        return -value(CONTINUITY), value(LOSS), value(OVERHEAD)
+
+
+def value_text(value: object) -> str:
+    """A scenario's value as a user would type it."""
+    if isinstance(value, float):
+        return f"{value:.10g}"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def values_text(values: Mapping[str, object]) -> str:
+    return ", ".join(f"{key} = {value_text(value)}" for key, value in values.items())

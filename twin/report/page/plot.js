@@ -1,0 +1,109 @@
+"use strict";
+// Axes on a canvas, for the replay.
+
+const INK = "#1d2330", MUTED = "#5d6675";
+
+// An empty canvas at the screen's resolution, drawn on in CSS pixels.
+function cleared(canvas) {
+  const width = canvas.clientWidth, height = canvas.clientHeight;
+  canvas.width = width * devicePixelRatio;
+  canvas.height = height * devicePixelRatio;
+  const pen = canvas.getContext("2d");
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = "12px system-ui, sans-serif";
+  return { pen, width, height };
+}
+
+function extent(values) {
+  let low = Infinity, high = -Infinity;
+  for (const value of values) {
+    if (value < low) low = value;
+    if (value > high) high = value;
+  }
+  return [low, high];
+}
+
+// About `count` round numbers in the range, no closer than `finest`.
+function ticks([low, high], count, finest = 0) {
+  const rough = Math.max((high - low) / count, finest), decade = 10 ** Math.floor(Math.log10(rough));
+  const step = decade * [1, 2, 5, 10].find((factor) => factor * decade >= rough * 0.999);
+  const found = [];
+  for (let index = Math.ceil(low / step - 1e-9); index * step <= high + step * 1e-9; index++) {
+    found.push(Number((index * step).toPrecision(12)));
+  }
+  return found;
+}
+
+const minus = (text) => String(text).replace("-", "\u2212");
+
+class Plot {
+  constructor(pen, [left, top, right, bottom], xRange, yRange) {
+    Object.assign(this, { pen, left, top, right, bottom, xRange, yRange });
+  }
+
+  x(value) {
+    return this.left + (this.right - this.left) * (value - this.xRange[0]) / (this.xRange[1] - this.xRange[0]);
+  }
+
+  y(value) {
+    return this.bottom - (this.bottom - this.top) * (value - this.yRange[0]) / (this.yRange[1] - this.yRange[0]);
+  }
+
+  xAt(pixel) {
+    return this.xRange[0] + (this.xRange[1] - this.xRange[0]) * (pixel - this.left) / (this.right - this.left);
+  }
+
+  // Calls `draw` with everything outside the axes masked.
+  inside(draw) {
+    this.pen.save();
+    this.pen.beginPath();
+    this.pen.rect(this.left, this.top, this.right - this.left, this.bottom - this.top);
+    this.pen.clip();
+    draw();
+    this.pen.restore();
+  }
+
+  // A point with a NaN breaks the line.
+  line(points, colour, width, dashes = []) {
+    const pen = this.pen;
+    pen.beginPath();
+    let drawing = false;
+    for (const [x, y] of points) {
+      if (!Number.isNaN(y)) pen[drawing ? "lineTo" : "moveTo"](this.x(x), this.y(y));
+      drawing = !Number.isNaN(y);
+    }
+    Object.assign(pen, { strokeStyle: colour, lineWidth: width });
+    pen.setLineDash(dashes);
+    pen.stroke();
+    pen.setLineDash([]);
+  }
+
+  text(text, x, y, align, baseline) {
+    Object.assign(this.pen, { fillStyle: INK, textAlign: align, textBaseline: baseline });
+    this.pen.fillText(text, x, y);
+  }
+
+  // Without an `xLabel`, that axis has no numbers either.
+  frame(xLabel, yLabel, finestY = 0) {
+    const { pen, left, top, right, bottom } = this;
+    Object.assign(pen, { strokeStyle: MUTED, lineWidth: 1 });
+    pen.strokeRect(left, top, right - left, bottom - top);
+    for (const value of ticks(this.xRange, (right - left) / 60)) {
+      pen.fillStyle = MUTED;
+      pen.fillRect(this.x(value) - 0.5, bottom, 1, 4);
+      if (xLabel) this.text(minus(value), this.x(value), bottom + 7, "center", "top");
+    }
+    if (xLabel) this.text(xLabel, (left + right) / 2, bottom + 24, "center", "top");
+    if (!yLabel) return;
+    for (const value of ticks(this.yRange, (bottom - top) / 28, finestY)) {
+      pen.fillStyle = MUTED;
+      pen.fillRect(left - 4, this.y(value) - 0.5, 4, 1);
+      this.text(minus(value), left - 7, this.y(value), "right", "middle");
+    }
+    pen.save();
+    pen.translate(2, (top + bottom) / 2);
+    pen.rotate(-Math.PI / 2);
+    this.text(yLabel, 0, 0, "center", "top");
+    pen.restore();
+  }
+}

@@ -1,0 +1,111 @@
+"""The collector's files, read back: as arrays for figures, and packed for the page's script."""
+
+import base64
+import io
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+
+from twin.channel.tables import MAST_HEIGHT_M
+from twin.errors import InputError
+from twin.records import LinkState
+from twin.report import collect
+from twin.report.compared import Comparison
+from twin.results.read import Setting
+
+_SENT = {
+    **dict.fromkeys(("state", "los"), "<i1"),
+    **dict.fromkeys(("cell", "beam", "best_beam"), "<i2"),
+    **dict.fromkeys(("sinr_db", "loss_db", "speed_mps"), "<f4"),
+    **{"spectrum": "<i4", "below_best": "<u1", "xy_m": "<f8", "down": "<u1"},
+}
+_MOST_ROAD_POINTS = 3000
+
+
+class Replay:
+    """Some UEs of a setting's first drop. `arrays` are [sample, ...] or [sample, policy]."""
+
+    def __init__(self, arrays: dict[str, np.ndarray], required_snr_db: float) -> None:
+        served = np.isin(arrays["state"], (LinkState.ACCESS, LinkState.CONNECTED))
+        self.arrays = arrays | {"down": ~served | (arrays["sinr_db"] < required_snr_db)}
+        self.policies: list[str] = arrays["policies"].tolist()
+        self.names: list[str] = arrays["names"].tolist()
+        _, starts, counts = np.unique(arrays["ue"], return_index=True, return_counts=True)
+        self.samples = [
+            slice(int(start), int(start + count)) for start, count in zip(starts, counts, strict=True)
+        ]
+        """Each UE's, which are consecutive slots."""
+
+    @property
+    def featured(self) -> int:
+        """Of the UEs that stay longest, the one with the most best beams. No policy's result has a say."""
+
+        def interest(samples: slice) -> tuple[int, int]:
+            return samples.stop - samples.start, len(np.unique(self.arrays["best_beam"][samples, 0]))
+
+        return self.samples.index(max(self.samples, key=interest))
+
+
+def read_replay(setting: Setting) -> Replay | None:
+    content = setting.collected(0).get(collect.REPLAY)
+    return Replay(_arrays(setting, content), setting.scenario.link.required_snr_db) if content else None
+
+
+def read_places(setting: Setting) -> np.ndarray:
+    """[point, 2] a sample of where UEs were, in metres."""
+    drops = setting.all_collected(range(collect.DROPS_WITH_PLACES))
+    parts = [_arrays(setting, files[collect.PLACES])["xy_m"] for _, files in drops if collect.PLACES in files]
+    return np.concatenate([np.empty((0, 2)), *parts])
+
+
+def _arrays(setting: Setting, content: bytes) -> dict[str, np.ndarray]:
+    with np.load(io.BytesIO(content), allow_pickle=False) as file:
+        if file["format"] > collect.FORMAT:
+            raise InputError(f"{setting.folder}: its replay is newer than this twin reads; upgrade twin")
+        return dict(file)
+
+
+def for_page(replay: Replay, comparison: Comparison, places_m: np.ndarray) -> dict[str, Any]:
+    """All that the script needs, ready for JSON."""
+    scenario, arrays = comparison.setting.scenario, replay.arrays
+    by_key = {policy.key: policy for policy in comparison.policies}
+    roads_m = np.unique(places_m.round(), axis=0)
+    return {
+        "slot_s": scenario.slot_s,
+        "required_snr_db": scenario.link.required_snr_db,
+        "beams": arrays["below_best"].shape[1],
+        "steps_per_db": collect.STEPS_PER_DB,
+        "colours": colormaps["viridis"](np.linspace(0, 1, 64), bytes=True).tolist(),
+        "states": [state.name.lower() for state in LinkState],
+        "policies": [
+            {"label": by_key[key].label + " *" * by_key[key].idealised, "colour": by_key[key].style.colour}
+            for key in replay.policies
+        ],
+        "policy": replay.policies.index((comparison.featured(1) or comparison.policies)[0].key),
+        "ues": [
+            {
+                "name": name,
+                "start": own.start,
+                "slots": own.stop - own.start,
+                "first": int(arrays["slot"][own.start]),
+            }
+            for name, own in zip(replay.names, replay.samples, strict=True)
+        ],
+        "ue": replay.featured,
+        "cells": [
+            {
+                "x_m": site.x_m,
+                "y_m": site.y_m,
+                "height_m": site.height_m or MAST_HEIGHT_M[scenario.channel.model],
+                "bearing_deg": bearing_deg,
+            }
+            for site in scenario.sites
+            for bearing_deg in site.sectors_deg
+        ],
+        "roads_m": roads_m[:: 1 + len(roads_m) // _MOST_ROAD_POINTS].astype(int).tolist(),
+        "arrays": {
+            name: [kind[1:], base64.b64encode(arrays[name].astype(kind).tobytes()).decode()]
+            for name, kind in _SENT.items()
+        },
+    }

@@ -1,0 +1,58 @@
+"""The served and the true best beam of one UE over time."""
+
+import numpy as np
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from twin.report.chart import Chart, add_legend, finish, new_figure
+from twin.report.compared import Comparison
+from twin.report.replay import Replay
+from twin.report.style import INK, MUTED
+
+_MOST_SLOTS = 500
+_PANELS = 3
+_OUTAGE = "#dcdcdc"
+
+
+def timeline(comparison: Comparison, replay: Replay | None) -> Chart | None:
+    policies = comparison.featured(_PANELS)
+    if replay is None or not policies:
+        return None
+    ue, slot_s = replay.featured, comparison.setting.scenario.slot_s
+    time_s = replay.arrays["slot"][replay.samples[ue]][:_MOST_SLOTS] * slot_s
+    edges_s = np.append(time_s, time_s[-1] + slot_s)
+    figure, grid = new_figure(0.5 + 1.1 * len(policies), len(policies), sharex=True, sharey=True)
+    for axes, policy in zip(grid[:, 0], policies, strict=True):
+        beam, best, cell, down = (
+            replay.arrays[name][replay.samples[ue], replay.policies.index(policy.key)][:_MOST_SLOTS]
+            for name in ("beam", "best_beam", "cell", "down")
+        )
+        runs_s = edges_s[np.flatnonzero(np.diff(down, prepend=False, append=False))].reshape(-1, 2)
+        spans = [(start, stop - start) for start, stop in runs_s]
+        axes.broken_barh(spans, (0, 1), color=_OUTAGE, linewidth=0, transform=axes.get_xaxis_transform())
+        served = np.where(beam >= 0, beam, np.nan)
+        axes.step(
+            edges_s, np.append(served, served[-1]), where="post", color=policy.style.colour, linewidth=1
+        )
+        axes.plot(time_s + slot_s / 2, np.where(best >= 0, best, np.nan), ".", color=INK, ms=2.2, mew=0)
+        for slot in np.flatnonzero(np.diff(cell)) + 1:
+            axes.axvline(time_s[slot], color=MUTED, linewidth=0.7, linestyle="--")
+        axes.set(title=policy.short_label, ylabel="Beam (index)", xlim=edges_s[[0, -1]])
+        axes.grid(visible=False)
+    low, high = axes.get_ylim()
+    axes.set(xlabel="Time (s)", ylim=(min(low, (low + high) / 2 - 1.5), max(high, (low + high) / 2 + 1.5)))
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    entries = [
+        (Line2D([], [], color=policies[0].style.colour), "Served beam, in the policy's colour"),
+        (Line2D([], [], color=INK, marker=".", linestyle="none"), "True best beam"),
+        (Patch(color=_OUTAGE), "Outage"),
+    ]
+    if comparison.setting.scenario.cells > 1:
+        entries.append((Line2D([], [], color=MUTED, linewidth=0.7, linestyle="--"), "Change of cell"))
+    add_legend(figure, entries)
+    caption = (
+        f"UE {replay.names[ue]} of drop 0, the longest track in the replay, under each policy."
+        " Beams are those of the serving cell."
+    )
+    return finish(figure, "beam-timeline", caption)
