@@ -1,5 +1,6 @@
 """The entry point: registers the commands, and turns errors into a message and a status."""
 
+import io
 import signal
 import sys
 
@@ -31,6 +32,8 @@ for command in (
 def main() -> None:
     # A batch system's SIGTERM then tidies up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="twin")
     except (InputError, StudyError, OSError) as error:

@@ -73,7 +73,7 @@ class SlotMeter:
             deferred=frame.present & frame.deferred,
         )
         _, cells, policies = frame.overhead.shape
-        in_cell = frame.has_link & (frame.cell >= 0)
+        in_cell = frame.present & (frame.cell >= 0)
         cell_slot = ((frame.slot - frame.first_slot) * cells + frame.cell) * policies + frame.policy
         # A cell's slot is shared among its UEs, so that it counts once however many there are.
         share = 1 / np.bincount(cell_slot[in_cell])[cell_slot[in_cell]]

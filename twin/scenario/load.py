@@ -108,15 +108,27 @@ def _build(data: Any, origins: _Origins, overrides: Mapping[str, object]) -> Sce
             data = _with_value(data, defaults, key, value)
         except LookupError as error:
             raise origins.error(key, error.args[0]) from None
-    try:
-        scenario = Scenario.model_validate(data)
-    except ValidationError as error:
-        # A misspelt key is the likeliest cause of whatever else is wrong.
-        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-        raise origins.error(first["loc"], explain(first)) from None
+    scenario = _validate(data, origins)
     for key in _booleans_taken_as_numbers(data, scenario, ()):
         raise origins.error(key, "got true or false; write a number")
     return map_paths(scenario, lambda key, path: _locate(key, path, origins))
+
+
+def _validate(data: Any, origins: _Origins) -> Scenario:
+    try:
+        return Scenario.model_validate(data)
+    except ValidationError as error:
+        # A misspelt key is the likeliest cause of whatever else is wrong.
+        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        key, value, message = first["loc"], first["input"], explain(first)
+        choices = first["ctx"]["expected"] if first["type"] == "literal_error" else ""
+        if isinstance(value, str) and repr(value.lower()) in choices:
+            # People write UMa and NLOS.
+            return _validate(_with_value(data, None, key, value.lower()), origins)
+        if not key and (named := re.match(r"([\w.]+): (.*)", message)):
+            # Checks that span sections name their key themselves.
+            key, message = split_key(named[1]), named[2]
+        raise origins.error(key, message) from None
 
 
 def _with_value(data: Any, default: Any, key: Key, value: object) -> Any:

@@ -66,7 +66,8 @@ def _shown(value: object) -> str:
     if isinstance(value, bool):
         return json.dumps(value)
     if isinstance(value, int | float):
-        return f"{value:g}".replace("e+0", "e").replace("e+", "e")
+        billions = 1e9 <= abs(value) < 1e12
+        return f"{value / 1e9:g}e9" if billions else f"{value:g}".replace("e+0", "e").replace("e+", "e")
     return str(value)
 
 

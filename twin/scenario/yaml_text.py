@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
@@ -41,6 +42,7 @@ def parse_document(text: bytes | str, where: str) -> Document:
     if len(text) > MAX_BYTES:
         raise InputError(f"{where}: larger than {MAX_BYTES // 1024} KiB; tracks belong in traffic.file")
     yaml = _yaml()
+    yaml.max_depth = 2 * MAX_DEPTH
     try:
         with warnings.catch_warnings(action="ignore"):
             root = yaml.compose(text)
@@ -50,10 +52,10 @@ def parse_document(text: bytes | str, where: str) -> Document:
             return Document(yaml.constructor.construct_document(root), lines)
     except InputError:
         raise
+    except MaxDepthExceededError as error:
+        raise InputError(f"{where}: nested more than {MAX_DEPTH} deep; remove the extra brackets") from error
     except MarkedYAMLError as error:
         raise InputError(_syntax_message(error, where)) from error
-    except RecursionError as error:
-        raise InputError(f"{where}: nested more than {MAX_DEPTH} deep; remove the extra brackets") from error
     except YAMLError as error:
         raise InputError(f"{where}: not YAML text; save it as plain text in UTF-8") from error
     except (ValueError, TypeError, KeyError, AssertionError) as error:
@@ -122,7 +124,7 @@ def _syntax_message(error: MarkedYAMLError, where: str) -> str:
     elif "another document" in problem:
         problem, mend = "a second document starts here", "keep one scenario in a file"
     else:
-        mend = "check the indentation, colons and quotes"
+        mend = "check the indentation and quotes, and that a plain space follows each colon"
     place = where if where.startswith("--") else f"{where}, line {mark.line + 1}"
     return f"{place}: not valid YAML ({problem}); {mend}"
 
