@@ -1,39 +1,113 @@
-"""LOS state and speed, inferred from a UE's own soundings."""
+"""LOS state and speed, inferred from a UE's own soundings by a small fitted network."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
+from twin.policies.context_features import Features
 from twin.policies.interface import Observation, Setup
+from twin.radio.sounding import SUBBANDS
+from twin.scenario.base import Settings
 from twin.traces.trace import Trace
 from twin.ue_table import UeTable
 
-_TYPICAL_MPS = 18.0
+SHIPPED = Path(__file__).with_suffix(".json")
+_LANES = 256
 
 
-def _concentrated(power: np.ndarray) -> np.ndarray:
-    return np.sort(power, axis=-1)[..., -2:].sum(axis=-1) > 0.75 * power.sum(axis=-1)
+class Layer(Settings):
+    weight: list[list[float]]
+    """[input, output]"""
+    bias: list[float]
+
+
+class Network(Settings):
+    """What `benchmarks/fit_context.py` finds. Its outputs are the log-odds of LOS and the root of the speed."""
+
+    format: Literal[1] = 1
+    layers: list[Layer]
+    """With a ReLU between each two."""
+
+
+@cache
+def _shipped_layers() -> list[tuple[np.ndarray, np.ndarray]]:
+    network = Network.model_validate_json(SHIPPED.read_bytes())
+    return [(np.array(layer.weight), np.array(layer.bias)) for layer in network.layers]
 
 
 class ContextEstimator:
+    """An estimate holds until the UE's next sounding. Before the first it is NLOS and at rest."""
+
     def __init__(self, setup: Setup) -> None:
-        self._table = UeTable(latest=np.zeros(setup.beams))
+        self._features = Features(setup)
+        self._layers = _shipped_layers()
+        self._table = UeTable(outputs=np.zeros(2))
 
     def estimate(self, observation: Observation) -> tuple[np.ndarray, np.ndarray]:
-        """[ue] LOS state and speed in m/s."""
+        """[ue] LOS state, and speed in m/s. Call it once a slot."""
         self._table.align(observation.ue, reset=observation.new)
-        np.copyto(self._table["latest"], observation.power, where=observation.mask)
-        return _concentrated(self._table["latest"]), np.full(len(observation.ue), _TYPICAL_MPS)
+        values, outputs = self._features.update(observation), self._table["outputs"]
+        if len(values):
+            *hidden, (last_weight, last_bias) = self._layers
+            for weight, bias in hidden:
+                values = np.maximum(values @ weight + bias, 0)
+            outputs[observation.sounded] = values @ last_weight + last_bias
+        return outputs[:, 0] > 0, np.maximum(outputs[:, 1], 0) ** 2
 
 
 def label_traces(traces: Sequence[Trace], setup: Setup) -> list[Trace]:
-    """The traces, with the LOS states and speeds that they lack."""
-    return [
-        replace(
-            trace,
-            los=_concentrated(trace.power) if trace.los is None else trace.los,
-            speed_mps=np.full(len(trace.power), _TYPICAL_MPS) if trace.speed_mps is None else trace.speed_mps,
-        )
-        for trace in traces
-    ]
+    """The traces, with the LOS states and speeds that they lack estimated from a sounding in every slot."""
+    labelled = list(traces)
+    lacking = [number for number, trace in enumerate(traces) if trace.los is None or trace.speed_mps is None]
+    lacking.sort(key=lambda number: len(traces[number].power))
+    for first in range(0, len(lacking), _LANES):
+        batch = lacking[first : first + _LANES]
+        estimates = _estimate_along([traces[number] for number in batch], setup)
+        for number, (los, speed_mps) in zip(batch, estimates, strict=True):
+            trace = traces[number]
+            labelled[number] = replace(
+                trace,
+                los=los if trace.los is None else trace.los,
+                speed_mps=speed_mps if trace.speed_mps is None else trace.speed_mps,
+            )
+    return labelled
+
+
+def _estimate_along(traces: Sequence[Trace], setup: Setup) -> list[tuple[np.ndarray, np.ndarray]]:
+    slots = np.array([len(trace.power) for trace in traces])
+    ends, estimator = np.cumsum(slots), ContextEstimator(setup)
+    los, speed_mps = np.empty(ends[-1], bool), np.empty(ends[-1])
+    sources = [trace.power[:, None] if trace.measured is None else trace.measured for trace in traces]
+    for slot in range(slots.max()):
+        ue = np.flatnonzero(slots > slot)
+        subband_power = np.empty((len(ue), SUBBANDS, setup.beams))
+        for row, track in enumerate(ue.tolist()):
+            subband_power[row] = sources[track][slot]
+        places = ends[ue] - slots[ue] + slot
+        los[places], speed_mps[places] = estimator.estimate(_sounding(slot, setup, ue, subband_power))
+    return list(zip(np.split(los, ends[:-1]), np.split(speed_mps, ends[:-1]), strict=True))
+
+
+def _sounding(slot: int, setup: Setup, ue: np.ndarray, subband_power: np.ndarray) -> Observation:
+    """A full sounding of UEs that are not served."""
+    no, zero = np.zeros(len(ue), bool), np.zeros(len(ue))
+    return Observation(
+        slot=slot,
+        time_s=slot * setup.slot_s,
+        lead_s=setup.slot_s,
+        ue=ue,
+        new=no,
+        sounded=~no,
+        mask=np.ones((len(ue), setup.beams), bool),
+        power=subband_power.mean(axis=1),
+        subband_power=subband_power,
+        served_beam=zero.astype(np.intp),
+        served_power=zero,
+        los=no,
+        speed_mps=zero,
+        pilots=lambda: np.empty(0),
+    )

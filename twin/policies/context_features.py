@@ -1,0 +1,139 @@
+"""What a UE's soundings say about its surroundings. Every feature is a ratio, so the power unit drops out."""
+
+import numba
+import numpy as np
+
+from twin.policies.interface import Observation, Setup
+from twin.ue_table import UeTable
+
+_CUES = 13
+_GAINS = (1.0, 0.45, 0.12, 0.03)
+"""Each cue is averaged with these gains per sounding, so that a sudden change stands out."""
+_SETTINGS = 5
+FEATURES = _CUES * len(_GAINS) + _SETTINGS
+
+_PAST = np.dtype([(name, float) for name in ("soundings", "time_s", "u", "mean_u", "mean_level")])
+_TINY = 1e-300
+
+
+class Features:
+    def __init__(self, setup: Setup) -> None:
+        self._from_array = setup.from_array
+        self._table = UeTable(
+            past=np.zeros((), _PAST), latest=np.full(setup.beams, -1.0), cues=np.zeros((len(_GAINS), _CUES))
+        )
+
+    def update(self, observation: Observation) -> np.ndarray:
+        """[sounded ue, feature]"""
+        table, seen = self._table, observation
+        table.align(seen.ue, reset=seen.new)
+        return _update(
+            seen.sounded.nonzero()[0],
+            (table["past"], table["latest"], table["cues"]),
+            (seen.mask, seen.power, seen.subband_power),
+            seen.time_s,
+            self._from_array,
+        )
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _steadiness(before: np.ndarray, power: np.ndarray, mask: np.ndarray, cues: np.ndarray) -> None:
+    """A direct ray does not fade: the change of shape, of the strongest beam and of the total."""
+    old = new = old_peak = new_peak = _TINY
+    overlap = 0.0
+    for beam in range(len(power)):
+        if mask[beam] and before[beam] >= 0:
+            old, new = old + before[beam], new + power[beam]
+            overlap += np.sqrt(before[beam] * power[beam])
+            if before[beam] + power[beam] > old_peak + new_peak:
+                old_peak, new_peak = before[beam] + _TINY, power[beam] + _TINY
+    cues[:] = 0.0
+    if overlap > 0:
+        cues[0] = np.log(max(1 - overlap / (np.sqrt(old) * np.sqrt(new)), 0.0) + 1e-4)
+        cues[1] = np.log(abs(new_peak - old_peak) / (new_peak + old_peak) + 1e-3)
+        cues[2] = np.log(abs(new - old) / (new + old) + 1e-3)
+        cues[3] = 1.0
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _concentration(profile: np.ndarray, cues: np.ndarray) -> tuple[float, float]:
+    """A direct ray makes one lobe, far above the rest. Returns that lobe's u and the log of the total power.
+
+    The lobe runs for as long as the power keeps falling, so this holds for wide and overlapping beams too.
+    Beams never sounded are negative.
+    """
+    beams, peak = len(profile), profile.argmax()
+    top = floor = profile[peak] + _TINY
+    for power in profile:
+        if 0 <= power < floor:
+            floor = power
+    lobe, moment, rival, rest = top - floor + _TINY, 0.0, 0.0, 0.0
+    for way in (-1, 1):
+        last, inside = top, True
+        for beam in range(peak + way, beams if way > 0 else -1, way):
+            if profile[beam] < 0:
+                continue
+            inside, last, above = inside and profile[beam] <= last, profile[beam], profile[beam] - floor
+            if inside:
+                lobe, moment = lobe + above, moment + above * (beam - peak)
+            else:
+                rival, rest = max(rival, above), rest + above
+    cues[0] = np.log(rival / top + 1e-4)
+    cues[1] = np.log(rest / lobe + 1e-4)
+    cues[2] = np.log(lobe / (top - floor + _TINY))
+    cues[3] = np.log(floor / top + 1e-6)
+    return (peak + moment / lobe) * 2 / beams, np.log(lobe + rest + floor)
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _ripple(subband_power: np.ndarray) -> float:
+    """A direct ray is flat in frequency: the relative variance over sub-bands. Zero for a power-only report."""
+    mean = spread = 0.0
+    for power in subband_power:
+        mean += power / len(subband_power)
+    for power in subband_power:
+        spread += ((power - mean) / (mean + _TINY)) ** 2 / len(subband_power)
+    return spread if spread > 1e-12 else 0.0
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _update(
+    rows: np.ndarray,
+    state: tuple[np.ndarray, ...],
+    measured: tuple[np.ndarray, ...],
+    time_s: float,
+    from_array: bool,
+) -> np.ndarray:
+    (pasts, latest, averages), (mask, power, subband_power) = state, measured
+    features, cues = np.empty((len(rows), FEATURES)), np.empty(_CUES)
+    for row, ue in enumerate(rows):
+        past, sounded_beams = pasts[ue], 0
+        _steadiness(latest[ue], power[ue], mask[ue], cues[:4])
+        for beam in range(mask.shape[1]):
+            if mask[ue, beam]:
+                latest[ue, beam], sounded_beams = power[ue, beam], sounded_beams + 1
+        u, level = _concentration(latest[ue], cues[4:8])
+        if past.soundings == 0:
+            past.time_s, past.u, past.mean_u, past.mean_level = time_s, u, u, level
+        ripple, gap_s = _ripple(subband_power[ue, :, power[ue].argmax()]), time_s - past.time_s
+        cues[8] = np.log(ripple + 1e-4) if ripple else 0.0
+        cues[9] = np.log(abs(u - past.u) + 1e-3)
+        cues[10] = np.log(abs(u - past.mean_u) + 1e-3)
+        cues[11] = min(max(level - past.mean_level, -8.0), 8.0)
+        cues[12] = np.log(min(max(gap_s, 0.005), 0.64))
+
+        past.soundings += 1
+        for memory, gain in enumerate(_GAINS):
+            for cue in range(_CUES):
+                mean = averages[ue, memory, cue]
+                mean += (cues[cue] - mean) * max(gain, 1 / past.soundings)
+                averages[ue, memory, cue] = features[row, memory * _CUES + cue] = mean
+        slow = max(0.08, 1 / past.soundings)
+        past.mean_u += (u - past.mean_u) * slow
+        past.mean_level += (level - past.mean_level) * slow
+        past.time_s, past.u = time_s, u
+        share = sounded_beams / mask.shape[1]
+        settings = (1 / past.soundings, share, 1.0 * (share == 1), 1.0 * (ripple > 0), 1.0 * from_array)
+        for place, value in enumerate(settings):
+            features[row, FEATURES - _SETTINGS + place] = value
+    return features
