@@ -1,12 +1,13 @@
 """The entry point: registers the commands, and turns errors into a message and a status."""
 
+import errno
 import io
 import signal
 import sys
 
 import typer
 
-from cli import catalogue, studies
+from cli import catalogue, learning, studies
 from twin.errors import InputError
 from twin.study.errors import StudyError
 
@@ -23,6 +24,9 @@ for command in (
     studies.evaluate,
     studies.sweep,
     studies.report,
+    learning.dataset,
+    learning.train,
+    learning.export,
     catalogue.scenarios,
     catalogue.policies,
 ):
@@ -37,5 +41,6 @@ def main() -> None:
     try:
         app(prog_name="twin")
     except (InputError, StudyError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        print(f"error: {error}" + "; free some space, and repeat the command" * full, file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

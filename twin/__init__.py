@@ -12,7 +12,14 @@ if TYPE_CHECKING:
     from twin.scenario.schema import Scenario
     from twin.study.errors import StudyError
 
-_MODULES = ("errors", "study.errors", "scenario.load", "policies.interface", "api", "results.read")
+_HOMES = {
+    **dict.fromkeys(("evaluate", "run", "sweep"), "api"),
+    **dict.fromkeys(("Decision", "Observation", "Policy", "Setup"), "policies.interface"),
+    **dict.fromkeys(("Results", "open_results"), "results.read"),
+    **dict.fromkeys(("Scenario", "load_scenario"), "scenario.load"),
+    "InputError": "errors",
+    "StudyError": "study.errors",
+}
 
 __all__ = [
     "Decision",
@@ -32,10 +39,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name in __all__:
-        for module in map(import_module, (f"twin.{module}" for module in _MODULES)):
-            if hasattr(module, name):
-                return getattr(module, name)
+    if name in _HOMES:
+        return getattr(import_module(f"twin.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'twin' has no attribute {name!r}")
 
 

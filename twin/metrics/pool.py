@@ -83,12 +83,12 @@ class Pool:
                 }
         return curves
 
-    def transitions(self) -> Iterator[tuple[str, int, int, int, int, int]]:
-        """(policy, from cell, from beam, to cell, to beam, count)."""
+    def transitions(self) -> Iterator[tuple[str, list[int]]]:
+        """The policy, and [from cell, from beam, to cell, to beam, count]."""
         for policy, key in enumerate(self._policies):
             packed, counts = self._histograms["transition"].of(policy, SCENES["all"])
             for edge in np.stack([*np.unravel_index(packed, NODE_SHAPE), counts], axis=-1).tolist():
-                yield key, *edge
+                yield key, edge
 
     def _of_scene(self, scene: str) -> dict[str, np.ndarray]:
         """Sums as [drop, policy]. What never happened sums to zero."""
@@ -102,7 +102,7 @@ class Pool:
     def _summarise(self, scene: str) -> list[dict[str, Any]]:
         sums = self._of_scene(scene)
         drops = (sums["ue_slots"] > 0).sum(axis=0)
-        totals = defaultdict(lambda: resampled(0 * sums["ue_slots"]))
+        totals: dict[str, np.ndarray] = defaultdict(lambda: resampled(0 * sums["ue_slots"]))
         totals.update({name: resampled(values) for name, values in sums.items()})
         samples = figures.from_sums(totals, self._slot_s, self._closed_loop)
         samples["gap_closed"] = self._gap_closed(samples["beam_loss_db"])

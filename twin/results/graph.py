@@ -6,10 +6,10 @@ from pathlib import Path
 import networkx as nx
 
 
-def write_transitions(edges: Iterable[tuple[str, int, int, int, int, int]], path: Path) -> None:
+def write_transitions(edges: Iterable[tuple[str, list[int]]], path: Path) -> None:
     """A node for each (cell, beam), and a directed edge for each policy that moved between two."""
     graph: nx.MultiDiGraph[str] = nx.MultiDiGraph()
-    for number, (policy, from_cell, from_beam, to_cell, to_beam, count) in enumerate(edges):
+    for number, (policy, (from_cell, from_beam, to_cell, to_beam, count)) in enumerate(edges):
         ends = {
             f"c{cell}b{beam}": (cell, beam) for cell, beam in ((from_cell, from_beam), (to_cell, to_beam))
         }

@@ -55,7 +55,7 @@ def _values(field: Schema) -> str:
     low, high = (field.get(end, field.get(f"exclusive{end.title()}")) for end in ("minimum", "maximum"))
     kind = field.get("format") or _TYPES.get(field["type"], field["type"])
     if low is None:
-        return kind
+        return str(kind)
     start = "above " * ("exclusiveMinimum" in field) + _shown(low)
     return f"{start} or more" if high is None else f"{start} to {_shown(high)}"
 

@@ -13,7 +13,8 @@ from twin.scenario.files import map_paths, named_paths
 from twin.scenario.schema import Scenario
 
 MAX_SHIPPED_BYTES = 2**31
-_CHECKPOINT_FILES = ("config.json", "model.safetensors")
+_CHECKPOINT_FILES = ("config.json", "model.safetensors", "*.onnx", "*.onnx.data")
+"""Exported graphs count too: with them a checkpoint runs on another back end, which rounds differently."""
 
 _unpacked: dict[str, tempfile.TemporaryDirectory[str]] = {}
 _unpacking = threading.Lock()
@@ -63,16 +64,18 @@ class Shipment:
 
 
 def content_hash(path: Path) -> str:
-    """SHA-256 of a file, or the hashes of a checkpoint's files."""
+    """SHA-256 of a file, or of the hashes of a checkpoint's files."""
     hashes = []
     for file in _files(path):
         with file.open("rb") as stream:
             hashes.append(hashlib.file_digest(stream, "sha256").hexdigest())
-    return "+".join(hashes)
+    return hashes[0] if len(hashes) == 1 else hashlib.sha256("".join(hashes).encode()).hexdigest()
 
 
 def _files(path: Path) -> list[Path]:
-    return [path / name for name in _CHECKPOINT_FILES] if path.is_dir() else [path]
+    if not path.is_dir():
+        return [path]
+    return [file for pattern in _CHECKPOINT_FILES for file in sorted(path.glob(pattern))]
 
 
 def _stamp(file: Path) -> tuple[int, int]:

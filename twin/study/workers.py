@@ -2,12 +2,14 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 import traceback
 import warnings
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
@@ -81,9 +83,27 @@ def _attempt(function: Callable[[Task], Value], task: Task) -> Value | Failure:
 def _here(
     function: Callable[[Task], Value], tasks: list[Task]
 ) -> Generator[tuple[Task, Value | Failure], None, None]:
-    with threadpool_limits(1):
+    with _one_thread_for_now():
         for task in tasks:
             yield task, _attempt(function, task)
+
+
+@contextmanager
+def _one_thread_for_now() -> Iterator[None]:
+    """threadpoolctl reaches the libraries that are loaded, and the environment those that a task loads."""
+    earlier = {name: os.environ[name] for name in _ONE_THREAD if name in os.environ}
+    had_torch = "torch" in sys.modules
+    os.environ.update(_ONE_THREAD)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        for name in _ONE_THREAD:
+            os.environ.pop(name, None)
+        os.environ.update(earlier)
+        if "torch" in sys.modules and not had_torch and not earlier:
+            # The caller may go on to train.
+            sys.modules["torch"].set_num_threads(loky.cpu_count(only_physical_cores=True))
 
 
 def _on_processes(
@@ -154,6 +174,8 @@ def _on_dask(
             "--scheduler: Dask is not installed; install twin with its extra, twin[dask]"
         ) from None
     try:
+        # A client that is given a malformed address takes long to close.
+        distributed.comm.get_address_host(scheduler)
         client = distributed.Client(scheduler, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
