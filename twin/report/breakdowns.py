@@ -1,13 +1,24 @@
-"""Figures that split a result: by scene, by the outcome of handovers, and by expert."""
+"""Figures that split a result: by scene, outcome of handovers, cause of outages and expert."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from twin.report.chart import Chart, add_legend, finish, new_figure, plot_estimates, policy_legend
+from twin.report.chart import (
+    Chart,
+    add_legend,
+    finish,
+    new_figure,
+    plot_estimates,
+    policy_legend,
+    shade_groups,
+)
 from twin.report.compared import CONTINUITY, LOSS, TOP1, Compared, Comparison
+from twin.report.events import event_batches
 from twin.report.style import INK, shortened
 
 _SCENE_NAMES = {
@@ -18,6 +29,9 @@ _SCENE_NAMES = {
     "nlos_slow": "NLOS, slow",
     "nlos_fast": "NLOS, fast",
 }
+_TIMINGS = ("on time", "early", "late", "needless")
+_PROCEDURE = "Procedure"
+_CAUSES = {"beam_choice": "Beam choice", "fading": "Fading", "coverage": "Coverage", "handover": _PROCEDURE}
 _SPEEDS = "Slow is below 60 km/h."
 # Shades and hatches, since hues stand for policies.
 _FILLS = (("#3b4252", ""), ("#98a1b3", ""), ("#e3e6ec", ""), ("#ffffff", "//////"))
@@ -42,8 +56,7 @@ def by_scene(comparison: Comparison) -> Chart | None:
             plot_estimates(
                 axes, at, [policy.get(metric, scene) for scene in scenes], policy.style, sideways=True
             )
-        for row in range(1, len(scenes), 2):
-            axes.axhspan(row - 0.5, row + 0.5, color="#f4f4f4", linewidth=0, zorder=0)
+        shade_groups(axes.axhspan, len(scenes))
         axes.set_xlabel(metric.label)
         axes.grid(axis="y", visible=False)
         axes.tick_params(axis="y", length=0)
@@ -87,24 +100,49 @@ def handovers(comparison: Comparison) -> Chart | None:
     panels = {title: parts for title, parts in panels.items() if any(map(np.any, parts.values()))}
     if not panels:
         return None
-    minutes = comparison.setting.ue_slots * comparison.setting.scenario.slot_s / 60
     figure, (grid,) = new_figure(1.0 + _ROW_IN * len(policies), columns=len(panels), sharey=True)
     for axes, (title, parts) in zip(grid, panels.items(), strict=True):
-        _stack(axes, {name: counts / minutes for name, counts in parts.items()})
+        _stack(axes, {name: counts / comparison.ue_minutes for name, counts in parts.items()})
         axes.set_xlabel("Events per UE-minute")
+        axes.locator_params(axis="x", nbins=4)
         axes.set_title(title, pad=24)
         axes.legend(
-            loc="lower left", bbox_to_anchor=(0, 1), ncols=2, handlelength=1, borderpad=0, borderaxespad=0.2
-        ).set_in_layout(False)
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            ncols=2,
+            handlelength=1,
+            handletextpad=0.4,
+            columnspacing=0.8,
+            borderpad=0,
+            borderaxespad=0.2,
+        )
     _name_rows(grid[0], [policy.short_label for policy in policies])
     caption = (
-        "Beam switches are timed against the genie's beam. A cell handover is a ping-pong if it returns to the"
-        " previous cell within a second. Kinds of event that never occurred have no panel."
+        "Beam switches are timed against the genie's beam. A cell handover is a ping-pong if it returns to"
+        " the previous cell within a second. Kinds of event that never occurred have no panel."
     )
     return finish(figure, "handovers", caption)
 
 
-_TIMINGS = ("on time", "early", "late", "needless")
+def outage_causes(comparison: Comparison) -> Chart | None:
+    keys = [policy.key for policy in comparison.policies]
+    seconds: dict[str, np.ndarray] = {name: np.zeros(len(keys)) for name in _CAUSES.values()}
+    for rows in event_batches(comparison.setting, "outages", ["policy", "cause", "duration_s"]):
+        sums = rows.group_by(["policy", "cause"], use_threads=False).aggregate([("duration_s", "sum")])
+        for row in sums.to_pylist():
+            seconds[_CAUSES.get(row["cause"], _PROCEDURE)][keys.index(row["policy"])] += row["duration_s_sum"]
+    if not any(map(np.any, seconds.values())):
+        return None
+    figure, ((axes,),) = new_figure(max(2.3, 0.5 + 0.3 * len(keys)), wide=False)
+    _stack(axes, {name: 100 * own / 60 / comparison.ue_minutes for name, own in seconds.items()})
+    _name_rows(axes, [textwrap.fill(policy.short_label, 19) for policy in comparison.policies])
+    axes.set_xlabel("Time in outage (% of UE time)")
+    add_legend(figure, [(Patch(**_fill(place)), name) for place, name in enumerate(seconds)])
+    caption = (
+        "Why the link broke, judged in each outage's first slot. Beam choice: the best beam would have held."
+        " Fading: the served beam holds on average. Coverage: neither. Procedure: a handover or a recovery."
+    )
+    return finish(figure, "outage-causes", caption)
 
 
 def experts(comparison: Comparison) -> Chart | None:
@@ -119,8 +157,8 @@ def experts(comparison: Comparison) -> Chart | None:
         }
         rows[policy.key] = {scene: use for scene, use in uses.items() if use}
     heights = [len(rows[policy.key]) for policy in routed]
-    height_in = max(0.5 + 0.3 * len(routed) + _ROW_IN * sum(heights), 2.3)
-    figure, grid = new_figure(height_in, len(routed), wide=False, sharex=True, height_ratios=heights)
+    height_in = 0.45 + 0.25 * len(routed) + _ROW_IN * sum(heights)
+    figure, grid = new_figure(height_in, len(routed), sharex=True, height_ratios=heights)
     most = max(len(policy.figures["expert_use"]) for policy in routed)
     for axes, policy in zip(grid[:, 0], routed, strict=True):
         shares = 100 * np.array(list(rows[policy.key].values()))
@@ -132,7 +170,7 @@ def experts(comparison: Comparison) -> Chart | None:
     return finish(figure, "experts", f"Which expert decided, by the true scene. {_SPEEDS}")
 
 
-def _fill(place: int) -> dict:
+def _fill(place: int) -> dict[str, Any]:
     colour, hatch = _FILLS[place % len(_FILLS)]
     hatch += ("", "....", "xxxx", "++++")[place // len(_FILLS) % 4]
     return {"facecolor": colour, "hatch": hatch or None, "edgecolor": INK, "linewidth": 0.4}

@@ -43,13 +43,10 @@ def build_report(folder: str | Path) -> Path:
         html = _render(page)
     except InputError:
         raise
-    except FileNotFoundError as error:
-        raise InputError(
-            f"{folder}: a file of the results is missing ({error}); run the study again"
-        ) from error
     except (OSError, LookupError, TypeError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
-            f"{folder}: the results are damaged ({error!r:.100}); run the study again"
+            f"{folder}: no report could be made of these results ({error!r:.200}); "
+            "if a file is missing or damaged, restore it or run the study again"
         ) from error
     files = {folder / FIGURES / f"{chart.name}.pdf": chart.pdf for chart in charts}
     for path, content in (files | {folder / REPORT: html.encode(errors="replace")}).items():
@@ -59,33 +56,31 @@ def build_report(folder: str | Path) -> Path:
 
 
 def _open(folder: Path) -> tuple[Results, int | None]:
-    whole = folder.resolve().parent.parent
-    if not (folder / layout.SUMMARY).exists() and (whole / layout.SUMMARY).is_file():
-        if folder.resolve().parent == layout.setting_folder(whole, "sweep", 0).parent:
-            results = open_results(whole)
-            for index, setting in enumerate(results.settings):
-                if setting.folder == folder.resolve():
-                    return results, index
-            raise InputError(f"{folder}: no such setting; the sweep has 0 to {len(results.settings) - 1}")
+    """The results, and the one setting of them that is meant, if any."""
+    own = folder.resolve()
+    whole = own.parent.parent
+    inside = own.parent == layout.setting_folder(whole, "sweep", 0).parent
+    if inside and (whole / layout.SUMMARY).is_file() and not (own / layout.SUMMARY).exists():
+        results = open_results(whole)
+        folders = [setting.folder for setting in results.settings]
+        if own not in folders:
+            raise InputError(f"{folder}: no such setting; give one from 0 to {len(folders) - 1}")
+        return results, folders.index(own)
     return open_results(folder), None
 
 
 def _contents(results: Results, only: int | None) -> tuple[dict[str, Any], list[Chart]]:
     styles = policy_styles(key for setting in results.settings for key in setting.policies)
-    comparisons = [
-        Comparison(own, styles) for index, own in enumerate(results.settings) if only in (None, index)
-    ]
+    indices = range(len(results.settings)) if only is None else [only]
+    comparisons = [Comparison(results, index, styles) for index in indices]
     verdicts = [judge(comparison) for comparison in comparisons]
     shown = next((own for own in comparisons if own.setting.ue_slots), comparisons[0])
     replay, places_m = read_replay(shown.setting), read_places(shown.setting)
     sweeps = list(sweep_charts(comparisons))
     sections = {
         "Continuity": [curves.continuity(shown)],
-        "Loss and outages": [
-            curves.loss_against_overhead(shown),
-            curves.loss_tail(shown),
-            curves.outage_tail(shown),
-        ],
+        "Beam loss": [curves.loss_against_overhead(shown), curves.loss_tail(shown)],
+        "Outages": [curves.outage_tail(shown), breakdowns.outage_causes(shown)],
         "One UE": [timeline(shown, replay)],
         "Scenes": [breakdowns.by_scene(shown)],
         "Handovers": [breakdowns.handovers(shown)],
@@ -119,7 +114,11 @@ def _render(page: dict[str, Any]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": number, "base64": lambda content: base64.b64encode(content).decode()}
+    environment.filters |= {
+        "number": number,
+        "typed": compared.value_text,
+        "base64": lambda content: base64.b64encode(content).decode(),
+    }
     return environment.get_template("report.html").render(
         page, OVERHEAD=compared.OVERHEAD, most_ues=MAX_UES_AT_ONCE
     )

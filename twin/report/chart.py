@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
@@ -44,9 +45,7 @@ def new_figure(
 
 def finish(figure: Figure, name: str, caption: str) -> Chart:
     # Laying out takes as long as drawing, so it is done once for both formats.
-    engine = figure.get_layout_engine()
-    assert engine is not None
-    engine.execute(figure)
+    ConstrainedLayoutEngine(wspace=0.05).execute(figure)
     figure.set_layout_engine(None)
     svg, pdf = io.BytesIO(), io.BytesIO()
     figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type", "Format")))
@@ -89,13 +88,17 @@ def plot_estimates(
     axes.plot(*marks, zorder=3, **style.line | ({} if joined else {"linestyle": "none"}))
 
 
+def shade_groups(span: Callable[..., object], groups: int) -> None:
+    """Every second group along an axis, with `Axes.axhspan` or `Axes.axvspan`."""
+    for group in range(1, groups, 2):
+        span(group - 0.5, group + 0.5, color="#f4f4f4", linewidth=0, zorder=0)
+
+
 def round_ticks(axis: Axis, low: float, high: float, zero: bool = False) -> None:
     """Plain numbers on a logarithmic axis: 1, 2, 5, 10 or, over many decades, fewer."""
     decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     steps = (1, 2, 5) if high / low < 500 else (1,)
     ticks = [step * 10.0**decade for decade in decades for step in steps]
-    axis.set_major_locator(
-        FixedLocator([0.0] * zero + [at for at in ticks if 0.999 < at / low and at <= high])
-    )
+    axis.set_major_locator(FixedLocator([0.0] * zero + [at for at in ticks if 0.999 * low < at <= high]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.10g}"))
     axis.set_minor_locator(NullLocator())

@@ -8,7 +8,7 @@ from typing import Any
 from twin.metrics.figures import SHARES
 from twin.metrics.pool import REFERENCE
 from twin.report.style import PolicyStyle, shortened
-from twin.results.read import Setting
+from twin.results.read import Results
 
 TIE = 1e-12
 """Smaller differences are rounding."""
@@ -59,7 +59,7 @@ OUTAGE_P95 = Metric("outage_p95_s", "Outage length, p95", "ms", 0)
 SWITCHES = Metric("beam_switches_per_ue_min", "Beam switches", "per UE-minute", 0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Compared:
     """One policy in one setting."""
 
@@ -94,11 +94,13 @@ class Compared:
 class Comparison:
     """All policies of one setting."""
 
-    def __init__(self, setting: Setting, styles: Mapping[str, PolicyStyle]) -> None:
-        self.setting = setting
+    def __init__(self, results: Results, index: int, styles: Mapping[str, PolicyStyle]) -> None:
+        self.setting = setting = results.settings[index]
+        self.slot_s: float = results.summary.get("settings", [results.summary])[index]["slot_s"]
+        """A trace may bring its own, so this is not always the scenario's."""
         self.policies = [Compared(key, styles[key], own) for key, own in setting.policies.items()]
-        self.metric = CONTINUITY if any(policy.get(CONTINUITY) for policy in self.policies) else LOSS
-        """What decides the ranking. A recorded trace has no link budget, and so no continuity."""
+        self.metric = LOSS if results.kind == "evaluate" else CONTINUITY
+        """What decides the ranking. The open loop has no link to keep, only beams to predict."""
         ranked = sorted((policy for policy in self.policies if policy.get(self.metric)), key=self._rank)
         self.realisable = [policy for policy in ranked if not policy.idealised]
         """Best first; `idealised` likewise."""
@@ -111,14 +113,24 @@ class Comparison:
         return next(iter(named + self.realisable), None) if len(self.policies) > 1 else None
 
     @property
+    def ordered(self) -> list[Compared]:
+        """All policies: by rank, then any that has no figure to rank it by."""
+        ranked = self.realisable + self.idealised
+        return ranked + [policy for policy in self.policies if policy not in ranked]
+
+    @property
+    def ue_minutes(self) -> float:
+        return self.setting.ue_slots * self.slot_s / 60
+
+    @property
     def title(self) -> str:
         """The varied values; empty unless this is part of a sweep."""
         return values_text(self.setting.values)
 
     def featured(self, count: int) -> list[Compared]:
         """For figures with a panel for each policy: the best, and the reference to hold them against."""
-        chosen = (self.realisable + self.idealised)[:count]
-        if self.reference in self.realisable and self.reference not in chosen:
+        chosen = self.ordered[:count]
+        if count > 1 and self.reference in self.realisable and self.reference not in chosen:
             chosen[-1] = self.reference
         return chosen
 
@@ -127,7 +139,7 @@ class Comparison:
             estimate = policy.get(metric)
             return round(estimate.value, 11) if estimate else 0.0
 
-        return -value(CONTINUITY), value(LOSS), value(OVERHEAD)
+        return -value(CONTINUITY) * (self.metric is CONTINUITY), value(LOSS), value(OVERHEAD)
 
 
 def value_text(value: object) -> str:

@@ -7,7 +7,15 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from twin.metrics.figures import QUOTED_THRESHOLDS_DB
-from twin.report.chart import Chart, finish, new_figure, plot_estimates, policy_legend, round_ticks
+from twin.report.chart import (
+    Chart,
+    finish,
+    new_figure,
+    plot_estimates,
+    policy_legend,
+    round_ticks,
+    shade_groups,
+)
 from twin.report.compared import CONTINUITY, LOSS, OVERHEAD, Compared, Comparison
 from twin.report.style import MUTED, shortened
 
@@ -27,12 +35,12 @@ def continuity(comparison: Comparison) -> Chart | None:
     caption = (
         "Share of UE-slots that are served at or above the threshold. The vertical line is the required SINR."
     )
-    for policy in comparison.featured(1):
-        curve = _curve(comparison, policy, "continuity")
-        if np.isfinite(curve["low"]).any():
-            ends = 100 * curve["low"], 100 * curve["high"]
-            axes.fill_between(curve["threshold_db"], *ends, color=policy.style.colour, alpha=0.13, lw=0)
-            caption += f" The band is the 95% interval of {policy.label}."
+    best = comparison.ordered[0]
+    curve = _curve(comparison, best, "continuity")
+    if np.isfinite(curve["low"]).any():
+        ends = 100 * curve["low"], 100 * curve["high"]
+        axes.fill_between(curve["threshold_db"], *ends, color=best.style.colour, alpha=0.11, lw=0)
+        caption += f" The band is the 95% interval of {best.label}."
     axes.margins(x=0)
     axes.set(xlabel="SINR threshold (dB)", ylabel=CONTINUITY.label, xlim=axes.get_xlim())
     axes.axvline(comparison.setting.scenario.link.required_snr_db, color=MUTED, linewidth=0.6, zorder=1)
@@ -57,6 +65,7 @@ def _paired(axes: Axes, policies: list[Compared], reference: Compared) -> None:
     axes.set(xlabel="SINR threshold (dB)", xlim=(-0.5, len(metrics) - 0.5))
     axes.set_ylabel(f"Continuity minus that of\n{shortened(reference.label, 22)} (points)")
     axes.grid(axis="x", visible=False)
+    shade_groups(axes.axvspan, len(metrics))
 
 
 def loss_against_overhead(comparison: Comparison) -> Chart | None:
@@ -112,18 +121,14 @@ def outage_tail(comparison: Comparison) -> Chart | None:
     curves = [(policy, curve) for policy, curve in curves if len(curve["count"])]
     if not curves:
         return None
-    setting = comparison.setting
-    slot_ms = 1e3 * setting.scenario.slot_s
-    minutes = setting.ue_slots * slot_ms / 60e3
+    slot_ms, minutes = 1e3 * comparison.slot_s, comparison.ue_minutes
     figure, ((axes,),) = new_figure(2.3, wide=False)
     for place, (policy, curve) in enumerate(curves):
         rate = np.cumsum(curve["count"][::-1])[::-1] / minutes
         # The step starts at one slot, since every outage lasts at least that long.
         length_ms, rate = np.append(slot_ms, 1e3 * curve["length_s"]), np.append(rate[0], rate)
-        marked = np.geomspace(slot_ms, length_ms[-1], 5)[:-1] * (length_ms[-1] / slot_ms) ** (
-            place / len(curves) / 4
-        )
-        marks = np.unique(np.searchsorted(length_ms, marked).clip(max=len(rate) - 1)).tolist()
+        marked_ms = slot_ms * (length_ms[-1] / slot_ms) ** ((np.arange(4) + place / len(curves)) / 4)
+        marks = np.unique(np.searchsorted(length_ms, marked_ms)).tolist()
         axes.plot(length_ms, rate, drawstyle="steps-pre", markevery=marks, **policy.style.line)
     longest_ms = max(1e3 * curve["length_s"][-1] for _, curve in curves)
     most = max(curve["count"].sum() for _, curve in curves) / minutes

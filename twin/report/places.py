@@ -5,146 +5,141 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from matplotlib import colormaps
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PatchCollection
 from matplotlib.colors import ListedColormap, PowerNorm
-from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Wedge
 from matplotlib.ticker import MaxNLocator
 
 from twin.report.chart import Chart, add_legend, finish, new_figure
-from twin.report.compared import Comparison
-from twin.report.style import INK, PAGE_IN
+from twin.report.compared import Compared, Comparison
+from twin.report.events import event_batches
+from twin.report.style import INK, PAGE_IN, shortened
 from twin.scenario.physics import Site
 
 _SQUARES = 48
-"""Along the longer side."""
-_VISITED = "#e6e6e6"
-_HEAT = ListedColormap(colormaps["inferno_r"](np.linspace(0.1, 0.9, 256)))
+"""At most, along the longer side."""
+_PIXELS_PER_SQUARE = 8
+"""Some PDF viewers blur the edges of pixels."""
+_VISITED = 230
+_HEAT = ListedColormap(colormaps["inferno_r"](np.linspace(0.08, 0.85, 48)))
+_SITE: dict[str, Any] = {"marker": "^", "color": INK, "markersize": 3.5, "linestyle": "none"}
+_CROSS: dict[str, Any] = {"marker": "X", "color": "white", "mec": INK, "markersize": 5, "linestyle": "none"}
 
 
 @dataclass(frozen=True)
 class _Layer:
-    label: str
+    name: str
+    unit: str
     table: str
     where: dict[str, str]
     weight: str | None = None
 
 
+_CELL_HANDOVERS = _Layer("Cell handovers", "count", "handovers", {"kind": "cell"})
+_FAILED = _Layer("Failed handover", "count", "handovers", {"kind": "cell", "outcome": "failed"})
 _LAYERS = (
-    _Layer("Time in outage (s)", "outages", {}, "duration_s"),
-    _Layer("Beam switches (count)", "handovers", {"kind": "beam"}),
-    _Layer("Cell handovers (count)", "handovers", {"kind": "cell"}),
+    _Layer("Time in outage", "s", "outages", {}, "duration_s"),
+    _Layer("Beam switches", "count", "handovers", {"kind": "beam"}),
+    _CELL_HANDOVERS,
 )
-_FAILED = _Layer("Failed handover", "handovers", {"kind": "cell", "outcome": "failed"})
+
+
+class _Squares:
+    """Round squares that hold all events, UEs and sites of some policies, with a margin for the sectors."""
+
+    def __init__(self, comparison: Comparison, policies: Sequence[Compared], places_m: np.ndarray) -> None:
+        self._setting, self._policies = comparison.setting, policies
+        corners = [
+            (xy_m.min(axis=0), xy_m.max(axis=0)) for layer in _LAYERS for _, xy_m, _ in self._events(layer)
+        ]
+        masts_m = [(site.x_m, site.y_m) for site in self._setting.scenario.sites]
+        points_m = np.concatenate([*corners, places_m, masts_m])
+        low, high = points_m.min(axis=0), points_m.max(axis=0)
+        self.span_m = max((high - low).max(), 20)
+        self.side_m = MaxNLocator(_SQUARES, steps=[1, 2, 2.5, 4, 5, 8, 10]).tick_values(0, self.span_m)[1]
+        margins_m = np.maximum(0.05 * self.span_m, (0.25 * self.span_m - (high - low)) / 2)
+        first, last = np.floor((low - margins_m) / self.side_m), np.ceil((high + margins_m) / self.side_m)
+        self.edges_m = [self.side_m * np.arange(a, b + 1) for a, b in zip(first, last, strict=True)]
+        self.visited = np.histogramdd(places_m, self.edges_m)[0] > 0
+
+    def total(self, layer: _Layer) -> np.ndarray:
+        """[policy, x, y]"""
+        sums = np.zeros((len(self._policies), *self.visited.shape))
+        for policy, xy_m, weights in self._events(layer):
+            sums[policy] += np.histogramdd(xy_m, self.edges_m, weights=weights)[0]
+        return sums
+
+    def draw(self, axes: Axes, sums: np.ndarray, colours: ScalarMappable) -> None:
+        pixels = np.full((*sums.shape, 3), 255, np.uint8)
+        pixels[self.visited] = _VISITED
+        pixels[sums > 0] = colours.to_rgba(sums, bytes=True)[sums > 0, :3]
+        pixels = pixels.transpose(1, 0, 2).repeat(_PIXELS_PER_SQUARE, 0).repeat(_PIXELS_PER_SQUARE, 1)
+        (west, *_, east), (south, *_, north) = self.edges_m
+        axes.imshow(pixels, extent=(west, east, south, north), origin="lower", interpolation="none")
+        axes.set(xlim=(west, east), ylim=(south, north))
+
+    def centres_m(self, where: np.ndarray) -> list[np.ndarray]:
+        return [edges[at] + self.side_m / 2 for edges, at in zip(self.edges_m, where.nonzero(), strict=True)]
+
+    def _events(self, layer: _Layer) -> Iterator[tuple[int, np.ndarray, np.ndarray | None]]:
+        columns = ["x_m", "y_m", *filter(None, [layer.weight])]
+        for index, policy in enumerate(self._policies):
+            for rows in event_batches(self._setting, layer.table, columns, policy=policy.key, **layer.where):
+                xy_m = np.column_stack([rows["x_m"].to_numpy(), rows["y_m"].to_numpy()])
+                yield index, xy_m, rows[layer.weight].to_numpy() if layer.weight else None
 
 
 def event_map(comparison: Comparison, places_m: np.ndarray) -> Chart | None:
-    policies, sites = comparison.featured(2), comparison.setting.scenario.sites
-    corners = [
-        (xy_m.min(axis=0), xy_m.max(axis=0))
-        for layer in _LAYERS
-        for policy in policies
-        for xy_m, _ in _events(comparison, policy.key, layer)
-    ]
-    if not corners:
+    policies = comparison.featured(2)
+    squares = _Squares(comparison, policies, places_m)
+    layers = [(layer, sums) for layer in _LAYERS if (sums := squares.total(layer)).any()]
+    if not layers:
         return None
-    masts_m = np.array([(site.x_m, site.y_m) for site in sites])
-    edges_m = _edges(np.concatenate([*corners, places_m, masts_m]))
-
-    def binned(layer: _Layer) -> np.ndarray:
-        """[policy, x, y]"""
-        sums = np.zeros((len(policies), len(edges_m[0]) - 1, len(edges_m[1]) - 1))
-        for own, policy in zip(sums, policies, strict=True):
-            for xy_m, weights in _events(comparison, policy.key, layer):
-                own += np.histogramdd(xy_m, edges_m, weights=weights)[0]
-        return sums
-
-    layers = {layer.label: sums for layer in _LAYERS if (sums := binned(layer)).any()}
-    failed = binned(_FAILED)
-    visited = np.histogramdd(places_m, edges_m)[0] > 0
-    shape = np.ptp(edges_m[1]) / np.ptp(edges_m[0])
+    failed = squares.total(_FAILED)
+    shape = squares.visited.shape[1] / squares.visited.shape[0]
     # A long road lies better with a row for each kind of event, and a town with a row for each policy.
     flat = shape < 0.6
     rows, columns = (len(layers), len(policies))[:: 1 if flat else -1]
-    panel_in = min((PAGE_IN - 0.6 - 0.7 * flat) / columns * shape, 2.6)
-    height_in = rows * (max(panel_in, 0.85) + 0.3) + (0.35 if flat else 0.95)
+    panel_in = min((PAGE_IN - 0.7 - 0.7 * flat) / columns * shape, 2.6)
+    height_in = rows * (max(panel_in, 0.85) + 0.28) + (0.35 if flat else 0.95)
     figure, grid = new_figure(height_in, rows, columns, sharex=True, sharey=True)
-    for panels, (label, sums) in zip(grid if flat else grid.T, layers.items(), strict=True):
-        norm = PowerNorm(0.5, 0, sums.max())
+    for panels, (layer, sums) in zip(grid if flat else grid.T, layers, strict=True):
+        # A root scale, or one UE that stands in a bad place would leave the rest of the map pale.
+        colours = ScalarMappable(PowerNorm(1 if layer is _CELL_HANDOVERS else 0.5, 0, sums.max()), _HEAT)
         for axes, policy, own, failures in zip(panels, policies, sums, failed, strict=True):
-            _squares(axes, edges_m, visited, cmap=ListedColormap([_VISITED]))
-            heat = _squares(axes, edges_m, own, cmap=_HEAT, norm=norm)
-            _draw_sites(axes, sites, 0.045 * max(map(np.ptp, edges_m)))
-            if label == _LAYERS[2].label:
-                at = [
-                    (edges[:-1] + edges[1:])[index] / 2
-                    for edges, index in zip(edges_m, failures.nonzero(), strict=True)
-                ]
-                axes.plot(*at, "x", color=INK, markersize=5, markeredgewidth=0.9)
-            axes.set(aspect="equal", xlim=edges_m[0][[0, -1]], ylim=edges_m[1][[0, -1]])
-            axes.set_title(policy.short_label, fontsize=7)
+            squares.draw(axes, own, colours)
+            _draw_sites(axes, comparison.setting.scenario.sites, 0.045 * squares.span_m)
+            if layer is _CELL_HANDOVERS:
+                axes.plot(*squares.centres_m(failures), zorder=5, **_CROSS)
+            axes.set_title(shortened(policy.short_label, 34), fontsize=7)
+            axes.locator_params(nbins=5 if shape <= 1.5 else 3, steps=[1, 2, 5, 10])
             axes.grid(visible=False)
-        side = (
-            {"location": "right", "aspect": 14, "pad": 0.02} if flat else {"location": "bottom", "pad": 0.03}
+        side: dict[str, Any] = (
+            {"aspect": 14, "shrink": 0.85} if flat else {"location": "bottom", "shrink": 0.9}
         )
-        bar = figure.colorbar(heat, ax=panels, ticks=MaxNLocator(3, integer="count" in label), **side)
-        bar.set_label(label.replace(" (", "\n(") if flat else label, fontsize=7)
+        ticks = MaxNLocator(3, integer=layer.weight is None, steps=[1, 2, 5, 10])
+        bar = figure.colorbar(colours, ax=panels, ticks=ticks, pad=0.02, **side)
+        bar.set_label(layer.name + ("\n" if flat else " ") + f"({layer.unit})", fontsize=7)
     for axes in grid[-1]:
         axes.set_xlabel("East (m)")
     for axes in grid[:, 0]:
         axes.set_ylabel("North (m)")
-    entries = [
-        (Line2D([], [], color=INK, marker="^", linestyle="none"), "Site"),
-        (Patch(**_SECTOR), "Sector's direction"),
-    ]
-    entries += [(Patch(color=_VISITED), "UEs passed, no event")] * bool(visited.any())
-    entries += [(Line2D([], [], color=INK, marker="x", linestyle="none"), _FAILED.label)] * bool(failed.any())
+    entries: list[tuple[Artist, str]] = [(Line2D([], [], **_SITE), "Site, with a wedge along each sector")]
+    if squares.visited.any():
+        entries.append((Patch(color=str(_VISITED / 255)), "UEs passed, no event"))
+    if failed.any():
+        entries.append((Line2D([], [], **_CROSS), _FAILED.name))
     add_legend(figure, entries)
     caption = (
-        f"Totals over all drops, in squares of {edges_m[0][1] - edges_m[0][0]:g} m. An event counts where it"
-        " began, so squares with more traffic collect more."
+        f"Totals over all drops, in squares of {squares.side_m:g} m. An event counts where it began, and"
+        " squares with more traffic collect more."
     )
     return finish(figure, "map", caption)
-
-
-def _events(
-    comparison: Comparison, policy: str, layer: _Layer
-) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
-    """Positions [event, 2] and weights, a batch at a time: a long run has millions."""
-    where = layer.where | {"policy": policy}
-    wanted = pc.field("x_m").is_valid()
-    for column, value in where.items():
-        wanted &= pc.field(column) == value
-    columns = ["x_m", "y_m", *where, *filter(None, [layer.weight])]
-    with pq.ParquetFile(comparison.setting.folder / f"{layer.table}.parquet") as file:
-        for batch in file.iter_batches(columns=columns, use_threads=False):
-            if len(rows := batch.filter(wanted)):
-                xy_m = np.column_stack([rows["x_m"].to_numpy(), rows["y_m"].to_numpy()])
-                yield xy_m, rows[layer.weight].to_numpy() if layer.weight else None
-
-
-def _edges(points_m: np.ndarray) -> list[np.ndarray]:
-    """Of round squares that hold all points, with a margin for the sectors."""
-    low, high = points_m.min(axis=0), points_m.max(axis=0)
-    span_m = max((high - low).max(), 20)
-    side_m = np.diff(MaxNLocator(_SQUARES, steps=[1, 2, 2.5, 4, 5, 8, 10]).tick_values(0, span_m))[0]
-    margins_m = np.maximum(0.05 * span_m, (0.25 * span_m - (high - low)) / 2)
-    first, last = np.floor((low - margins_m) / side_m), np.ceil((high + margins_m) / side_m)
-    return [side_m * np.arange(start, stop + 1) for start, stop in zip(first, last, strict=True)]
-
-
-def _squares(axes: Axes, edges_m: list[np.ndarray], values: np.ndarray, **colours: Any) -> AxesImage:
-    extent = edges_m[0][0], edges_m[0][-1], edges_m[1][0], edges_m[1][-1]
-    shown = np.where(values > 0, values, np.nan).T
-    return axes.imshow(shown, extent=extent, origin="lower", interpolation="none", **colours)
-
-
-_SECTOR: dict[str, Any] = {"facecolor": "#ffffffb0", "edgecolor": INK, "linewidth": 0.5}
 
 
 def _draw_sites(axes: Axes, sites: Sequence[Site], radius_m: float) -> None:
@@ -153,5 +148,7 @@ def _draw_sites(axes: Axes, sites: Sequence[Site], radius_m: float) -> None:
         for site in sites
         for bearing in site.sectors_deg
     ]
-    axes.add_collection(PatchCollection(wedges, zorder=3, **_SECTOR))
-    axes.plot([site.x_m for site in sites], [site.y_m for site in sites], "^", color=INK, ms=3.5, zorder=4)
+    axes.add_collection(
+        PatchCollection(wedges, zorder=3, facecolor="#ffffffb0", edgecolor=INK, linewidth=0.5)
+    )
+    axes.plot([site.x_m for site in sites], [site.y_m for site in sites], zorder=4, **_SITE)

@@ -82,7 +82,7 @@ def for_page(replay: Replay, comparison: Comparison, places_m: np.ndarray) -> di
             {"label": by_key[key].label + " *" * by_key[key].idealised, "colour": by_key[key].style.colour}
             for key in replay.policies
         ],
-        "policy": replay.policies.index((comparison.featured(1) or comparison.policies)[0].key),
+        "policy": replay.policies.index(comparison.ordered[0].key),
         "ues": [
             {
                 "name": name,

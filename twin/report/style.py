@@ -52,8 +52,9 @@ _DASHES = ((), _DASHED, _MIXED, _DOTTED)
 RC: dict[str, Any] = {
     "font.size": 8,
     "axes.titlesize": 8,
-    "axes.titleweight": "bold",
     "axes.titlelocation": "left",
+    "axes.titley": 1.0,
+    "axes.titlepad": 4,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.6,
@@ -76,7 +77,7 @@ RC: dict[str, Any] = {
     "hatch.linewidth": 0.5,
     # Names come from users, and a dollar sign in one is not mathematics.
     "text.parse_math": False,
-    # Publishers refuse Type 3 fonts.
+    # Publishers refuse Type 3 fonts. Embedding is slow, so figures keep to one face.
     "pdf.fonttype": 42,
     "svg.fonttype": "none",
     "svg.hashsalt": "twin",

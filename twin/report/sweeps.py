@@ -60,12 +60,12 @@ def sweep_charts(comparisons: Sequence[Comparison]) -> Iterator[Chart]:
                 caption += f" {room} of {len(slices)} such cuts are drawn; summary.csv has all settings."
             name = f"sweep-{next(number)}-{re.sub('[^A-Za-z0-9_]+', '-', key)[:60]}"
             if any(own.setting.ue_slots for own in line):
-                yield _against(key, line, name, caption)
+                yield _against(key, line, name, held_text, caption)
 
 
-def _against(key: str, line: list[Comparison], name: str, caption: str) -> Chart:
+def _against(key: str, line: list[Comparison], name: str, title: str, caption: str) -> Chart:
     values = [own.setting.values[key] for own in line]
-    numeric = all(type(value) in (int, float) for value in values)
+    numeric = len({float(value) for value in values if type(value) in (int, float)}) == len(values)
     if numeric:
         line, values = sorted(line, key=lambda own: own.setting.values[key]), sorted(values)
     places = np.array(values, float) if numeric else np.arange(len(values), dtype=float)
@@ -77,7 +77,7 @@ def _against(key: str, line: list[Comparison], name: str, caption: str) -> Chart
     panels = [(metric, paired) for metric, paired in _PANELS if reference or not paired]
     figure, grid = new_figure(4.0, 2, len(panels) // 2, sharex=True)
     scaled = np.log(places) if logarithmic else places
-    spread = 0.07 * np.ptp(scaled) if numeric else 0.6
+    spread = 0.1 * np.ptp(scaled) if numeric else 0.6
     for axes, (metric, paired) in zip(grid.flat, panels, strict=True):
         for order, policy in enumerate(policies.values()):
             own = [next((one for one in each.policies if one.key == policy.key), None) for each in line]
@@ -94,8 +94,11 @@ def _against(key: str, line: list[Comparison], name: str, caption: str) -> Chart
             )
         else:
             axes.set_ylabel(metric.label)
+    figure.align_ylabels()
     for axes in grid[-1]:
         _value_axis(axes, key, places, values, logarithmic)
+    if title:
+        figure.suptitle(shortened(title, 110), fontsize=8)
     policy_legend(figure, list(policies.values()), lines=numeric)
     return finish(figure, name, caption + " Policies are set slightly apart along the axis.")
 

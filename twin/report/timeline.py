@@ -17,9 +17,9 @@ _OUTAGE = "#dcdcdc"
 
 def timeline(comparison: Comparison, replay: Replay | None) -> Chart | None:
     policies = comparison.featured(_PANELS)
-    if replay is None or not policies:
+    if replay is None:
         return None
-    ue, slot_s = replay.featured, comparison.setting.scenario.slot_s
+    ue, slot_s = replay.featured, comparison.slot_s
     time_s = replay.arrays["slot"][replay.samples[ue]][:_MOST_SLOTS] * slot_s
     edges_s = np.append(time_s, time_s[-1] + slot_s)
     figure, grid = new_figure(0.5 + 1.1 * len(policies), len(policies), sharex=True, sharey=True)

@@ -17,9 +17,10 @@ class Verdict:
     sentences: list[str] = field(default_factory=list)
     leaders: list[Compared] = field(default_factory=list)
     """The best realisable policy, or all that tie for it."""
-    runner_up: Compared | None = None
+    rival: Compared | None = None
+    """The runner-up, unless it is another policy that the leader has not significantly beaten."""
     lead: Estimate | None = None
-    """The paired difference from the runner-up."""
+    """The paired difference from the rival."""
 
 
 def judge(comparison: Comparison) -> Verdict:
@@ -43,25 +44,26 @@ def judge(comparison: Comparison) -> Verdict:
     runner_up, lead = leads[0]
     if tied := [other for other, own in leads if abs(own.value) <= TIE]:
         headline = f"{_listed([best, *tied])} tie on {metric.name.lower()}"
-        sentences = [_standing(policy, metric) for policy in (best, *tied[:2])]
+        sentences = [_standing(policy, metric) for policy in (*tied[:2], best)]
         return Verdict("tie", headline, [*sentences, *_loss(best, tied[0], metric), *context], [best, *tied])
 
     margin = f"It leads {runner_up.label} by {_size(lead, metric)}"
-    close = [other for other, own in leads if not own.significant]
+    close = [(other, own) for other, own in leads if not own.significant]
     outcome: Outcome
     if lead.interval is None:
         outcome, headline = "no interval", f"{best.label} leads, but one drop cannot show significance"
         margin += ". Intervals need UEs in at least two drops."
     elif close:
         outcome, headline = "not significant", f"No clear winner: {best.label} leads within the uncertainty"
-        margin += f". The difference from {_listed(close)} is not significant; more drops may settle it."
+        rivals = _listed([other for other, _ in close])
+        margin += f". Its lead over {rivals} is not significant; more drops may settle it."
     else:
         feat = "chose beams best" if metric is LOSS else "kept the link best"
         outcome, headline = "significant", f"{best.label} {feat}"
         margin += ". The difference is significant"
         margin += ", as is that from every other realisable policy." if len(leads) > 1 else "."
     sentences = [standing, margin, *_loss(best, runner_up, metric), *context]
-    return Verdict(outcome, headline, sentences, [best], runner_up, lead)
+    return Verdict(outcome, headline, sentences, [best], *(close or leads)[0])
 
 
 def judge_sweep(comparisons: Sequence[Comparison], verdicts: Sequence[Verdict]) -> Verdict:
@@ -84,8 +86,17 @@ def judge_sweep(comparisons: Sequence[Comparison], verdicts: Sequence[Verdict]) 
             f"{_span(leads)} {metric.difference_unit} of {metric.name.lower()}, "
             f"at a pilot overhead of {_span(overheads)}%."
         )
+    leading = Counter(own.leaders[0].label for own in verdicts if own.rival and own.outcome != "significant")
+    sentences += [
+        f"{label} leads without significance in {count} of {total} settings."
+        for label, count in leading.most_common()
+    ]
     others = Counter(verdict.outcome for verdict in verdicts if verdict.outcome != "significant")
-    sentences += [f"In {count} of {total} settings, {_UNDECIDED[kind]}." for kind, count in others.items()]
+    sentences += [
+        f"In {count} of {total} settings, {_UNDECIDED[kind]}."
+        for kind, count in others.items()
+        if kind in _UNDECIDED
+    ]
     if not ranked:
         outcome = others.most_common(1)[0][0]
         return Verdict(outcome, f"No clear winner in any of the {total} settings", sentences)
@@ -97,7 +108,6 @@ def judge_sweep(comparisons: Sequence[Comparison], verdicts: Sequence[Verdict]) 
 
 
 _UNDECIDED = {
-    "not significant": "the leader's margin is not significant",
     "no interval": "one drop gives no interval",
     "tie": "the best policies tie",
     "no rival": "only one realisable policy ran",
@@ -152,8 +162,8 @@ def _differs(policy: Compared, other: Compared, metric: Metric) -> list[str]:
     side = "higher" if difference.value > 0 else "lower"
     doubt = ", which is not significant" if difference.interval and not difference.significant else ""
     return [
-        f"Against {other.label}, the {metric.name.lower()} of {policy.label} is {side} by "
-        f"{_size(difference, metric)}{doubt}."
+        f"Its {metric.name.lower()} is {side} than that of {other.label} "
+        f"by {_size(difference, metric)}{doubt}."
     ]
 
 
@@ -170,7 +180,7 @@ def _against_reference(comparison: Comparison, best: Compared) -> list[str]:
 
 def _bound(comparison: Comparison) -> list[str]:
     return [
-        f"Idealised policies are yardsticks, not rivals: the best of them, {policy.label}, has "
+        f"Idealised policies are bounds, and cannot win: the best of them, {policy.label}, has "
         f"{_amount(policy, comparison.metric)}."
         for policy in comparison.idealised[:1]
     ]

@@ -5,7 +5,8 @@ const INK = "#1d2330", MUTED = "#5d6675";
 
 // An empty canvas at the screen's resolution, drawn on in CSS pixels.
 function cleared(canvas) {
-  const width = canvas.clientWidth, height = canvas.clientHeight;
+  // A hidden or squeezed canvas still needs room for its axes.
+  const width = Math.max(canvas.clientWidth, 240), height = Math.max(canvas.clientHeight, 240);
   canvas.width = width * devicePixelRatio;
   canvas.height = height * devicePixelRatio;
   const pen = canvas.getContext("2d");
@@ -95,7 +96,7 @@ class Plot {
     }
     if (xLabel) this.text(xLabel, (left + right) / 2, bottom + 24, "center", "top");
     if (!yLabel) return;
-    for (const value of ticks(this.yRange, (bottom - top) / 28, finestY)) {
+    for (const value of ticks(this.yRange, Math.max((bottom - top) / 32, 4.5), finestY)) {
       pen.fillStyle = MUTED;
       pen.fillRect(left - 4, this.y(value) - 0.5, 4, 1);
       this.text(minus(value), left - 7, this.y(value), "right", "middle");

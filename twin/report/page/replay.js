@@ -20,6 +20,7 @@ const at = (name, sample) => arrays[name][sample * data.policies.length + elemen
 const place = (sample) => [arrays.xy_m[2 * sample], arrays.xy_m[2 * sample + 1]];
 const sampleOf = (ue, slot) => (slot >= ue.first && slot < ue.first + ue.slots ? ue.start + slot - ue.first : null);
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+const nearestSlot = () => clamp(now(), chosenUe().first, chosenUe().first + chosenUe().slots - 1);
 
 const bounds = ["x_m", "y_m"].map((key, axis) => extent([
   ...extent(arrays.xy_m.filter((_, index) => index % 2 === axis)), ...data.cells.map((cell) => cell[key]),
@@ -50,14 +51,17 @@ function wedge(pen, cell, radius, [from, to]) {
 function drawMap() {
   const { pen, width, height } = cleared(element("map"));
   const box = [60, 8, width - 12, height - 42], sizes = [box[2] - box[0], box[3] - box[1]];
-  const scale = Math.min(...bounds.map(([low, high], axis) => (sizes[axis] - 44) / Math.max(high - low, 10)));
-  const ranges = bounds.map(([low, high], axis) => [-1, 1].map((side) => (low + high + side * sizes[axis] / scale) / 2));
+  const zoom = Number(element("zoom").value), followed = sampleOf(chosenUe(), nearestSlot());
+  const scale = zoom * Math.min(...bounds.map(([low, high], axis) => (sizes[axis] - 44) / Math.max(high - low, 10)));
+  const centre = zoom > 1 ? place(followed) : bounds.map(([low, high]) => (low + high) / 2);
+  const ranges = centre.map((middle, axis) => [-1, 1].map((side) => middle + side * sizes[axis] / scale / 2));
   mapPlot = new Plot(pen, box, ...ranges);
   const present = data.ues.map((ue) => [ue, sampleOf(ue, now())]).filter(([, sample]) => sample !== null);
   present.sort(([a], [b]) => (a === chosenUe()) - (b === chosenUe()));
   mapPlot.inside(() => {
     pen.fillStyle = "#e4e6ea";
-    for (const [x, y] of data.roads_m) pen.fillRect(mapPlot.x(x) - 2, mapPlot.y(y) - 2, 4, 4);
+    const dot = Math.max(4, 1.5 * scale);
+    for (const [x, y] of data.roads_m) pen.fillRect(mapPlot.x(x) - dot / 2, mapPlot.y(y) - dot / 2, dot, dot);
     for (const [ue, sample] of present) {
       const cell = data.cells[at("cell", sample)];
       if (!cell || !["access", "connected"].includes(data.states[at("state", sample)])) continue;
@@ -132,9 +136,11 @@ function drawHeat() {
   heatPlot = new Plot(pen, [left, 42, right, split], times, [-0.5, data.beams - 0.5]);
   paint(heatPlot, slots, data.beams, (step, beam) =>
     arrays.below_best[at("spectrum", samples[step]) * data.beams + beam] / data.steps_per_db);
-  const served = steps((sample) => (at("beam", sample) < 0 ? NaN : at("beam", sample)));
-  heatPlot.line(served, "#000", 2.8);
-  heatPlot.line(served, "#fff", 1.3);
+  // Without the jumps between beams, which would hide the powers just where they are of interest.
+  const served = steps((sample) => (at("beam", sample) < 0 ? NaN : at("beam", sample)))
+    .flatMap((point, index, all) => (index && point[1] !== all[index - 1][1] ? [[0, NaN], point] : [point]));
+  heatPlot.line(served, "#000", 3.4);
+  heatPlot.line(served, "#fff", 1.8);
   heatPlot.frame(null, "Beam (index)", 1);
 
   const [low, high] = extent([data.required_snr_db, ...samples.map((sample) => at("sinr_db", sample))]);
@@ -196,11 +202,6 @@ function show(slot = now()) {
   drawReadout();
 }
 
-function showUe() {
-  const ue = chosenUe();
-  show(clamp(now(), ue.first, ue.first + ue.slots - 1));
-}
-
 let animation = null;
 
 function pause() {
@@ -226,8 +227,8 @@ function play() {
 }
 
 [slider.min, slider.max] = extent(data.ues.flatMap((ue) => [ue.first, ue.first + ue.slots - 1]));
-slider.oninput = element("policy").onchange = window.onresize = () => show();
-element("ue").onchange = showUe;
+slider.oninput = element("policy").onchange = element("zoom").onchange = window.onresize = () => show();
+element("ue").onchange = () => show(nearestSlot());
 element("play").onclick = () => (animation === null ? play() : pause());
 element("next-outage").onclick = () => {
   const starts = outageStarts();
@@ -244,6 +245,6 @@ element("map").onclick = (click) => {
   const nearest = Math.min(...distances);
   if (nearest > 20) return;
   element("ue").selectedIndex = distances.indexOf(nearest);
-  showUe();
+  show();
 };
 show(chosenUe().first);

@@ -1,0 +1,54 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+import twin
+from twin.report.build import build_report
+from twin.results.read import open_results
+
+PLUG_INS = Path(__file__).with_name("named_policies.py")
+
+
+@pytest.fixture(scope="session")
+def names():
+    """Legal names that look like markup, formulas or mathematics."""
+    return {
+        "scenario": "</title><script>window.ran = 1</script>",
+        "policy": "<img src=x onerror=alert(1)> $x^$",
+        "ues": ["</script><script>window.ran = 1</script>", "=1+1", "$x^$ <!-- {{ 7 * 7 }} 車"],
+    }
+
+
+@pytest.fixture(scope="session")
+def run(tmp_path_factory, names):
+    """Three named vehicles pass two sites. The inputs are gone by the time that the report is built."""
+    folder = tmp_path_factory.mktemp("report")
+    tracks = folder / "tracks.csv"
+    with tracks.open("w", newline="", encoding="utf-8") as file:
+        rows = [("time", "id", "x", "y")]
+        for lane, name in enumerate(names["ues"]):
+            rows += [(0.2 * lane, name, -25, 25 + 4 * lane), (1.5, name, 25 - 8 * lane, 25 + 4 * lane)]
+        csv.writer(file).writerows(rows)
+    overrides = {
+        "name": names["scenario"],
+        "drops": 2,
+        "duration_s": 1.5,
+        "traffic.file": str(tracks),
+        "channel.los": "half",
+        "link.required_snr_db": 25,
+        "sites": [{"x_m": -30, "sectors_deg": [90]}, {"x_m": 30, "sectors_deg": [90]}],
+    }
+    policies = ["oracle", "persistence", f"{PLUG_INS}:Routed", f"{PLUG_INS}:Stuck"]
+    out = folder / "out"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("twin.report.build.build_report", lambda folder: None)
+        twin.run("highway", policies=policies, overrides=overrides, out=out, per_slot=True, workers=1)
+    tracks.unlink()
+    # A checkpoint's label comes from its folder's name, so it can be anything.
+    summary = json.loads((out / "summary.json").read_text())
+    summary["policies"]["Routed"]["label"] = names["policy"]
+    (out / "summary.json").write_text(json.dumps(summary))
+    build_report(out)
+    return open_results(out)

@@ -1,0 +1,107 @@
+"""The report in headless Chromium, against the per-slot table of the same run."""
+
+import os
+import shutil
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def browser():
+    found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if found is None:
+        if os.environ.get("TWIN_REQUIRE_BROWSER"):
+            pytest.fail("TWIN_REQUIRE_BROWSER is set, but there is no chromium on PATH")
+        pytest.skip("no chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=found)
+
+
+@pytest.fixture
+def page(browser, run):
+    """Fails the test on any console error, dialog or request beyond the page itself."""
+    page = browser.new_page(offline=True)
+    address, faults = (run.folder / "report.html").as_uri(), []
+    page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
+    page.on("pageerror", faults.append)
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda request: request.url == address or faults.append(request.url))
+    page.goto(address)
+    yield page
+    page.close()
+    assert not faults
+
+
+def readout(page):
+    return dict(
+        zip(*(page.locator(f"#readout {tag}").all_inner_texts() for tag in ("dt", "dd")), strict=True)
+    )
+
+
+def pictures(page):
+    return page.locator("canvas").evaluate_all("all => all.map(canvas => canvas.toDataURL())")
+
+
+def test_slider_and_pickers_show_the_recorded_slot(page, run, names):
+    rows = {(row["policy"], row["ue_name"], row["slot"]): row for row in run.table("slots").to_pylist()[::-1]}
+    before = pictures(page)
+    for policy, label, ue, slot in (("persistence", "Persistence", 1, 70), ("oracle", "Oracle *", 2, 131)):
+        page.select_option("#policy", label=label)
+        page.select_option("#ue", index=ue)
+        page.fill("#time", str(slot))
+        row, shown = rows[policy, names["ues"][ue], slot], readout(page)
+        assert row["drop"] == 0
+        assert page.inner_text("#clock") == f"{slot / 100:.2f} s"
+        assert [shown[name] for name in ("Cell", "Served beam", "Best beam")] == [
+            str(row[name]) for name in ("cell", "beam", "best_beam")
+        ]
+        assert shown["SINR"] == f"{row['sinr_db']:.1f} dB".replace("-", "\N{MINUS SIGN}")
+        assert all(new != old for new, old in zip(pictures(page), before, strict=True))
+        before = pictures(page)
+    page.fill("#time", "0")
+    assert readout(page) == {"Link": "Not present"}
+
+
+def test_play_and_next_outage(page, run, names):
+    page.select_option("#policy", label="Stuck")
+    page.select_option("#ue", index=0)
+    page.select_option("#zoom", index=1)
+    page.click("#next-outage")
+    starts = [
+        round(100 * row["time_s"])
+        for row in run.table("outages").to_pylist()
+        if (row["policy"], row["drop"], row["ue_name"]) == ("Stuck", 0, names["ues"][0])
+    ]
+    assert int(page.input_value("#time")) == min((slot for slot in starts if slot), default=starts[0])
+
+    page.fill("#time", "145")
+    page.click("#play")
+    page.locator("#clock", has_text="1.49 s").wait_for()
+    page.locator("#play", has_text="Play").wait_for()
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_a_beam_in_line_of_sight_is_drawn_over_its_ue(page, run, names):
+    covered = page.evaluate("""() => {
+        element("policy").selectedIndex = 0;
+        const ue = data.ues[0];
+        return Array.from({length: ue.slots}, (_, step) => {
+            const sample = ue.start + step, cell = data.cells[at("cell", sample)], [x, y] = place(sample);
+            const [from, to] = beamEdges(cell, at("best_beam", sample), [x, y]).angles;
+            const angle = Math.atan2(y - cell.y_m, x - cell.x_m);
+            return at("los", sample) === 1 && from <= angle && angle <= to;
+        });
+    }""")
+    assert sum(covered) > 0.9 * len(covered)
+
+
+def test_names_stay_text(page, names):
+    assert page.evaluate("window.ran") is None
+    assert page.inner_text("h1") == names["scenario"]
+    assert page.locator("#ue option").all_text_contents() == names["ues"]
+    assert names["policy"] in page.locator("#table .policy").all_inner_texts()
+    assert page.locator("script").count() == 2
+    assert all(page.locator("img").evaluate_all("all => all.map(image => image.naturalWidth > 0)"))

@@ -1,0 +1,70 @@
+import io
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from twin.engine.closed_loop import run_drop
+from twin.report import collect
+from twin.scenario.load import load_scenario
+from twin.scenario.schema import Scenario
+
+
+def collected(blocks, scenario, drop=0):
+    collector = collect.Collector(scenario, drop)
+    for records in blocks:
+        collector.add(records)
+    return {name: dict(np.load(io.BytesIO(content))) for name, content in collector.finish().items()}
+
+
+def driving_east(blocks, ues, first_block=0):
+    """Records of UEs that move a metre in each slot."""
+    shape = 32, ues
+    own = dict.fromkeys(("state", "los", "cell", "beam", "best_beam", "sinr_db", "loss_db"), np.ones(shape))
+    power = np.ones((*shape, 8))
+    for first_slot in range(32 * first_block, 32 * (first_block + blocks), 32):
+        xy_m = np.zeros((*shape, 2))
+        xy_m[..., 0] = first_slot + np.arange(32)[:, None]
+        block = SimpleNamespace(
+            first_slot=first_slot,
+            ue=np.arange(ues),
+            names=list(map(str, range(ues))),
+            present=np.ones(shape, bool),
+            xy_m=xy_m,
+            speed_mps=np.ones(shape),
+        )
+        yield dict.fromkeys("ab", SimpleNamespace(block=block, power=power, **own))
+
+
+def test_each_policy_gets_the_powers_of_its_own_cell():
+    overrides = {"duration_s": 0.4, "traffic.ues": 3, "policies": ["oracle", "persistence"]}
+    scenario = load_scenario("highway", overrides)
+    blocks = list(run_drop(scenario, 0))
+    for records in blocks:
+        moved = records["persistence"]
+        moved.cell[::3] = 1
+        moved.power[::3] = moved.power[::3, :, ::-1].copy()
+    replay = collected(blocks, scenario)[collect.REPLAY]
+    assert len(replay["ue"]) == 40 * 3
+    for sample, (ue, slot) in enumerate(zip(replay["ue"], replay["slot"], strict=True)):
+        for policy, records in enumerate(blocks[slot // 32].values()):
+            at = slot % 32, records.block.ue.tolist().index(ue)
+            below_db = 10 * np.log10(records.power[at].max() / records.power[at])
+            stored = replay["below_best"][replay["spectrum"][sample, policy]] / collect.STEPS_PER_DB
+            assert stored == pytest.approx(below_db.clip(max=63.75), abs=0.126)
+            assert replay["beam"][sample, policy] == records.beam[at]
+
+
+@pytest.mark.parametrize(("blocks", "ues"), [(1000, 1), (200, 500)])
+def test_size_is_bounded_and_places_cover_the_whole_drop(blocks, ues):
+    files = collected(driving_east(blocks, ues), Scenario())
+    replay, x_m = files[collect.REPLAY], files[collect.PLACES]["xy_m"][:, 0]
+    assert sum(array.nbytes for array in replay.values()) < 1.1 * collect.MAX_REPLAY_BYTES
+    assert replay["slot"].max() < collect.MAX_REPLAY_SLOTS and len(replay["names"]) <= collect.MAX_UES_AT_ONCE
+    assert len(x_m) <= collect.MAX_PLACES and x_m.max() > 0.6 * 32 * blocks
+
+
+def test_the_replay_starts_with_the_first_ue_and_only_in_the_first_drop():
+    assert collected(driving_east(2, 1, first_block=500), Scenario())[collect.REPLAY]["slot"].min() == 16000
+    assert set(collected(driving_east(2, 1), Scenario(), drop=1)) == {collect.PLACES}
+    assert not collected(driving_east(2, 1), Scenario(drops=200), drop=100)

@@ -1,0 +1,20 @@
+"""The event tables, a batch at a time: a long run has millions of rows."""
+
+from collections.abc import Iterator, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from twin.results.read import Setting
+
+
+def event_batches(setting: Setting, table: str, columns: Sequence[str], **equal: str) -> Iterator[pa.Table]:
+    """The rows that have all of `columns`, and the given values in others."""
+    wanted = pc.scalar(True)
+    for column, value in equal.items():
+        wanted &= pc.field(column) == value
+    with pq.ParquetFile(setting.folder / f"{table}.parquet") as file:
+        for batch in file.iter_batches(columns=[*columns, *equal], use_threads=False):
+            if len(rows := pa.table(batch).filter(wanted).drop_null()):
+                yield rows
