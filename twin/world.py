@@ -134,7 +134,7 @@ class WorldBlock(Block):
             cells = slice(first, first + len(scenario.sites[number].sectors_deg))
             self.los[:, columns, cells] = los.T[..., None]
             for column, link in zip(columns, links, strict=True):
-                self._links[column, number] = link
+                self._links[int(column), number] = link
                 self.mean_power[:, column, cells] = link.mean_power()
 
     def _rows(self, column: np.ndarray, cell: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.channel.worlds import WAVELENGTH_M, db, scattering, straight, world
-from twin.channel.blockage import passing
+from twin.channel.knife_edge import passing
 
 HUMAN, VEHICLE = (0.3, 1.7), (4.8, 1.4)
 
@@ -13,7 +13,7 @@ def loss_db(screens, source_m, height_m, scattered=True):
     """Screens are (x, y, width, height), and lie along y."""
     rows = np.float32([[(x, y, 0, 1, width, 0, height) for x, y, width, height in screens]])
     source_m = np.float32(source_m)[:, None]
-    return -db(passing(rows, source_m, np.zeros((1, 2)), scattered, height_m, WAVELENGTH_M)[0, 0])
+    return -db(passing(rows, source_m, np.zeros((1, 2), np.float32), scattered, height_m, WAVELENGTH_M)[0, 0])
 
 
 def knife_edges(near_m, edges_m, range_m):

@@ -1,0 +1,100 @@
+"""Noisy 60 x 32 observations along UMa NLOS tracks, against Sionna's frequency responses.
+
+python -m benchmarks.channel --threads 2
+"""
+
+import argparse
+import time
+
+import numpy as np
+
+from twin.engine.closed_loop import world_blocks
+from twin.scenario.load import load_scenario
+from twin.scenario.schema import Scenario
+from twin.study.workers import Failure, map_tasks
+from twin.world import WorldBlock
+
+SIONNA_SHAPES = ((1, 64), (1, 128), (1, 256), (1, 512), (2, 128), (4, 32), (4, 128), (16, 11), (16, 32))
+"""Tracks in a batch, and slots of each."""
+_REPEATS = 3
+
+
+def sionna_rate(threads: int = 2) -> float:
+    """Frequency responses of 64 antennas x 60 subcarriers a second, at the best of `SIONNA_SHAPES`."""
+    # Imported here, so that twin's workers start without torch.
+    import torch
+
+    from examples.sionna_export import config, paper_drop, place_ues, responses, uma
+
+    config.device, before, rates = "cpu", torch.get_num_threads(), []
+    torch.set_num_threads(threads)
+    model, random = uma("19.2"), np.random.default_rng(0)
+    for tracks, slots in SIONNA_SHAPES:
+        for _ in range(_REPEATS):
+            start = time.perf_counter()
+            place_ues(model, *paper_drop(random, tracks), los=False)
+            responses(model, slots)
+            rates.append(tracks * slots / (time.perf_counter() - start))
+    torch.set_num_threads(before)
+    return max(rates)
+
+
+def observe(scenario: Scenario, drop: int) -> int:
+    """Sound every UE's best cell in every slot of a drop, and count the soundings."""
+    count = 0
+    for block, _ in world_blocks(scenario, drop):
+        assert isinstance(block, WorldBlock)
+        for column, cell in enumerate(block.mean_power[0].max(axis=-1).argmax(axis=-1)):
+            block.responses(column, cell)
+        count += int(block.present.sum())
+    return count
+
+
+def twin_rate(threads: int = 2) -> float:
+    """Observations a second on this many worker processes, from the first start to the last end."""
+    rates = []
+    for _ in range(_REPEATS):
+        runs = [run for _, run in map_tasks(_timed_drop, range(threads), threads)]
+        if failures := [run.message for run in runs if isinstance(run, Failure)]:
+            raise RuntimeError(failures[0])
+        counts, starts, ends = np.transpose(np.array(runs))
+        rates.append(counts.sum() / (ends.max() - starts.min()))
+    return float(max(rates))
+
+
+def _timed_drop(drop: int) -> tuple[int, float, float]:
+    settings = {"channel.los": "nlos", "traffic.ues": 64}
+    observe(load_scenario("highway", settings | {"duration_s": 0.32}), drop)
+    scenario, start = load_scenario("highway", settings | {"duration_s": 19.2}), time.time()
+    return observe(scenario, drop), start, time.time()
+
+
+def cost_us(name: str, settings: dict[str, object]) -> float:
+    """CPU time of the traffic and the channel for one UE and slot of a bundled scenario."""
+    scenario, costs = load_scenario(name, settings), []
+    for _ in range(_REPEATS):
+        start = time.thread_time()
+        ((_, count),) = map_tasks(lambda drop: observe(scenario, drop), [0], 1)
+        assert not isinstance(count, Failure), count
+        costs.append((time.thread_time() - start) / count * 1e6)
+    return min(costs)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--threads", type=int, default=2)
+    threads = parser.parse_args().threads
+    ours, theirs = twin_rate(threads), sionna_rate(threads)
+    print(f"{threads} threads: twin {ours:,.0f}/s, Sionna {theirs:,.0f}/s, ratio {ours / theirs:.1f}")
+    print("CPU us for one UE and slot: nearest site, all sites, all sites with blockage")
+    cases: list[dict[str, object]] = [
+        {"channel.blockage": False, "channel.nearest_sites": 1},
+        {"channel.blockage": False},
+        {"channel.blockage": True},
+    ]
+    for name in ("highway", "corridor", "urban"):
+        print(f"{name:>10}", *(f"{cost_us(name, settings):6.0f}" for settings in cases))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,122 @@
+"""Diffraction at screens: TR 38.901 eqs. (7.6-29) and (7.6-30).
+
+Everything is in single precision, and the loops over rays have no branches, so they take eight at a time.
+"""
+
+import numba
+import numpy as np
+
+REACH_M = np.float32(60)
+# A screen fades in over a few steps at the edge of its reach, and as it comes in front of the UE.
+_FAR_FADE_M, _NEAR_FADE_M = np.float32(10), np.float32(0.25)
+# A ray that clears a screen by this much extra path loses under 0.15 dB to it, and is not computed.
+_CLEAR_M = np.float32(0.5)
+# For a scattered ray the clause counts only the detour on the UE's side, as if from a distant source.
+_FAR_SOURCE_M = np.float32(1e9)
+_ZERO, _TINY, _QUARTER, _HALF, _ONE = np.array([0, 1e-9, 0.25, 0.5, 1], np.float32)
+# arctan(t) / pi in odd powers of t, right to 4e-6 between -1 and 1.
+_ARCTAN = tuple(np.float32(c / np.pi) for c in (0.9998660, -0.3302995, 0.1801410, -0.0851330, 0.0208351))
+
+_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nnan", "nsz"})
+
+
+@_kernel
+def passing(
+    screens: np.ndarray,
+    source_m: np.ndarray,
+    moved_m: np.ndarray,
+    scattered: bool,
+    height_m: float,
+    wavelength_m: float,
+) -> np.ndarray:
+    """[time, ray] the share of the power that gets past screens [time, screen, 7] placed from the UE.
+
+    The rays come from `source_m` [3, ray], which the UE has moved from by `moved_m` [time, 2]. A screen
+    stands upright, faces the ray, and is as wide as its mover looks from there.
+    """
+    count, sharpness = source_m.shape[1], np.float32(np.pi**3 / 4 / wavelength_m)
+    through = np.empty((len(screens), count), np.float32)
+    rays, picked = np.empty((5, count), np.float32), np.empty((5, count), np.float32)
+    result, index = np.empty(count, np.float32), np.empty(count, np.uint32)
+    for time in range(len(screens)):
+        for ray in range(count):
+            east, north = source_m[0, ray] - moved_m[time, 0], source_m[1, ray] - moved_m[time, 1]
+            ground_m = np.sqrt(east * east + north * north) + _TINY
+            range_m = np.sqrt(ground_m * ground_m + source_m[2, ray] * source_m[2, ray])
+            rays[0, ray], rays[1, ray] = east / ground_m, north / ground_m
+            rays[2, ray], rays[3, ray] = ground_m / range_m, source_m[2, ray] / range_m
+            rays[4, ray] = _FAR_SOURCE_M if scattered else ground_m
+            through[time, ray] = 1
+        for row in screens[time]:
+            x, y, top_m = row[0], row[1], row[6]
+            screen = x, y, row[2], row[3], row[4], row[5], np.float32(top_m - height_m)
+            presence = min(_ONE, (REACH_M - np.sqrt(x * x + y * y)) / _FAR_FADE_M)
+            if top_m == 0 or presence <= 0:
+                continue
+            for ray in range(count):
+                ahead_m, aside_m, half_m, along_m, up_m = _seen(
+                    screen, rays[0, ray], rays[1, ray], rays[2, ray], rays[3, ray]
+                )
+                near = min(_closeness(ahead_m, abs(aside_m) - half_m), _closeness(along_m, -up_m))
+                result[ray] = min(near, min(ahead_m, rays[4, ray] - ahead_m))
+            hits = 0
+            for ray in range(count):
+                index[hits] = ray
+                hits += result[ray] > 0
+            for hit in range(hits):
+                for field in range(5):
+                    picked[field, hit] = rays[field, index[hit]]
+            for hit in range(hits):
+                cos_up, sin_up, ground_m = picked[2, hit], picked[3, hit], picked[4, hit]
+                ahead_m, aside_m, half_m, along_m, up_m = _seen(
+                    screen, picked[0, hit], picked[1, hit], cos_up, sin_up
+                )
+                across = _edge(ahead_m, aside_m + half_m, ground_m, sharpness)
+                across -= _edge(ahead_m, aside_m - half_m, ground_m, sharpness)
+                upright = _edge(along_m, up_m, ground_m / cos_up, sharpness)
+                upright -= _edge(
+                    along_m - top_m * sin_up, up_m - top_m * cos_up, ground_m / cos_up, sharpness
+                )
+                result[hit] = _ONE - min(presence, ahead_m / _NEAR_FADE_M) * max(_ZERO, across * upright)
+            for hit in range(hits):
+                through[time, index[hit]] *= result[hit] * result[hit]
+        for ray in range(count):
+            # Far below any noise, and keeps later products away from slow subnormal numbers.
+            through[time, ray] = max(through[time, ray], _TINY)
+    return through
+
+
+@_kernel
+def _seen(screen: tuple, east: float, north: float, cos_up: float, sin_up: float) -> tuple:
+    """From above, a screen's middle ahead of and aside from a ray, and its half width; from the side, its
+    top edge along the ray and above it."""
+    x, y, cos_turn, sin_turn, length_m, width_m, rise_m = screen
+    ahead_m, aside_m = x * east + y * north, y * east - x * north
+    wide_m = length_m * abs(cos_turn * north - sin_turn * east) + width_m * abs(
+        cos_turn * east + sin_turn * north
+    )
+    along_m, up_m = ahead_m * cos_up + rise_m * sin_up, rise_m * cos_up - ahead_m * sin_up
+    return ahead_m, aside_m, _HALF * wide_m, along_m, up_m
+
+
+@_kernel
+def _closeness(along_m: float, gap_m: float) -> float:
+    """Negative if a ray passes an edge `along_m` away by so wide a gap that it is clear of it."""
+    return max(-gap_m, _CLEAR_M * (along_m + along_m + _CLEAR_M) - gap_m * gap_m)
+
+
+@numba.njit(inline="always")
+def _edge(along_m: float, across_m: float, range_m: float, sharpness: float) -> float:
+    """Eq. (7.6-30) for an edge at this place beside the ray, signed by the side that it is on."""
+    root = np.sqrt(sharpness * (_excess(along_m, across_m) + _excess(range_m - along_m, across_m)))
+    t = (root - _ONE) / (root + _ONE)
+    q = t * t
+    series = _ARCTAN[0] + q * (_ARCTAN[1] + q * (_ARCTAN[2] + q * (_ARCTAN[3] + q * _ARCTAN[4])))
+    return np.copysign(_QUARTER + t * series, across_m)
+
+
+@_kernel
+def _excess(along_m: float, across_m: float) -> float:
+    """hypot(along, across) - along, in a form that keeps its digits."""
+    squared = across_m * across_m
+    return squared / (np.sqrt(along_m * along_m + squared) + abs(along_m) + _TINY) + (abs(along_m) - along_m)
