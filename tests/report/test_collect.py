@@ -64,6 +64,13 @@ def test_size_is_bounded_and_places_cover_the_whole_drop(blocks, ues):
     assert len(x_m) <= collect.MAX_PLACES and x_m.max() > 0.6 * 32 * blocks
 
 
+def test_the_replay_ends_when_it_has_had_enough_ues():
+    blocks = list(driving_east(12, 30))
+    for turn, records in enumerate(blocks):
+        records["a"].block.ue += 30 * turn
+    assert len(collected(blocks, Scenario())[collect.REPLAY]["names"]) == collect.MAX_UES
+
+
 def test_the_replay_starts_with_the_first_ue_and_only_in_the_first_drop():
     assert collected(driving_east(2, 1, first_block=500), Scenario())[collect.REPLAY]["slot"].min() == 16000
     assert set(collected(driving_east(2, 1), Scenario(), drop=1)) == {collect.PLACES}

@@ -90,5 +90,13 @@ def test_a_sweep_counts_only_significant_wins(leads, headline):
     assert judge_sweep(comparisons, [judge(own) for own in comparisons]).headline == headline
 
 
+def test_a_close_race_still_shows_the_gain_over_persistence():
+    close = compare(persistence=WORLDS, mine=WORLDS + 0.031 + JITTER, other=WORLDS + 0.03)
+    assert "higher than that of persistence by 3.10 points" in " ".join(judge(close).sentences)
+    verdict = judge_sweep([close] * 2, [judge(close)] * 2)
+    assert verdict.outcome == "not significant"
+    assert "ahead of persistence in 2 of 2 settings, by 3.10 points" in " ".join(verdict.sentences)
+
+
 def test_a_small_figure_is_not_shown_as_zero():
     assert [number(value, 2, "+") for value in (0.0004, -1e-15, 1234.5)] == ["+0.0004", "0.00", "+1,234.50"]

@@ -15,6 +15,7 @@ from twin.report.chart import (
     new_figure,
     plot_estimates,
     policy_legend,
+    possible,
     shade_groups,
 )
 from twin.report.compared import CONTINUITY, LOSS, TOP1, Compared, Comparison
@@ -57,7 +58,7 @@ def by_scene(comparison: Comparison) -> Chart | None:
                 axes, at, [policy.get(metric, scene) for scene in scenes], policy.style, sideways=True
             )
         shade_groups(axes.axhspan, len(scenes))
-        axes.set_xlabel(metric.label)
+        axes.set(xlabel=metric.label, xlim=possible(axes.get_xlim(), metric))
         axes.grid(axis="y", visible=False)
         axes.tick_params(axis="y", length=0)
     panels[0].set_yticks(range(len(scenes)), [_SCENE_NAMES[scene] for scene in scenes])

@@ -11,15 +11,16 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
-from twin.report.compared import Compared, Estimate
-from twin.report.style import COLUMN_IN, PAGE_IN, PolicyStyle
+from twin.report.compared import Compared, Estimate, Metric
+from twin.report.style import COLUMN_IN, PAGE_IN, RC, PolicyStyle
 
-_LEGEND_CHARACTER_IN = 0.058
-_LEGEND_HANDLE_IN = 0.45
+_LEGEND_HANDLE_IN = 0.38
 _LEGEND_ROW_IN = 0.135
 
 
@@ -56,19 +57,27 @@ def finish(figure: Figure, name: str, caption: str) -> Chart:
 def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
     """Below the axes, where it hides nothing. The figure grows to make room."""
     handles, labels = zip(*entries, strict=True)
-    for columns in range(len(labels), 0, -1):
+    font = FontProperties(size=RC["legend.fontsize"])
+    widths_in = np.array(
+        [text_to_path.get_text_width_height_descent(own, font, False)[0] / 72 for own in labels]
+    )
+    for rows in range(1, len(labels) + 1):
         # Matplotlib fills a legend column by column, in just this way.
-        longest = [part.max() for part in np.array_split(np.array([*map(len, labels)]), columns)]
-        if sum(longest) * _LEGEND_CHARACTER_IN + columns * _LEGEND_HANDLE_IN <= figure.get_figwidth():
+        columns = np.array_split(widths_in, math.ceil(len(labels) / rows))
+        if sum(column.max() + _LEGEND_HANDLE_IN for column in columns) <= figure.get_figwidth() - 0.05:
             break
-    rows = math.ceil(len(labels) / columns)
     figure.set_figheight(figure.get_figheight() + rows * _LEGEND_ROW_IN + 0.1)
-    figure.legend(handles, labels, loc="outside lower center", ncols=math.ceil(len(labels) / rows))
+    figure.legend(handles, labels, loc="outside lower center", ncols=len(columns))
 
 
 def policy_legend(figure: Figure, policies: Sequence[Compared], lines: bool = True) -> None:
-    off = {} if lines else {"linestyle": "none"}
-    add_legend(figure, [(Line2D([], [], **own.style.line | off), own.short_label) for own in policies])
+    add_legend(
+        figure,
+        [
+            (Line2D([], [], **(own.style.line if lines else own.style.points)), own.short_label)
+            for own in policies
+        ],
+    )
 
 
 def plot_estimates(
@@ -85,7 +94,14 @@ def plot_estimates(
     order = slice(None, None, -1 if sideways else 1)
     bars, marks = (np.repeat(places, 3), np.ravel(ends))[order], (places, values)[order]
     axes.plot(*bars, color=style.colour, linewidth=0.7, alpha=0.75, zorder=2)
-    axes.plot(*marks, zorder=3, **style.line | ({} if joined else {"linestyle": "none"}))
+    axes.plot(*marks, zorder=3, **(style.line if joined else style.points))
+
+
+def possible(limits: tuple[float, float], metric: Metric) -> tuple[float, float]:
+    """Axis limits without the impossible values that matplotlib adds around a constant, such as 105%."""
+    low, high = max(limits[0], 0), min(limits[1], 100 if metric.unit == "%" else math.inf)
+    margin = 0.05 * (high - low)
+    return max(limits[0], low - margin), min(limits[1], high + margin)
 
 
 def shade_groups(span: Callable[..., object], groups: int) -> None:

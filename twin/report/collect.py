@@ -63,7 +63,7 @@ class _Places:
         if not block.present.any():
             return
         if self._blocks % self._stride == 0:
-            xy_m = block.xy_m[::8][block.present[::8]]
+            xy_m = block.xy_m[::4][block.present[::4]]
             self._xy_m.append(xy_m[:: 1 + 4 * len(xy_m) // MAX_PLACES])
             while sum(map(len, self._xy_m)) > MAX_PLACES:
                 self._xy_m, self._stride = self._xy_m[::2], 2 * self._stride

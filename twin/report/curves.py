@@ -13,6 +13,7 @@ from twin.report.chart import (
     new_figure,
     plot_estimates,
     policy_legend,
+    possible,
     round_ticks,
     shade_groups,
 )
@@ -43,6 +44,7 @@ def continuity(comparison: Comparison) -> Chart | None:
         caption += f" The band is the 95% interval of {best.label}."
     axes.margins(x=0)
     axes.set(xlabel="SINR threshold (dB)", ylabel=CONTINUITY.label, xlim=axes.get_xlim())
+    axes.set_ylim(possible(axes.get_ylim(), CONTINUITY))
     axes.axvline(comparison.setting.scenario.link.required_snr_db, color=MUTED, linewidth=0.6, zorder=1)
     if reference:
         _paired(grid[0, 1], policies, reference)
@@ -98,7 +100,7 @@ def loss_tail(comparison: Comparison) -> Chart | None:
     curves = [_curve(comparison, policy, "beam_loss") for policy in policies]
     tails = np.array([100 * (1 - curve["share_at_most"]) for curve in curves])
     loss_db, lowest = curves[0]["loss_db"], 0.1
-    shown = min(max(np.count_nonzero((tails >= lowest).any(axis=0)) + 2, 13), len(loss_db))
+    shown = min(max(int((tails >= lowest).any(axis=0).sum()) + 2, 13), len(loss_db))
     every = max(shown // 5, 1)
     for place, (policy, tail) in enumerate(zip(policies, tails, strict=True)):
         marks = (place * every // len(policies), every)
@@ -108,7 +110,7 @@ def loss_tail(comparison: Comparison) -> Chart | None:
     axes.set(xlim=(0, loss_db[shown - 1]), ylim=(lowest, 100), yscale="log")
     round_ticks(axes.yaxis, lowest, 100)
     axes.set(xlabel="Beam loss (dB)", ylabel="UE-slots with a larger loss (%)")
-    seen = (tails >= lowest).any(axis=1)
+    seen = [tail[0] >= lowest for tail in tails]
     policy_legend(figure, [own for own, shows in zip(policies, seen, strict=True) if shows] or policies)
     caption = "How often the served beam is more than a given amount below the best beam."
     if hidden := [own.label for own, shows in zip(policies, seen, strict=True) if not shows]:
@@ -132,9 +134,10 @@ def outage_tail(comparison: Comparison) -> Chart | None:
         axes.plot(length_ms, rate, drawstyle="steps-pre", markevery=marks, **policy.style.line)
     longest_ms = max(1e3 * curve["length_s"][-1] for _, curve in curves)
     most = max(curve["count"].sum() for _, curve in curves) / minutes
+    fewest = min(curve["count"][-1] for _, curve in curves) / minutes
     limits = (
         (0.85 * slot_ms, max(1.3 * longest_ms, 5.5 * slot_ms)),
-        (0.6 / minutes, max(1.5 * most, 4 / minutes)),
+        (0.6 * fewest, max(1.5 * most, 4 * fewest)),
     )
     axes.set(xscale="log", yscale="log", xlim=limits[0], ylim=limits[1])
     round_ticks(axes.xaxis, *limits[0])

@@ -26,7 +26,7 @@ _SQUARES = 48
 _PIXELS_PER_SQUARE = 8
 """Some PDF viewers blur the edges of pixels."""
 _VISITED = 230
-_HEAT = ListedColormap(colormaps["inferno_r"](np.linspace(0.08, 0.85, 48)))
+_HEAT = ListedColormap(colormaps["inferno_r"](np.linspace(0.08, 0.85, 256)))
 _SITE: dict[str, Any] = {"marker": "^", "color": INK, "markersize": 3.5, "linestyle": "none"}
 _CROSS: dict[str, Any] = {"marker": "X", "color": "white", "mec": INK, "markersize": 5, "linestyle": "none"}
 
@@ -117,10 +117,14 @@ def event_map(comparison: Comparison, places_m: np.ndarray) -> Chart | None:
             if layer is _CELL_HANDOVERS:
                 axes.plot(*squares.centres_m(failures), zorder=5, **_CROSS)
             axes.set_title(shortened(policy.short_label, 34), fontsize=7)
-            axes.locator_params(nbins=5 if shape <= 1.5 else 3, steps=[1, 2, 5, 10])
+            axes.locator_params(nbins=3 if shape > 1.5 else 5, steps=[1, 2, 5, 10])
             axes.grid(visible=False)
+            if abs(squares.edges_m[0]).max() >= 1e4:
+                axes.locator_params("x", nbins=2)
         side: dict[str, Any] = (
-            {"aspect": 14, "shrink": 0.85} if flat else {"location": "bottom", "shrink": 0.9}
+            {"aspect": 14, "shrink": 0.85}
+            if flat
+            else {"location": "bottom", "shrink": 0.9, "aspect": 60 / columns}
         )
         ticks = MaxNLocator(3, integer=layer.weight is None, steps=[1, 2, 5, 10])
         bar = figure.colorbar(colours, ax=panels, ticks=ticks, pad=0.02, **side)

@@ -30,6 +30,11 @@ class PolicyStyle:
         """Keyword arguments for `Axes.plot`."""
         return {"color": self.colour, "marker": self.marker, "linestyle": (0, self.dashes or None)}
 
+    @property
+    def points(self) -> dict[str, Any]:
+        """The same, for markers alone."""
+        return {**self.line, "linestyle": "none"}
+
 
 _DOTTED, _DASHED, _MIXED = (1, 1.4), (4, 1.6), (5, 1.4, 1, 1.4)
 
@@ -71,8 +76,9 @@ RC: dict[str, Any] = {
     "lines.markeredgewidth": 0.6,
     "legend.fontsize": 7,
     "legend.frameon": False,
-    "legend.handlelength": 2.6,
-    "legend.columnspacing": 1.2,
+    "legend.handlelength": 2.3,
+    "legend.handletextpad": 0.5,
+    "legend.columnspacing": 1.0,
     "legend.labelspacing": 0.35,
     "hatch.linewidth": 0.5,
     # Names come from users, and a dollar sign in one is not mathematics.

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
 from twin.metrics.pool import REFERENCE
-from twin.report.chart import Chart, finish, new_figure, plot_estimates, policy_legend
+from twin.report.chart import Chart, finish, new_figure, plot_estimates, policy_legend, possible
 from twin.report.compared import (
     CONTINUITY,
     LOSS,
@@ -75,14 +75,15 @@ def _against(key: str, line: list[Comparison], name: str, title: str, caption: s
     references = [own.reference for own in line if own.reference]
     reference = next((own for own in references if own.key == REFERENCE), next(iter(references), None))
     panels = [(metric, paired) for metric, paired in _PANELS if reference or not paired]
-    figure, grid = new_figure(4.0, 2, len(panels) // 2, sharex=True)
+    figure, grid = new_figure(4.0 if numeric else 4.4, 2, len(panels) // 2, sharex=True)
     scaled = np.log(places) if logarithmic else places
     spread = 0.1 * np.ptp(scaled) if numeric else 0.6
     for axes, (metric, paired) in zip(grid.flat, panels, strict=True):
         for order, policy in enumerate(policies.values()):
             own = [next((one for one in each.policies if one.key == policy.key), None) for each in line]
             estimates = [
-                one and (one.versus(reference, metric) if paired else one.get(metric)) for one in own
+                None if one is None else one.versus(reference, metric) if paired else one.get(metric)
+                for one in own
             ]
             # Side by side, so that the intervals do not hide each other.
             at = scaled + min(spread, 0.6 * np.diff(scaled).min()) * ((order + 0.5) / len(policies) - 0.5)
@@ -93,7 +94,7 @@ def _against(key: str, line: list[Comparison], name: str, title: str, caption: s
                 f"{metric.name} minus that of\n{shortened(reference.label, 18)} ({metric.difference_unit})"
             )
         else:
-            axes.set_ylabel(metric.label)
+            axes.set(ylabel=metric.label, ylim=possible(axes.get_ylim(), metric))
     figure.align_ylabels()
     for axes in grid[-1]:
         _value_axis(axes, key, places, values, logarithmic)

@@ -22,6 +22,7 @@ def timeline(comparison: Comparison, replay: Replay | None) -> Chart | None:
     ue, slot_s = replay.featured, comparison.slot_s
     time_s = replay.arrays["slot"][replay.samples[ue]][:_MOST_SLOTS] * slot_s
     edges_s = np.append(time_s, time_s[-1] + slot_s)
+    dot_size = np.interp(len(time_s), (30, 300), (7, 2.4))
     figure, grid = new_figure(0.5 + 1.1 * len(policies), len(policies), sharex=True, sharey=True)
     for axes, policy in zip(grid[:, 0], policies, strict=True):
         beam, best, cell, down = (
@@ -35,7 +36,7 @@ def timeline(comparison: Comparison, replay: Replay | None) -> Chart | None:
         axes.step(
             edges_s, np.append(served, served[-1]), where="post", color=policy.style.colour, linewidth=1
         )
-        axes.plot(time_s + slot_s / 2, np.where(best >= 0, best, np.nan), ".", color=INK, ms=2.2, mew=0)
+        axes.plot(time_s + slot_s / 2, np.where(best >= 0, best, np.nan), ".", color=INK, ms=dot_size, mew=0)
         for slot in np.flatnonzero(np.diff(cell)) + 1:
             axes.axvline(time_s[slot], color=MUTED, linewidth=0.7, linestyle="--")
         axes.set(title=policy.short_label, ylabel="Beam (index)", xlim=edges_s[[0, -1]])

@@ -91,6 +91,7 @@ def judge_sweep(comparisons: Sequence[Comparison], verdicts: Sequence[Verdict]) 
         f"{label} leads without significance in {count} of {total} settings."
         for label, count in leading.most_common()
     ]
+    sentences += _sweep_against_reference(comparisons)
     others = Counter(verdict.outcome for verdict in verdicts if verdict.outcome != "significant")
     sentences += [
         f"In {count} of {total} settings, {_UNDECIDED[kind]}."
@@ -105,6 +106,23 @@ def judge_sweep(comparisons: Sequence[Comparison], verdicts: Sequence[Verdict]) 
     label, won = ranked[0]
     share = "all" if len(won) == total else f"{len(won)} of"
     return Verdict("significant", f"{label} kept the link best in {share} {total} settings", sentences)
+
+
+def _sweep_against_reference(comparisons: Sequence[Comparison]) -> list[str]:
+    """A close race for first place must not hide that its leaders beat the baseline."""
+    gains = [
+        abs(gain.value)
+        for own in comparisons
+        if own.reference in own.realisable
+        and (gain := own.realisable[0].versus(own.reference, own.metric))
+        and gain.significant
+    ]
+    if not gains:
+        return []
+    return [
+        f"The leader is significantly ahead of persistence in {len(gains)} of {len(comparisons)} settings, "
+        f"by {_span(gains)} {comparisons[0].metric.difference_unit}."
+    ]
 
 
 _UNDECIDED = {

@@ -89,7 +89,8 @@ class Plot {
     const { pen, left, top, right, bottom } = this;
     Object.assign(pen, { strokeStyle: MUTED, lineWidth: 1 });
     pen.strokeRect(left, top, right - left, bottom - top);
-    for (const value of ticks(this.xRange, (right - left) / 60)) {
+    const spacing = 28 + 8 * Math.max(4, ...this.xRange.map((end) => end.toFixed(0).length));
+    for (const value of ticks(this.xRange, (right - left) / spacing)) {
       pen.fillStyle = MUTED;
       pen.fillRect(this.x(value) - 0.5, bottom, 1, 4);
       if (xLabel) this.text(minus(value), this.x(value), bottom + 7, "center", "top");
