@@ -27,6 +27,7 @@ for command in (
     learning.dataset,
     learning.train,
     learning.export,
+    learning.reproduce,
     catalogue.scenarios,
     catalogue.policies,
 ):

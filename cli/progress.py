@@ -4,12 +4,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from predictor.training.loop import Reporter
-    from predictor.training.progress import Progress
-    from predictor.training.stages import Stage
 
 _LOG_EVERY_S = 10.0
 
@@ -40,29 +34,6 @@ def progress_bar(title: str = "Simulating") -> Iterator[Callable[[int, int], Non
             bar.update(bar.task_ids[0], completed=done, description="Writing" if done == total else title)
 
         yield show
-
-
-@contextmanager
-def training_progress() -> Iterator["Reporter"]:
-    """A bar for each stage, and a line for each validation."""
-    with ExitStack() as stack:
-        bars: dict[str, Callable[[int, int], None]] = {}
-
-        def report(stage: "Stage", progress: "Progress") -> None:
-            if stage.name not in bars:
-                stack.close()
-                bars[stage.name] = stack.enter_context(progress_bar(stage.name))
-            bars[stage.name](progress.step, stage.steps)
-            for epoch in progress.history[-1:]:
-                if (epoch.stage, epoch.step) == (stage.name, progress.step):
-                    print(
-                        f"{stage.name}, step {epoch.step} of {stage.steps}: validation loss "
-                        f"{epoch.loss:.4f}, Top-1 {epoch.top1:.1%}, beam loss {epoch.beam_loss_db:.3f} dB",
-                        file=sys.stderr,
-                        flush=True,
-                    )
-
-        yield report
 
 
 def _log_lines(title: str) -> Callable[[int, int], None]:

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from twin.metrics.frame import Rows
 from twin.records import LinkState
 
-BATCH_ROWS = 1 << 15
+BATCH_ROWS = 1 << 14
 
 _TEXT, _WHOLE, _REAL, _FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 _WHO = {"policy": _TEXT, "drop": _WHOLE, "ue": _WHOLE, "ue_name": _TEXT, "time_s": _REAL}

@@ -1,0 +1,36 @@
+"""Follows docs/tutorial.md as a reader would, on shortened drops."""
+
+import re
+import shlex
+from pathlib import Path
+
+from typer.testing import CliRunner
+
+from cli.main import app
+
+PAGE = Path(__file__).parents[2] / "docs/tutorial.md"
+BLOCK = re.compile(r"(?:Save this as `(\S+)`:\n\n)?```(\w+)\n(.*?)```", re.DOTALL)
+SMALL = ["--set", "drops=2", "--set", "duration_s=0.11", "--workers", "1"]
+
+
+def test_the_tutorial_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    commands = []
+    for name, language, code in BLOCK.findall(PAGE.read_text("utf-8")):
+        if name:
+            Path(name).write_text(code, "utf-8")
+        elif language == "python":
+            exec(code, {})
+        else:
+            for line in code.replace("\\\n", " ").splitlines():
+                program, command, *arguments = shlex.split(line)
+                arguments += SMALL * (command in ("run", "evaluate", "sweep"))
+                # Reports are slow to draw: the first run's and the rebuilt one stand for all.
+                arguments += ["--no-report"] * (command in ("run", "sweep") and bool(commands))
+                result = CliRunner().invoke(app, [command, *arguments], catch_exceptions=False)
+                assert (program, result.exit_code) == ("twin", 0), result.output
+                commands.append(command)
+    assert set(commands) == {"run", "scenarios", "evaluate", "sweep", "report"}
+    assert all(Path(folder, "report.html").exists() for folder in ("first", "period"))
+    assert list(Path("period/figures").glob("*.pdf"))
+    assert capsys.readouterr().out.count("'policy': 'Average'") == 3
