@@ -76,10 +76,12 @@ def trace(tracks: int, slots: int, release: str, seed: int, powers_only: bool) -
             place_ues(model, xyz_m[rows], velocity_mps[rows], state)
             h = responses(model, slots)
             pieces.append(beam_power(h) if powers_only else h)
+    # The states take turns, so that any stretch of the file is a fair sample.
+    order = np.arange(2 * tracks).reshape(2, tracks).T.ravel()
     return {
-        "beam_power" if powers_only else "h": np.concatenate(pieces),
-        "los": los,
-        "speed_mps": np.linalg.norm(velocity_mps, axis=1),
+        "beam_power" if powers_only else "h": np.concatenate(pieces)[order],
+        "los": los[order],
+        "speed_mps": np.linalg.norm(velocity_mps, axis=1)[order],
         "slot_s": np.array(SLOT_S),
     }
 

@@ -69,6 +69,7 @@ def test_an_exported_trace_has_our_array_convention_and_path_loss(tmp_path, monk
     monkeypatch.setattr("sys.argv", ["sionna_export.py", str(path), "--tracks", "13", "--slots", "2"])
     recipe.main()
     traces = read_traces(path, recipe.RADIO, seed=1)
+    traces = traces[::2] + traces[1::2]
     xyz_m, velocity_mps = recipe.paper_drop(np.random.default_rng(1), 26)
     assert [bool(trace.los[0]) for trace in traces] == [True] * 13 + [False] * 13
     assert [trace.speed_mps[0] for trace in traces] == pytest.approx(np.linalg.norm(velocity_mps, axis=1))
