@@ -51,7 +51,7 @@ function wedge(pen, cell, radius, [from, to]) {
 function drawMap() {
   const { pen, width, height } = cleared(element("map"));
   const digits = Math.max(4, ...bounds.flat().map((end) => end.toFixed(0).length));
-  const box = [28 + 8 * digits, 8, width - 12, height - 42], sizes = [box[2] - box[0], box[3] - box[1]];
+  const box = [28 + 8 * digits, 8, width - 4 * digits, height - 42], sizes = [box[2] - box[0], box[3] - box[1]];
   const zoom = Number(element("zoom").value), followed = sampleOf(chosenUe(), nearestSlot());
   const scale = zoom * Math.min(...bounds.map(([low, high], axis) => (sizes[axis] - 44) / Math.max(high - low, 10)));
   const centre = zoom > 1 ? place(followed) : bounds.map(([low, high]) => (low + high) / 2);
