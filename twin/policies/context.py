@@ -26,7 +26,7 @@ class Layer(Settings):
 
 
 class Network(Settings):
-    """What `benchmarks/fit_context.py` finds. Its outputs are the log-odds of LOS and the root of the speed."""
+    """What `benchmarks/fit_context.py` finds. It gives the log-odds of LOS and the root of the speed."""
 
     format: Literal[1] = 1
     layers: list[Layer]

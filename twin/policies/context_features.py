@@ -87,7 +87,7 @@ def _concentration(profile: np.ndarray, cues: np.ndarray) -> tuple[float, float]
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _ripple(subband_power: np.ndarray) -> float:
-    """A direct ray is flat in frequency: the relative variance over sub-bands. Zero for a power-only report."""
+    """A direct ray is flat in frequency: the relative variance over sub-bands. Zero if there are none."""
     mean = spread = 0.0
     for power in subband_power:
         mean += power / len(subband_power)

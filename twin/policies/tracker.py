@@ -40,7 +40,7 @@ class Tracker(Policy):
         self._average = PowerAverage(setup, tuning.average)
         self._direction = (
             RayTracker(setup, tuning.motion, tuning.ray, tuning.average.exponent)
-            if setup.from_array
+            if setup.from_array and setup.beams == setup.scenario.radio.beams
             else LobeTracker(tuning.motion, tuning.lobe)
         )
         self._time_s = 0.0

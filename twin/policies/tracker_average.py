@@ -10,7 +10,9 @@ from twin.ue_table import UeTable
 
 # Rows of a UE's state. Each average is followed by its weight, in soundings.
 _RECENT, _OLDER, _SHAPE, _LATEST, _ENVELOPE, _ROWS = 0, 2, 4, 6, 8, 10
-_TINY = np.float32(1e-12)
+_TINY, _HUGE = np.float32(1e-12), 1e30
+_UNUSUAL, _CLOSE_M = 2.0, 0.5
+"""On a narrow band fading is deep: a surprise must then be this many times the UE's usual distance."""
 
 
 class Average(NamedTuple):
@@ -39,12 +41,20 @@ class Average(NamedTuple):
     """Within this distance, the fading of the latest measurement still holds."""
     los_haste: float
     """In LOS, distances count this many times."""
+    dim_snr: float
+    """Linear SNR of the strongest beam at which noise matters as much as fading."""
+    dim_haste: float
+    """Far below it, distances count this many times: noise needs a longer average."""
+    dim_served_weight: float
+    """And the served beam, whose measurement has far less noise, gains this weight."""
 
 
 class PowerAverage:
     def __init__(self, setup: Setup, average: Average) -> None:
-        self._average = average
-        self._table = UeTable(state=np.zeros((_ROWS, setup.beams), np.float32), unit=0.0)
+        self._average, self._noise = average, float(setup.from_array)
+        self._table = UeTable(
+            state=np.zeros((_ROWS, setup.beams), np.float32), unit=0.0, usual=0.0, unsounded_m=0.0
+        )
 
     @property
     def latest(self) -> np.ndarray:
@@ -59,12 +69,15 @@ class PowerAverage:
         if not unit.all():
             np.copyto(unit, np.maximum(seen.power.max(axis=1), seen.served_power), where=unit == 0)
         scale = 1 / np.where(unit > 0, unit, 1)
-        power = (seen.power[seen.sounded] * scale[seen.sounded, None]).astype(np.float32) ** exponent
-        served = (seen.served_power * scale).astype(np.float32) ** exponent
+        power = np.minimum(seen.power[seen.sounded] * scale[seen.sounded, None], _HUGE).astype(np.float32)
+        served = np.minimum(seen.served_power * scale, _HUGE).astype(np.float32)
         pace_mps = (seen.speed_mps + self._average.creep_mps) * np.where(seen.los, self._average.los_haste, 1)
         return _advance(
             self._table["state"],
-            (seen.sounded, seen.mask, power, seen.served_beam, served),
+            self._table["usual"],
+            self._table["unsounded_m"],
+            (seen.sounded, seen.mask, power**exponent, seen.served_beam, served**exponent),
+            self._noise * scale,
             pace_mps,
             seen.speed_mps,
             elapsed_s,
@@ -73,13 +86,13 @@ class PowerAverage:
         )
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True, inline="always")
-def _add(state: np.ndarray, ue: int, row: int, beam: int, value: float, weight: float) -> None:
+@numba.njit(cache=True, nogil=True, error_model="numpy", inline="always")
+def _add(state: np.ndarray, ue: int, row: int, beam: int, value: float, weight: np.float32) -> None:
     state[ue, row + 1, beam] += weight
     state[ue, row, beam] += (value - state[ue, row, beam]) * weight / (state[ue, row + 1, beam] + _TINY)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True, inline="always")
+@numba.njit(cache=True, nogil=True, error_model="numpy", inline="always")
 def _smooth(state: np.ndarray, ue: int, width_beams: float) -> None:
     """The envelope: the shape under a two-sided exponential window, which also fills unsounded beams."""
     beams, kept = state.shape[2], np.float32(np.exp(-1 / width_beams))
@@ -99,7 +112,10 @@ def _smooth(state: np.ndarray, ue: int, width_beams: float) -> None:
 @numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
 def _advance(
     state: np.ndarray,
+    usual: np.ndarray,
+    unsounded_m: np.ndarray,
     measured: tuple[np.ndarray, ...],
+    noise: np.ndarray,
     pace_mps: np.ndarray,
     speed_mps: np.ndarray,
     elapsed_s: float,
@@ -110,7 +126,14 @@ def _advance(
     beams, row, one = mask.shape[1], 0, np.float32(1)
     scores = np.empty(mask.shape, np.float32)
     for ue in range(len(state)):
-        moved_m = pace_mps[ue] * elapsed_s
+        top = _TINY
+        for beam in range(beams):
+            top = max(top, state[ue, _RECENT, beam])
+        signal = max(top ** (1 / average.exponent) - noise[ue], 0.0)
+        dim = 1 / (1 + (signal / (average.dim_snr * noise[ue])) ** 2) if noise[ue] else 0.0
+        pace = pace_mps[ue] * (1 - dim + dim * average.dim_haste)
+        moved_m = pace * elapsed_s
+        unsounded_m[ue] += moved_m
         kept = one
         if sounded[ue]:
             apart = size = level = count = _TINY
@@ -120,8 +143,12 @@ def _advance(
                 size += known * (power[row, beam] ** 2 + state[ue, _RECENT, beam] ** 2)
                 level += power[row, beam]
                 count += np.float32(mask[ue, beam])
-            kept = np.float32(1 / (1 + (apart / size / average.surprise) ** average.surprise_slope))
-        # The latest measurement fades with the true speed, and has all but gone after one wavelength.
+            distance, limit = apart / size, max(average.surprise, _UNUSUAL * usual[ue])
+            kept = np.float32(1 / (1 + (distance / limit) ** average.surprise_slope))
+            # Only soundings close together tell fading from change.
+            usual[ue] += 0.2 * np.exp(-unsounded_m[ue] / _CLOSE_M) * (min(distance, 2 * limit) - usual[ue])
+            unsounded_m[ue] = 0.0
+        # Fading follows the true speed, with a little creep for whatever else moves.
         fading_mps = speed_mps[ue] + 0.1 * average.creep_mps
         for place, factor in (
             (_RECENT, kept * np.exp(-moved_m / average.recent_m)),
@@ -134,9 +161,12 @@ def _advance(
                 state[ue, place + 1, beam] = max(weight * np.float32(factor), min(weight, _TINY))
 
         beam = served_beam[ue]
-        if served[ue] > 0 and not mask[ue, beam]:
-            _add(state, ue, _RECENT, beam, served[ue], average.served_weight)
-            _add(state, ue, _OLDER, beam, served[ue], average.served_weight)
+        if served[ue] > 0:
+            weight = np.float32(
+                average.served_weight * (not mask[ue, beam]) + dim * average.dim_served_weight
+            )
+            _add(state, ue, _RECENT, beam, served[ue], weight)
+            _add(state, ue, _OLDER, beam, served[ue], weight)
             state[ue, _LATEST, beam], state[ue, _LATEST + 1, beam] = served[ue], one
         if sounded[ue]:
             for beam in range(beams):
@@ -155,8 +185,8 @@ def _advance(
             level += state[ue, _RECENT, beam]
             count += known * state[ue, _ENVELOPE, beam]
         level /= count
-        lasting = np.float32(np.exp(-pace_mps[ue] * lead_s / average.recent_m))
-        coherent = np.float32(np.exp(-min(fading_mps * lead_s / average.coherence_m, 20.0)))
+        lasting = np.float32(np.exp(-pace * lead_s / average.recent_m))
+        coherent = np.float32((1 - dim) * np.exp(-min(fading_mps * lead_s / average.coherence_m, 20.0)))
         top, trend, prior = _TINY, np.float32(average.trend), np.float32(average.shape_weight)
         for beam in range(beams):
             mean = state[ue, _RECENT, beam] + trend * (state[ue, _RECENT, beam] - state[ue, _OLDER, beam])

@@ -14,7 +14,8 @@ from twin.policies.interface import Observation
 from twin.policies.tracker_motion import STATE, Motion, ahead, correct, predict, start
 from twin.ue_table import UeTable
 
-_TRACK = np.dtype([*STATE, ("seen_u", float), ("edge", float), ("lobe_beam", int), ("average_beam", int)])
+_SUMS = [("edge", float), ("edge_squares", float)]
+_TRACK = np.dtype([*STATE, *_SUMS, ("seen_u", float), ("lobe_beam", int), ("average_beam", int)])
 
 
 class Lobe(NamedTuple):
@@ -29,7 +30,7 @@ class Lobe(NamedTuple):
     memory: float
     """Soundings over which the lobe's and the average's picks are compared."""
     gain: float
-    """Log-odds for the lobe, for each unit of relative amplitude that its picks have gained."""
+    """Log-odds for the lobe, for each standard deviation by which its picks have done better."""
     los_odds: float
     """Odds for the lobe before that, in LOS."""
     nlos_odds: float
@@ -40,12 +41,16 @@ class LobeTracker:
         self._motion, self._lobe = motion, lobe
         self._table = UeTable(track=np.zeros((), _TRACK))
 
-    def blend(self, observation: Observation, elapsed_s: float, latest: np.ndarray, scores: np.ndarray) -> None:
+    def blend(
+        self, observation: Observation, elapsed_s: float, latest: np.ndarray, scores: np.ndarray
+    ) -> None:
         """Take in the slot, and mix the slid `latest` [ue, beam] into the average's `scores`."""
         self._table.align(observation.ue, reset=observation.new)
         seen = observation
         context = seen.sounded, seen.los, seen.speed_mps
-        _advance(self._table["track"], latest, context, elapsed_s, seen.lead_s, self._motion, self._lobe, scores)
+        _advance(
+            self._table["track"], latest, context, elapsed_s, seen.lead_s, self._motion, self._lobe, scores
+        )
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -88,6 +93,7 @@ def _advance(
         if sounded[ue]:
             gained = (profile[track.lobe_beam] - profile[track.average_beam]) / top
             track.edge += gained - track.edge / (1 + lobe.memory)
+            track.edge_squares += gained**2 - track.edge_squares / (1 + lobe.memory)
             place, lobe_beams = _centroid(profile, min(lobe.cut, 0.95))
             track.seen_u = (place + 0.5) * width - 1
             noise = (lobe.jitter_beams * width) ** 2 * lobe_beams
@@ -96,7 +102,8 @@ def _advance(
             else:
                 start(track, track.seen_u, noise, speed_mps[ue], motion)
         slide = lobe.slide * (ahead(track, lead_s, motion)[0] - track.seen_u) / width if track.uu > 0 else 0.0
-        odds = (lobe.los_odds if los[ue] else lobe.nlos_odds) * np.exp(min(lobe.gain * track.edge, 20.0))
+        evidence = track.edge / np.sqrt(track.edge_squares + 1e-6)
+        odds = (lobe.los_odds if los[ue] else lobe.nlos_odds) * np.exp(min(lobe.gain * evidence, 20.0))
         trust, best = odds / (1 + odds), -1.0
         track.average_beam = scores[ue].argmax()
         for beam in range(beams):

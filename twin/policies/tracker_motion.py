@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numba
-import numpy as np
 
 STATE = [(name, float) for name in ("u", "rate", "bend", "uu", "ur", "ub", "rr", "rb", "bb")]
 """The three means, then the upper triangle of their covariance. `uu` is zero while there is no track."""

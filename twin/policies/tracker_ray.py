@@ -1,7 +1,7 @@
 """Following the direct ray within a beam, by matching measured amplitudes to the codebook's pattern.
 
 All beams of either codebook are shifts of one power pattern, which repeats every 2 in u. The likelihood of a
-direction is far from Gaussian (flat in a beam's middle, steep at its edges, mirrored in the side lobes), so it
+direction is far from Gaussian (flat in a beam's middle, steep at its edges, mirrored in side lobes), so it
 is multiplied with the filter's prediction on a grid, and the filter takes the product's mean and variance.
 """
 
@@ -69,13 +69,17 @@ class RayTracker:
         offset = (np.arange(beams * _SCORE_STEPS) + 0.5) / _SCORE_STEPS
         u = (codebook.centres_u[0] + offset * 2 / beams + 1) % 2 - 1
         gain = np.abs(codebook.response(u)[:, 0]).astype(float) ** 2
-        gain = gain / gain.max() + ray.scatter * np.exp(-np.minimum(offset, beams - offset) / ray.scatter_beams)
+        gain = gain / gain.max() + ray.scatter * np.exp(
+            -np.minimum(offset, beams - offset) / ray.scatter_beams
+        )
 
         coarse = np.sqrt(gain.reshape(beams * _STEPS, -1).mean(axis=1))
         near = np.arange(_STEPS)[:, None] - _STEPS * np.arange(-_REACH, _REACH + 1)
         self._amplitude = coarse[near % len(coarse)]
         """[step, near beam] of a ray that lies `step` past the centre of the middle beam."""
-        blurred = [gaussian_filter1d(gain**exponent, blur * _SCORE_STEPS, mode="wrap") for blur in _BLUR_BEAMS]
+        blurred = [
+            gaussian_filter1d(gain**exponent, blur * _SCORE_STEPS, mode="wrap") for blur in _BLUR_BEAMS
+        ]
         every = np.arange(_SCORE_STEPS)[:, None] - _SCORE_STEPS * np.arange(2 * beams)
         self._expected = np.stack(blurred, dtype=np.float32)[:, every % len(gain)].copy()
         """[blur, step, beam twice over] the same for the score, past beam 0, when the direction is unsure."""
@@ -99,7 +103,7 @@ class RayTracker:
         _blend(tracks, seen.los, seen.lead_s, self._expected, self._motion, self._ray, scores)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True, inline="always")
+@numba.njit(cache=True, nogil=True, error_model="numpy", inline="always")
 def _match(
     heard: np.ndarray, pattern: np.ndarray, centre: float, spread: float, flat: bool, terms: tuple[float, ...]
 ) -> tuple[float, float, float, float]:
@@ -137,7 +141,7 @@ def _match(
 
 @numba.njit(cache=True, nogil=True, error_model="numpy", inline="always")
 def _hear(heard: np.ndarray, beam: int, amplitude: float, weight: float) -> float:
-    """Write the weighted amplitude, then the weight, wrapped round by `_REACH`. Returns the weighted power."""
+    """Write the weighted amplitude, then the weight, wrapped by `_REACH`. Returns the weighted power."""
     beams = heard.shape[1] - 2 * _REACH
     for place in range((beam + _REACH) % beams, heard.shape[1], beams):
         heard[0, place], heard[1, place] = weight * amplitude, weight
@@ -175,7 +179,10 @@ def _follow(
             for beam in range(beams):
                 weight = 1.0
                 if mask[ue, beam]:
-                    latest[ue, 0, beam], latest[ue, 1, beam] = np.sqrt(max(power[ue, beam] - 1.0, 0.0)), time_s
+                    latest[ue, 0, beam], latest[ue, 1, beam] = (
+                        np.sqrt(max(power[ue, beam] - 1.0, 0.0)),
+                        time_s,
+                    )
                     count += 1
                 else:
                     weight = np.exp((latest[ue, 1, beam] - time_s) * staling)
@@ -196,7 +203,9 @@ def _follow(
         place, residual, jitter = 0.0, np.inf, ray.jitter_beams**2
         if track.uu > 0:
             centre, before = (track.u + 1) / width - 0.5, track.uu / width**2 + jitter
-            place, after, track.level, residual = _match(heard, pattern, centre, np.sqrt(before), False, terms)
+            place, after, track.level, residual = _match(
+                heard, pattern, centre, np.sqrt(before), False, terms
+            )
             correct(track, (place - centre) * width, before * width**2, after * width**2)
             track.u = (track.u + 1) % 2 - 1
         if not sounded[ue]:
