@@ -21,3 +21,8 @@ def staged(target: Path) -> Iterator[Path]:
         (scratch / target.name).replace(target)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def write_whole(target: Path, content: bytes | str) -> None:
+    with staged(target) as scratch:
+        scratch.write_bytes(content.encode() if isinstance(content, str) else content)

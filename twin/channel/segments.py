@@ -51,7 +51,7 @@ class Segments:
     """The segments in use between one site and the UEs."""
 
     def __init__(self, scenario: Scenario, drop: int, site: int, large_scale: LargeScale) -> None:
-        self.length_m = SEGMENT_M[scenario.channel.model]
+        self.length_m = scenario.channel.segment_m or SEGMENT_M[scenario.channel.model]
         self._seed, self._drop, self._site, self._large_scale = scenario.seed, drop, site, large_scale
         self._origin_m = np.array([scenario.sites[site].x_m, scenario.sites[site].y_m])
         self._kept: dict[SegmentId, Segment] = {}

@@ -23,7 +23,7 @@ OBSERVED_SOUNDINGS = 10
 def evaluate_drop(scenario: Scenario, drop: int) -> Iterator[dict[str, Records]]:
     """The records of the scenario's policies on one of its drops."""
     setup = Setup(_without_network(scenario), scenario.radio.beams, scenario.slot_s)
-    rules = Rules(shared_airtime=False, unscored_slots=_unscored_slots(setup))
+    rules = Rules(shared_airtime=False, unscored_slots=observed_slots(setup))
     source = f"drop {drop} of {scenario.name}"
     if scenario.slots <= rules.unscored_slots:
         raise _nothing_to_score(source, rules)
@@ -36,7 +36,7 @@ def evaluate_traces(scenario: Scenario, traces: Sequence[Trace], drop: int) -> I
     setup = trace_setup(scenario, traces)
     rules = Rules(
         shared_airtime=False,
-        unscored_slots=_unscored_slots(setup),
+        unscored_slots=observed_slots(setup),
         has_budget=False,
         labelled=all(trace.los is not None and trace.speed_mps is not None for trace in traces),
     )
@@ -81,7 +81,7 @@ def _without_network(scenario: Scenario) -> Scenario:
     return scenario.model_copy(update={"procedures": procedures, "link": link})
 
 
-def _unscored_slots(setup: Setup) -> int:
+def observed_slots(setup: Setup) -> int:
     """Until the decision on the tenth sounding serves. The same for all policies, to keep them paired."""
     plan = pilot_plan(setup.scenario, setup.beams)
     return (OBSERVED_SOUNDINGS - 1) * plan.period_slots + plan.lead_slots

@@ -70,6 +70,8 @@ class ChannelSettings(Settings):
     """The version of the tables."""
     los: Literal["auto", "los", "nlos", "half"] = "auto"
     """LOS state: from the model's field, forced, or LOS for even UE numbers and NLOS for odd."""
+    segment_m: float | None = Field(None, ge=1, le=10_000)
+    """Distance along a track between renewals of the clusters; by default 20 m in UMa and 10 m in UMi."""
     blockage: bool = False
     """Whether vehicles and pedestrians block rays (model B)."""
     in_car_loss: bool = False

@@ -6,6 +6,7 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from predictor.checkpoint import describe
 from twin.errors import InputError
 from twin.policies.registry import resolve
 from twin.scenario.bundled import bundled_scenarios
@@ -59,7 +60,7 @@ def plan_traces(
     if "policies" not in overrides:
         scenario = scenario.model_copy(update={"policies": open_loop.default_policies(scenario, traces)})
     setup = open_loop.trace_setup(scenario, traces)
-    groups = _grouped(units, open_loop._unscored_slots(setup))
+    groups = _grouped(units, open_loop.observed_slots(setup))
     setting = Setting(scenario, resolve(scenario.policies, scenario), setup.slot_s, trace_groups=groups)
     sha256 = _traces_hash(traces) if path.is_dir() else content_hash(path)
     return setting, {"path": str(path.resolve()), "sha256": sha256, "split": split}
@@ -85,10 +86,15 @@ def _from_dataset(path: Path, overrides: Mapping[str, object], split: str) -> tu
     scenario = load_scenario(dataset.scenario.model_copy(update={"traffic": Scenario().traffic}), overrides)
     if (scenario.radio, scenario.slot_s) != (dataset.scenario.radio, dataset.scenario.slot_s):
         raise InputError(f"{path}: radio and slot_s are part of the data set; make another to change them")
+    responses = any(
+        describe(entry.path).config.architecture.input == "pilots"
+        for entry in resolve(scenario.policies)
+        if entry.source == "checkpoint" and entry.path
+    )
     drops: dict[tuple[int, int], list[Trace]] = {}
     for name in (name for name in SPLITS if split in (name, "all")):
         for place in dataset.plan.drops(name):
-            drops.setdefault(place, []).extend(dataset.part(name, *place))
+            drops.setdefault(place, []).extend(dataset.part(name, *place, responses))
     return scenario, [traces for _, traces in sorted(drops.items()) if traces]
 
 

@@ -1,4 +1,4 @@
-"""Traces in .npz and .mat files: equally long tracks, stacked in arrays."""
+"""Traces in .npz and .mat files: tracks stacked in arrays."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +13,7 @@ from twin.traces.arrays import read_arrays
 from twin.traces.channel import shaped_channel, sounded
 from twin.traces.trace import Trace
 
-_NAMES = ("h", "beam_power", "measured", "mean_power", "los", "speed_mps", "slot_s")
+_NAMES = ("h", "beam_power", "measured", "mean_power", "los", "speed_mps", "slot_s", "slots")
 
 
 def read_array_traces(path: Path, radio: RadioSettings, seed: int) -> list[Trace]:
@@ -46,19 +46,30 @@ def read_array_traces(path: Path, radio: RadioSettings, seed: int) -> list[Trace
     los, speed_mps = (_per_slot(path, arrays, name, *power.shape[:2]) for name in ("los", "speed_mps"))
     checks.check_labels(path, los, speed_mps)
     slot_s = checks.checked_slot_s(path, arrays["slot_s"]) if "slot_s" in arrays else None
+    fields = {
+        "power": power,
+        "measured": measured,
+        "response": response,
+        "mean_power": mean_power,
+        "los": None if los is None else los.astype(bool),
+        "speed_mps": None if speed_mps is None else speed_mps.astype(float),
+    }
     return [
         Trace(
-            name=str(track),
-            power=power[track],
-            measured=None if measured is None else measured[track],
-            response=None if response is None else response[track],
-            mean_power=None if mean_power is None else mean_power[track],
-            los=None if los is None else los[track].astype(bool),
-            speed_mps=None if speed_mps is None else speed_mps[track].astype(float),
+            str(track),
             slot_s=slot_s,
+            **{name: each[track][:slots] for name, each in fields.items() if each is not None},
         )
-        for track in range(len(power))
+        for track, slots in enumerate(_lengths(path, arrays, *power.shape[:2]))
     ]
+
+
+def _lengths(path: Path, arrays: dict[str, np.ndarray], tracks: int, longest: int) -> list[int]:
+    """`slots[track]` marks where the padding of a shorter track begins."""
+    slots = arrays.get("slots", np.full(tracks, longest)).ravel()
+    if len(slots) != tracks or not np.isin(slots, np.arange(1, longest + 1)).all():
+        raise InputError(f"{path}: slots must give each of the {tracks} tracks a length from 1 to {longest}")
+    return slots.astype(int).tolist()
 
 
 def _floats(values: np.ndarray) -> np.ndarray:

@@ -1,0 +1,132 @@
+"""The commands that make data sets and models."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from cli import options
+
+Folder = Annotated[Path, Option("--out", metavar="DIR", help="A new folder.")]
+
+
+def dataset(
+    scenario: Annotated[
+        str,
+        Argument(
+            metavar="SCENARIO", help="A YAML file, a bundled name, or `training`: the shipped model's data."
+        ),
+    ],
+    out: Folder,
+    assignments: options.Assignments = None,
+    seed: options.Seed = None,
+    fewest_tracks: Annotated[
+        int, Option(metavar="N", min=0, help="Leave out beams that end fewer tracks; the paper uses 700.")
+    ] = 0,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Store a scenario's tracks, split for training, validation and testing."""
+    from cli.progress import progress_bar
+    from twin.datasets.write import load_plan, write_dataset
+    from twin.scenario.load import parse_settings
+
+    plan = load_plan(scenario, parse_settings(assignments or []) | ({} if seed is None else {"seed": seed}))
+    with progress_bar() as progress:
+        write_dataset(plan, out, fewest_tracks, workers, scheduler, progress)
+    print(f"Data set: {out}")
+
+
+def train(
+    out: Annotated[
+        Path, Option("--out", metavar="DIR", help="The checkpoint. Repeat a killed run to resume it.")
+    ],
+    preset: Annotated[
+        str | None, Option(metavar="NAME", help="compact (the default), gpt2 or paper.")
+    ] = None,
+    data: Annotated[
+        str | None,
+        Option(metavar="PATH", help="A data set, trace file or scenario; by default the preset's own."),
+    ] = None,
+    variant: Annotated[
+        str | None, Option(metavar="NAME", help="A baseline or ablation, such as cnn-lstm or no-moe.")
+    ] = None,
+    start: Annotated[
+        str | None, Option("--from", metavar="CHECKPOINT", help="Fine-tune a folder, or cat-moeformer.")
+    ] = None,
+    pretrained: Annotated[
+        str | None, Option(metavar="GPT2", help="A folder or Hugging Face name for the backbone, or `none`.")
+    ] = None,
+    max_steps: Annotated[int | None, Option(metavar="N", help="The most steps in each stage.")] = None,
+    assignments: options.Assignments = None,
+    seed: Annotated[
+        int | None, Option(metavar="N", help="Seed of the first weights and the batches.")
+    ] = None,
+) -> None:
+    """Train a predictor in the paper's three stages.
+
+    --set takes architecture.* and recipe.* keys, and those of the data's scenario.
+    """
+    from cli.training_log import training_log
+    from twin.learning.train import train
+    from twin.scenario.load import parse_settings
+
+    overrides = parse_settings(assignments or []) | ({} if seed is None else {"recipe.seed": seed})
+    if pretrained:
+        overrides["recipe.pretrained"] = None if pretrained == "none" else pretrained
+    with training_log() as report:
+        checkpoint = train(
+            out,
+            preset,
+            data,
+            variant=variant,
+            start=start,
+            max_steps=max_steps,
+            overrides=overrides,
+            report=report,
+        )
+    print(f"{checkpoint.label}: {out}")
+
+
+def export(
+    checkpoint: Annotated[str, Argument(metavar="CHECKPOINT", help="A folder, or cat-moeformer.")],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="By default the checkpoint's folder, where runs then use it.")
+    ] = None,
+) -> None:
+    """Write a checkpoint as ONNX."""
+    from predictor.export import export_checkpoint
+
+    for path in export_checkpoint(checkpoint, out):
+        print(path)
+
+
+def reproduce(
+    out: Annotated[
+        Path, Option("--out", metavar="DIR", help="Repeat the command to go on where it stopped.")
+    ],
+    scale: Annotated[str, Option(metavar="NAME", help="laptop (two cores) or full (a GPU).")] = "laptop",
+    parts: Annotated[
+        list[str] | None,
+        Option("--part", metavar="NAME", help="tables, depth, layers, pretraining or paper; by default all."),
+    ] = None,
+    assignments: options.Assignments = None,
+    workers: options.Workers = None,
+    estimate_only: Annotated[
+        bool, Option("--estimate-only", help="Stop after the estimate of time.")
+    ] = False,
+) -> None:
+    """Train the paper's models, baselines and ablations, and write its tables and figures.
+
+    --set takes the keys of `twin train`, such as radio.codebook=literal, for every run.
+    """
+    from cli.progress import progress_bar
+    from twin.reproduction.run import Reproduction
+    from twin.scenario.load import parse_settings
+
+    reproduction = Reproduction(out, scale, parts or [], parse_settings(assignments or []), workers)
+    print(reproduction.estimate(), flush=True)
+    if not estimate_only:
+        with progress_bar("Training") as progress:
+            tables = reproduction.carry_out(progress)
+        print(f"{tables}\nTables and figures: {out}")

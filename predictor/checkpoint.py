@@ -1,0 +1,103 @@
+"""A checkpoint's folder and its `config.json`. Nothing here imports PyTorch."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from predictor.config import Architecture, Recipe
+from predictor.errors import InputError
+
+SHIPPED = Path(__file__).parent / "weights" / "compact"
+CONFIG, WEIGHTS = "config.json", "model.safetensors"
+FORMAT = 1
+
+RadioSetup = dict[str, int | float | str]
+
+
+class Config(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    format: Literal[1] = 1
+    preset: str
+    architecture: Architecture
+    radio: RadioSetup
+    """What the model was trained for. Measured powers give only `beams`."""
+    recipe: Recipe
+    data: dict[str, Any]
+    """Where the examples came from, with their seeds."""
+    history: list[dict[str, Any]] = []
+    """The validation figures of each epoch."""
+    weights_sha256: str = ""
+
+
+@dataclass(frozen=True)
+class CheckpointInfo:
+    folder: Path
+    config: Config
+
+    @property
+    def sha256(self) -> str:
+        return self.config.weights_sha256
+
+    @property
+    def label(self) -> str:
+        backbone = self.config.architecture.backbone
+        plain = {"none": "CNN", "lstm": "CNN+LSTM", "gpt2": "CNN+GPT-2"}[backbone]
+        shape = self.config.architecture
+        name = "CAT-MoEformer" if backbone == "gpt2" and (shape.has_experts or shape.context) else plain
+        return f"{name} ({self.config.preset})"
+
+    def check_radio(self, radio: RadioSetup) -> None:
+        """Refuse to serve a set-up that differs from the trained one in anything that both state."""
+        for key, trained in self.config.radio.items():
+            if radio.get(key, trained) != trained:
+                name = "the shipped model" if self.folder == SHIPPED else str(self.folder)
+                start = "cat-moeformer" if self.folder == SHIPPED else self.folder
+                raise InputError(
+                    f"{name} was trained for {key} = {trained}, not {radio[key]}; choose another --policy, "
+                    f"or fine-tune it with `twin train --from {start} --data SOURCE --out DIR`"
+                )
+
+
+def find_checkpoint(name: str | Path) -> Path:
+    """A folder, or `cat-moeformer` for the shipped weights."""
+    return SHIPPED if name == "cat-moeformer" else Path(name).expanduser()
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+_checked: dict[tuple[Path, int, int], str] = {}
+
+
+def describe(folder: Path) -> CheckpointInfo:
+    """Read a checkpoint's config, and make sure that the weights are the ones it describes."""
+    for name in (CONFIG, WEIGHTS):
+        if not (folder / name).is_file():
+            raise InputError(f"{folder}: has no {name}; give a folder that `twin train` has finished")
+    try:
+        config = Config.model_validate_json((folder / CONFIG).read_text("utf-8-sig", errors="replace"))
+    except ValidationError as error:
+        problem = min(error.errors(), key=lambda found: found["loc"] != ("format",))
+        if problem["loc"] == ("format",):
+            raise InputError(
+                f"{folder}: has format {problem['input']}, not {FORMAT}; upgrade twin"
+            ) from error
+        place = ".".join(map(str, problem["loc"])) or "syntax"
+        raise InputError(
+            f"{folder / CONFIG}: is damaged or not twin's ({place}: {problem['msg']}); restore it or train again"
+        ) from error
+    status = (folder / WEIGHTS).stat()
+    stamp = (folder.resolve(), status.st_size, status.st_mtime_ns)
+    if stamp not in _checked:
+        _checked[stamp] = file_sha256(folder / WEIGHTS)
+    if _checked[stamp] != config.weights_sha256:
+        raise InputError(
+            f"{folder / WEIGHTS}: does not match the hash in {CONFIG}; restore it or train again"
+        )
+    return CheckpointInfo(folder, config)

@@ -1,0 +1,194 @@
+"""What a model is made of, how it is trained, and the presets of both."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+
+EXPERTS = 4
+"""LOS slow, LOS fast, NLOS slow and NLOS fast, in that order."""
+FULL_SPEED_MPS = 120 / 3.6
+"""Speeds are given to the network in this unit. Half of it parts slow from fast."""
+LONGEST_HORIZON_S = 0.64
+"""Gaps and horizons are trained up to here. Longer ones count as this long."""
+HEARD_DECAY = 0.85
+"""Between soundings, each slot discounts the power that was heard on the served beams by this."""
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Architecture(_Frozen):
+    """The defaults are the `compact` preset."""
+
+    input: Literal["power", "pilots"] = "power"
+    """Despread powers, each frame passing the backbone once; or windows of raw pilots, as in the paper."""
+    beams: int = Field(32, ge=2, le=512)
+    subbands: int = Field(4, ge=4, le=4)
+    subcarriers: int = Field(60, ge=4, le=1024)
+    channels: tuple[int, int, int] = (8, 8, 16)
+    squeeze: int = Field(4, ge=0)
+    """Reduction ratio of the SE block; 0 leaves the block out."""
+    pooling: Literal["beams", "flatten", "global"] = "beams"
+    """Features stay with their beams and one head scores each; or a linear classifier follows flattening
+    or the paper's global pooling."""
+    features: int = Field(64, ge=1, le=4096)
+    context: int = Field(8, ge=0, le=4096)
+    """Width of the context encoder; 0 leaves out it and the gate, and weighs the experts equally."""
+    backbone: Literal["gpt2", "lstm", "none"] = "gpt2"
+    width: int = Field(48, ge=1, le=2048)
+    heads: int = Field(2, ge=1, le=64)
+    expansion: int = Field(2, ge=1, le=8)
+    layers: int = Field(4, ge=1, le=24)
+    moe_layers: int = Field(3, ge=0)
+    """How many of the upper blocks have experts."""
+    routing: Literal["top1", "soft"] = "top1"
+    """One expert, trained in the paper's three stages; or a blend of all, trained end to end."""
+    window: int = Field(8, ge=2, le=256)
+    """Frames that attention spans."""
+    positions: int = Field(8, ge=2, le=1024)
+    dropout: float = Field(0.0, ge=0, lt=1)
+    head_dropout: float = Field(0.0, ge=0, lt=1)
+    classes: tuple[int, ...] | None = None
+    """The beams that a classifier may choose, after the paper's rare-beam filter; by default all."""
+
+    @property
+    def has_experts(self) -> bool:
+        return self.backbone == "gpt2" and self.moe_layers > 0
+
+    @property
+    def has_gate(self) -> bool:
+        return self.has_experts and self.context > 0
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.input == "pilots" and self.pooling == "beams":
+            raise ValueError("raw pilots mix the beams: use pooling 'flatten' or 'global'")
+        if self.classes is not None and (
+            self.pooling == "beams" or not set(self.classes) <= set(range(self.beams))
+        ):
+            raise ValueError("classes must be among the beams, and need pooling 'flatten' or 'global'")
+        if self.width % self.heads or self.moe_layers > self.layers or self.window > self.positions:
+            raise ValueError("heads must divide width, moe_layers fit in layers, and window in positions")
+        if not all(1 <= count <= 1024 for count in self.channels):
+            raise ValueError("channels must be from 1 to 1024")
+        return self
+
+
+class Recipe(_Frozen):
+    """The defaults trained the shipped weights."""
+
+    seed: int = Field(1_000_000, ge=0)
+    pretrained: str | None = None
+    """A Hugging Face name or a folder with the GPT-2 that the backbone starts from."""
+    steps: tuple[PositiveInt, NonNegativeInt, NonNegativeInt] = (13_000, 120, 200)
+    """The most that each stage may take."""
+    batch: int = Field(48, ge=1)
+    """Sequences in a step."""
+    frames: int = Field(32, ge=1)
+    """Soundings in a sequence."""
+    irregular: bool = True
+    """Varied periods, subsets of beams, power-only reports and wrong context; otherwise the paper's task."""
+    muon: bool = True
+    """Muon for the hidden matrices in stage 1. All else uses AdamW, as the paper does throughout."""
+    learning_rate: float = Field(6e-3, gt=0)
+    backbone_learning_rate: float | None = Field(None, gt=0)
+    """A lower rate in stage 1 that spares pretrained blocks."""
+    gate_learning_rate: float = Field(3e-2, gt=0)
+    head_learning_rate: float = Field(2e-4, gt=0)
+    expert_learning_rate: float = Field(5e-5, gt=0)
+    weight_decay: float = Field(1e-4, ge=0)
+    frozen_layers: int = Field(0, ge=0)
+    """Lower blocks that never train, as in the paper's depth study."""
+    restart_steps: int | None = Field(None, ge=1)
+    """Length of a cosine cycle; by default the whole stage."""
+    epoch_steps: int = Field(650, ge=1)
+    """Steps between validations and saves."""
+    validation_sequences: int = Field(1152, ge=1)
+    """Drawn once. A run of very few steps draws no more than it trains on."""
+    patience: int = Field(10, ge=1)
+    """Epochs without a better validation loss that end a stage."""
+
+
+GPT2 = "openai-community/gpt2"
+_GPT2_BLOCKS = {"width": 768, "heads": 12, "expansion": 4, "window": 10, "positions": 1024, "dropout": 0.1}
+# An epoch of the paper is 44,800 tracks.
+_PAPER_EPOCH = 700
+
+PRESETS: dict[str, tuple[Architecture, Recipe]] = {
+    "compact": (Architecture(), Recipe()),
+    "gpt2": (
+        Architecture.model_validate(_GPT2_BLOCKS),
+        Recipe(
+            pretrained=GPT2,
+            muon=False,
+            steps=(1200, 60, 60),
+            batch=12,
+            frames=16,
+            learning_rate=1e-3,
+            backbone_learning_rate=1e-4,
+            epoch_steps=200,
+            validation_sequences=288,
+        ),
+    ),
+    "paper": (
+        Architecture.model_validate(
+            _GPT2_BLOCKS
+            | {
+                "input": "pilots",
+                "channels": (32, 64, 128),
+                "squeeze": 16,
+                "pooling": "global",
+                "features": 256,
+                "context": 32,
+                "head_dropout": 0.2,
+            }
+        ),
+        Recipe(
+            pretrained=GPT2,
+            muon=False,
+            steps=(200 * _PAPER_EPOCH, 20 * _PAPER_EPOCH, 200 * _PAPER_EPOCH),
+            batch=64,
+            frames=10,
+            irregular=False,
+            learning_rate=1e-4,
+            gate_learning_rate=1e-2,
+            restart_steps=10 * _PAPER_EPOCH,
+            epoch_steps=_PAPER_EPOCH,
+            validation_sequences=9600,
+        ),
+    ),
+}
+
+_PLAIN: dict[str, object] = {"architecture.moe_layers": 0, "architecture.context": 0}
+
+VARIANTS: dict[str, dict[str, object]] = {
+    "cnn": _PLAIN | {"architecture.backbone": "none"},
+    "cnn-lstm": _PLAIN | {"architecture.backbone": "lstm"},
+    "cnn-gpt2": _PLAIN,
+    "no-moe": {"architecture.moe_layers": 0},
+    "no-context": {"architecture.context": 0},
+    "no-se": {"architecture.squeeze": 0},
+    "end-to-end": {"architecture.routing": "soft"},
+    "global-pooling": {"architecture.pooling": "global"},
+    "kept-position": {"architecture.pooling": "flatten"},
+    **{
+        f"depth-{layers}": {
+            "architecture.layers": layers,
+            "architecture.moe_layers": min(layers, 4),
+            "recipe.frozen_layers": max(0, layers - 4),
+        }
+        for layers in (2, 4, 8, 12)
+    },
+    **{f"moe-{layers}": {"architecture.moe_layers": layers} for layers in (1, 2, 3, 4)},
+}
+"""The paper's baselines (IV-B), ablations (IV-C) and studies (IV-D), as changes to any preset."""
+
+FINE_TUNING: dict[str, object] = {
+    "pretrained": None,
+    "steps": (1500, 50, 100),
+    "epoch_steps": 50,
+    "restart_steps": None,
+    "validation_sequences": 384,
+}
+"""Changes to a checkpoint's own recipe when training goes on from it."""

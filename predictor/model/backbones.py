@@ -1,0 +1,133 @@
+"""Temporal backbones: GPT-2 blocks with experts, eqs. (24) to (27), and those of the baselines."""
+
+import torch
+from torch import Tensor, nn
+
+from predictor.config import EXPERTS, Architecture
+from predictor.model.experts import Experts, Route
+from predictor.model.frames import Tensors
+
+_HIDDEN = -1e4
+
+
+class Block(nn.Module):
+    """A pre-norm GPT-2 block, under GPT-2's own names."""
+
+    def __init__(self, architecture: Architecture, experts: int) -> None:
+        super().__init__()
+        width, self.heads = architecture.width, architecture.heads
+        self.ln_1, self.ln_2 = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.c_attn, self.c_proj = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.mlp, self.dropout = Experts(architecture, experts), nn.Dropout(architecture.dropout)
+
+    def forward(
+        self, tokens: Tensor, bias: Tensor, past: Tensor | None, route: Route
+    ) -> tuple[Tensor, Tensor]:
+        """New tokens [token, width], and the keys and values [ue, 2 x head, frame, size] seen so far."""
+        frames, size = bias.shape[2], tokens.shape[1] // self.heads
+        projected = self.c_attn(self.ln_1(tokens)).view(-1, frames, 3 * self.heads, size).transpose(1, 2)
+        query, seen = projected.split([self.heads, 2 * self.heads], dim=1)
+        if past is not None:
+            seen = torch.cat([past, seen], dim=2)
+        key, value = seen.split([self.heads, self.heads], dim=1)
+        attention = (query @ key.transpose(2, 3) * size**-0.5 + bias).softmax(dim=-1)
+        tokens = tokens + self.dropout(self.c_proj((attention @ value).transpose(1, 2).reshape(tokens.shape)))
+        return tokens + self.dropout(self.mlp(self.ln_2(tokens), route)), seen
+
+
+class Backbone(nn.Module):
+    """The CNN baseline's: each frame stands alone."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+
+    def blank(self) -> dict[str, tuple[int, ...]]:
+        return {}
+
+    def stream(self, tokens: Tensor, memory: Tensors, route: Route) -> tuple[Tensor, Tensors]:
+        """States [ue, frame, width] of new frames that follow those in the memory, and the new memory."""
+        return self.window(tokens, torch.ones_like(tokens[..., 0]), route), {}
+
+    def window(self, tokens: Tensor, filled: Tensor, route: Route) -> Tensor:
+        """States of a window that stands alone. `filled` [ue, frame] is 0 before a UE's first frame."""
+        return nn.functional.layer_norm(tokens, tokens.shape[-1:])
+
+
+class Lstm(Backbone):
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__(architecture)
+        self.cells = nn.ModuleList(nn.LSTMCell(architecture.width, architecture.width) for _ in range(2))
+
+    def blank(self) -> dict[str, tuple[int, ...]]:
+        return {"lstm": (2 * len(self.cells), self.architecture.width)}
+
+    def stream(self, tokens: Tensor, memory: Tensors, route: Route) -> tuple[Tensor, Tensors]:
+        states, carried = self._run(tokens, torch.ones_like(tokens[..., 0]), memory["lstm"])
+        return states, {"lstm": carried}
+
+    def window(self, tokens: Tensor, filled: Tensor, route: Route) -> Tensor:
+        return self._run(tokens, filled, tokens.new_zeros(tokens.shape[0], *self.blank()["lstm"]))[0]
+
+    def _run(self, tokens: Tensor, filled: Tensor, carried: Tensor) -> tuple[Tensor, Tensor]:
+        states = []
+        for token, present in zip(tokens.unbind(1), filled.unbind(1), strict=True):
+            parts = list(carried.unbind(1))
+            for layer, cell in enumerate(self.cells):
+                pair = slice(2 * layer, 2 * layer + 2)
+                parts[pair] = cell(token, tuple(parts[pair]))
+                token = parts[2 * layer]
+            carried = torch.stack(parts, dim=1) * present[:, None, None]
+            states.append(token)
+        # The residual gives the LSTM the direct path from frame to head that the transformer has.
+        return super().window(tokens + torch.stack(states, dim=1), filled, Route()), carried
+
+
+class Gpt2(Backbone):
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__(architecture)
+        plain = architecture.layers - architecture.moe_layers
+        self.wpe = nn.Embedding(architecture.positions, architecture.width)
+        nn.init.normal_(self.wpe.weight, std=0.02)
+        self.h = nn.ModuleList(
+            Block(architecture, 1 if i < plain else EXPERTS) for i in range(architecture.layers)
+        )
+        self.ln_f = nn.LayerNorm(architecture.width)
+
+    def blank(self) -> dict[str, tuple[int, ...]]:
+        shape = self.architecture
+        past = (2 * shape.heads, shape.window - 1, shape.width // shape.heads)
+        return {"count": (1,)} | {f"past_{layer}": past for layer in range(shape.layers)}
+
+    def stream(self, tokens: Tensor, memory: Tensors, route: Route) -> tuple[Tensor, Tensors]:
+        # Positions count a UE's frames until the window is full. Order within it comes from a recency bias.
+        remembered, frames, heads = self.architecture.window - 1, tokens.shape[1], self.architecture.heads
+        place = torch.arange(-remembered, frames, device=tokens.device)
+        lag = place[remembered:, None] - place
+        slope = 2.0 ** (-4 * torch.arange(heads, device=tokens.device) / heads)
+        bias = torch.where((lag >= 0) & (lag <= remembered), -slope[:, None, None] * lag, _HIDDEN)
+        bias = bias + torch.where(place + memory["count"] >= 0, 0.0, _HIDDEN)[:, None, None]
+        position = (memory["count"] + place[remembered:]).clamp(max=remembered)
+        pasts = [memory[f"past_{layer}"] for layer in range(len(self.h))]
+        states, seen = self._run(tokens, position, bias, list(pasts), route)
+        kept = {f"past_{layer}": each[:, :, -remembered:] for layer, each in enumerate(seen)}
+        return states, {"count": (memory["count"] + frames).clamp(max=remembered)} | kept
+
+    def window(self, tokens: Tensor, filled: Tensor, route: Route) -> Tensor:
+        place = torch.arange(tokens.shape[1], device=tokens.device)
+        bias = torch.where((place[:, None] >= place) & (filled[:, None, None] > 0), 0.0, _HIDDEN)
+        return self._run(tokens, (filled.cumsum(dim=1) - 1).clamp_min(0), bias, [None] * len(self.h), route)[
+            0
+        ]
+
+    def _run(
+        self, tokens: Tensor, position: Tensor, bias: Tensor, pasts: list[Tensor | None], route: Route
+    ) -> tuple[Tensor, list[Tensor]]:
+        flat, seen = (tokens + self.wpe(position.long())).flatten(0, 1), []
+        for block, past in zip(self.h, pasts, strict=True):
+            flat, keys_and_values = block(flat, bias, past, route)
+            seen.append(keys_and_values)
+        return self.ln_f(flat).view(tokens.shape), seen
+
+
+BACKBONES: dict[str, type[Backbone]] = {"none": Backbone, "lstm": Lstm, "gpt2": Gpt2}

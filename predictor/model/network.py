@@ -1,0 +1,77 @@
+"""CAT-MoEformer, eq. (13). Its baselines and ablations are settings of this one class."""
+
+import torch
+from torch import Tensor, nn
+
+from predictor.config import EXPERTS, FULL_SPEED_MPS, Architecture
+from predictor.model.backbones import BACKBONES
+from predictor.model.experts import Gate, Route, Routing, scene
+from predictor.model.frames import Forecast, Frames, Moment, Tensors
+from predictor.model.heads import BeamScorer, Classifier
+from predictor.model.pilot_front import PilotFront
+from predictor.model.power_front import PowerFront
+
+
+class CatMoeformer(nn.Module):
+    """`observe` runs once for each sounding, and `predict` for each slot. No statistic crosses UEs."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture, self.windowed = architecture, architecture.input == "pilots"
+        self.front = PilotFront(architecture) if self.windowed else PowerFront(architecture)
+        self.context = (
+            nn.Linear(2 if self.windowed else 4, architecture.context) if architecture.context else None
+        )
+        self.project = nn.Linear(architecture.features + architecture.context, architecture.width)
+        self.gate = Gate() if architecture.has_gate else None
+        self.backbone = BACKBONES[architecture.backbone](architecture)
+        self.head = BeamScorer(architecture) if architecture.pooling == "beams" else Classifier(architecture)
+
+    def blank_memory(self, ues: int) -> Tensors:
+        shapes = self.front.blank() | ({} if self.windowed else self.backbone.blank()) | self.head.blank()
+        return {name: self.project.weight.new_zeros(ues, *shape) for name, shape in shapes.items()}
+
+    def observe(
+        self, frames: Frames, memory: Tensors, routing: Routing | None = None
+    ) -> tuple[Tensors, Tensors]:
+        """The outlook after each new frame (with raw pilots, after the last only), and the new memory."""
+        features, details, kept = self.front(frames, memory)
+        los, speed_mps = frames.los, frames.speed_mps
+        if self.windowed:
+            los, speed_mps = (each[:, -1:].expand(-1, features.shape[1]) for each in (los, speed_mps))
+        if self.context is not None:
+            features = torch.cat([features, self.context(self._context(los, speed_mps))], dim=-1)
+        tokens = self.project(features)
+        route, expert = self._route(los, speed_mps, routing or self.architecture.routing)
+        if self.windowed:
+            states, expert = self.backbone.window(tokens, kept["filled"], route)[:, -1:], expert[:, -1:]
+        else:
+            states, backbone_kept = self.backbone.stream(tokens, memory, route)
+            kept |= backbone_kept
+        outlook, head_kept = self.head(states, details, memory)
+        return outlook | {"expert": expert}, kept | head_kept
+
+    def predict(self, outlook: Tensors, moment: Moment, heard: Tensor) -> tuple[Forecast, Tensor]:
+        """One decision for each row of an outlook, and the sums [row, 2, beam] of what has been heard."""
+        return self.head.predict(outlook, moment, heard)
+
+    def gate_logits(self, los: Tensor, speed_mps: Tensor) -> Tensor:
+        """[..., expert]"""
+        if self.gate is None:
+            return los.new_zeros(*los.shape, EXPERTS)
+        # Beyond the range that it was taught, a gate's choice would be arbitrary.
+        return self.gate(torch.stack([los, (speed_mps / FULL_SPEED_MPS).clamp(0.0, 1.0)], dim=-1)).float()
+
+    def _context(self, los: Tensor, speed_mps: Tensor) -> Tensor:
+        speed = (speed_mps / FULL_SPEED_MPS).clamp(0, 3)
+        # Fading lasts from one sounding to the next only at walking speed, which a linear scale cannot show.
+        slowness = [] if self.windowed else [1 / (1 + speed_mps * 5), 1 / (1 + speed_mps / 3)]
+        return torch.stack([los, speed, *slowness], dim=-1)
+
+    def _route(self, los: Tensor, speed_mps: Tensor, routing: Routing) -> tuple[Route, Tensor]:
+        """The route of the tokens, and each one's expert, or -1 where they are blended or there are none."""
+        logits = self.gate_logits(los, speed_mps)
+        if self.gate is None or routing == "soft":
+            return Route(weights=logits.softmax(dim=-1).flatten(0, 1)), torch.full_like(los, -1).long()
+        expert = scene(los, speed_mps) if routing == "scene" else logits.argmax(dim=-1)
+        return Route.one_each(expert.flatten()), expert

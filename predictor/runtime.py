@@ -1,0 +1,75 @@
+"""Running a checkpoint on NumPy arrays: in ONNX Runtime where it has been exported, otherwise in PyTorch."""
+
+import os
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+import numpy as np
+
+from predictor.checkpoint import CheckpointInfo
+from predictor.errors import InputError
+
+GRAPHS = ("observe.onnx", "predict.onnx")
+Arrays = dict[str, np.ndarray]
+
+
+class Runtime(ABC):
+    """The steps of `predictor.steps`. It holds no state of any UE."""
+
+    blank: Arrays
+    """One UE's `memory_*` and `outlook_*` before its first sounding."""
+
+    @abstractmethod
+    def observe(self, inputs: Arrays) -> Arrays: ...
+
+    @abstractmethod
+    def predict(self, inputs: Arrays) -> Arrays: ...
+
+
+class OnnxRuntime(Runtime):
+    def __init__(self, folder: Path) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "0"))
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.log_severity_level = 3
+        try:
+            self._observe, self._predict = sessions = [
+                onnxruntime.InferenceSession(folder / name, options, ["CPUExecutionProvider"])
+                for name in GRAPHS
+            ]
+        except Exception as error:  # ONNX Runtime's errors share no base class of their own.
+            raise InputError(f"{folder}: has a damaged .onnx file; delete it, or export again") from error
+        self.hashes = {each.get_modelmeta().custom_metadata_map.get("weights_sha256") for each in sessions}
+        self._names = {each: [output.name for output in each.get_outputs()] for each in sessions}
+        self.blank = {
+            given.name: np.zeros(given.shape[1:], np.float32)
+            for each in sessions
+            for given in each.get_inputs()
+            if given.name.startswith(("memory_", "outlook_"))
+        }
+
+    def observe(self, inputs: Arrays) -> Arrays:
+        return dict(zip(self._names[self._observe], self._observe.run(None, inputs), strict=True))
+
+    def predict(self, inputs: Arrays) -> Arrays:
+        return dict(zip(self._names[self._predict], self._predict.run(None, inputs), strict=True))
+
+
+_loaded: dict[tuple[Path, str], Runtime] = {}
+
+
+def load_runtime(checkpoint: CheckpointInfo) -> Runtime:
+    """Loaded once in a process. Graphs that were exported from other weights are passed over."""
+    key = (checkpoint.folder, checkpoint.sha256)
+    if key not in _loaded:
+        exported = all((checkpoint.folder / name).is_file() for name in GRAPHS)
+        graphs = OnnxRuntime(checkpoint.folder) if exported else None
+        if graphs is not None and graphs.hashes == {checkpoint.sha256}:
+            _loaded[key] = graphs
+        else:
+            from predictor.torch_runtime import TorchRuntime
+
+            _loaded[key] = TorchRuntime(checkpoint)
+    return _loaded[key]

@@ -1,0 +1,59 @@
+"""The model as the two steps of a closed loop, on plain named tensors, for PyTorch and for ONNX alike."""
+
+import torch
+from torch import nn
+
+from predictor.model.frames import Frames, Moment, Tensors
+from predictor.model.network import CatMoeformer
+
+
+class Observe(nn.Module):
+    """One sounding for each UE, with its `memory_*`, to its `outlook_*` and its `next_memory_*`."""
+
+    def __init__(self, model: CatMoeformer) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, inputs: Tensors) -> Tensors:
+        frames = Frames(*(inputs[name].unsqueeze(1) for name in Frames._fields))
+        outlook, memory = self.model.observe(frames, _without("memory_", inputs))
+        outputs = {"expert": outlook.pop("expert").squeeze(1)}
+        outputs |= {f"outlook_{name}": each.squeeze(1) for name, each in outlook.items()}
+        return outputs | {f"next_memory_{name}": each for name, each in memory.items()}
+
+    def example(self, ues: int) -> Tensors:
+        shape = self.model.architecture
+        signal = (2, shape.subcarriers, shape.beams) if self.model.windowed else (shape.subbands, shape.beams)
+        sizes = dict(zip(Frames._fields, (signal, (shape.beams,), (), (), ()), strict=True))
+        inputs = {name: self.model.project.weight.new_ones(ues, *size) for name, size in sizes.items()}
+        return inputs | {f"memory_{name}": each for name, each in self.model.blank_memory(ues).items()}
+
+
+class Predict(nn.Module):
+    """Each UE's `outlook_*`, `heard` and the fields of `Moment`, to a forecast and `next_heard`."""
+
+    def __init__(self, model: CatMoeformer) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, inputs: Tensors) -> Tensors:
+        moment = Moment(*(inputs[name] for name in Moment._fields))
+        forecast, heard = self.model.predict(_without("outlook_", inputs), moment, inputs["heard"])
+        return {
+            "scores": forecast.logits,
+            "probabilities": (forecast.logits * forecast.sharpness[:, None]).softmax(dim=-1),
+            "avoidable_loss_db": forecast.avoidable_loss_db,
+            "next_heard": heard,
+        }
+
+    def example(self, ues: int) -> Tensors:
+        observe, weight = Observe(self.model), self.model.project.weight
+        with torch.no_grad():
+            outputs = observe(observe.example(ues))
+        inputs = {name: weight.new_ones(ues) for name in Moment._fields}
+        inputs["heard"] = weight.new_zeros(ues, 2, self.model.architecture.beams)
+        return inputs | {name: each.clone() for name, each in outputs.items() if name.startswith("outlook_")}
+
+
+def _without(prefix: str, tensors: Tensors) -> Tensors:
+    return {name.removeprefix(prefix): each for name, each in tensors.items() if name.startswith(prefix)}

@@ -1,0 +1,37 @@
+"""Any checkpoint in PyTorch, on a GPU if there is one."""
+
+import numpy as np
+import torch
+
+from predictor.checkpoint import CheckpointInfo
+from predictor.devices import best_device, mixed_precision
+from predictor.runtime import Arrays, Runtime
+from predictor.steps import Observe, Predict
+from predictor.weights import load_model
+
+
+class TorchRuntime(Runtime):
+    def __init__(self, checkpoint: CheckpointInfo) -> None:
+        self._device = best_device()
+        model = load_model(checkpoint).to(self._device)
+        self._observe, self._predict = Observe(model), Predict(model)
+        self._precision = mixed_precision(self._device, model.architecture.width)
+        self.blank = {
+            name: np.zeros(each.shape[1:], np.float32)
+            for name, each in (self._observe.example(1) | self._predict.example(1)).items()
+            if name.startswith(("memory_", "outlook_"))
+        }
+
+    def observe(self, inputs: Arrays) -> Arrays:
+        return self._run(self._observe, inputs)
+
+    def predict(self, inputs: Arrays) -> Arrays:
+        return self._run(self._predict, inputs)
+
+    def _run(self, step: torch.nn.Module, inputs: Arrays) -> Arrays:
+        with torch.inference_mode(), self._precision:
+            outputs = step({name: torch.tensor(each, device=self._device) for name, each in inputs.items()})
+        return {
+            name: (each.float() if each.is_floating_point() else each).cpu().numpy().copy()
+            for name, each in outputs.items()
+        }

@@ -1,0 +1,109 @@
+"""The training loop: stages, validation, early stopping and resuming."""
+
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import torch
+
+from predictor.config import Recipe
+from predictor.devices import best_device, mixed_precision
+from predictor.errors import InputError
+from predictor.examples import Examples
+from predictor.model.frames import Tensors
+from predictor.model.network import CatMoeformer
+from predictor.training.objective import objective, routing_loss
+from predictor.training.progress import (
+    Epoch,
+    Progress,
+    load_progress,
+    optimiser_tensors,
+    restore_optimiser,
+    save_progress,
+)
+from predictor.training.stages import Stage, prepare, rate_factor, stages
+
+Reporter = Callable[[Stage, Progress], None]
+"""Called after every step."""
+
+
+class Trainer:
+    """Each stage ends on its weights of the best validation loss. A resumed run ends as an unbroken one."""
+
+    def __init__(self, model: CatMoeformer, recipe: Recipe, progress_file: Path, job: str) -> None:
+        self.progress, self._saved = load_progress(progress_file, job)
+        self._device, self._recipe, self._file = best_device(), recipe, progress_file
+        self._model = model.to(self._device)
+        if self._saved["model"]:
+            model.load_state_dict(self._saved["model"])
+        self._precision = mixed_precision(self._device, model.architecture.width)
+        self._scaler = torch.amp.GradScaler(
+            self._device.type, enabled=self._precision.fast_dtype == torch.float16
+        )
+
+    def fit(self, batch: Callable[[int], Examples], validation: Sequence[Examples], report: Reporter) -> None:
+        progress, recipe, model = self.progress, self._recipe, self._model
+        for stage in stages(model.architecture, recipe)[progress.stage :]:
+            optimiser = prepare(model, stage, recipe)
+            restore_optimiser(optimiser, self._saved["optimiser"])
+            best, self._saved = self._saved["best"], {"best": {}, "optimiser": {}}
+            while progress.step < stage.steps and progress.stale_epochs < recipe.patience:
+                self._step(stage, optimiser, batch(progress.total_steps))
+                if progress.step % recipe.epoch_steps == 0 or progress.step == stage.steps:
+                    best = self._validate(stage, validation) or best
+                    groups = {
+                        "model": model.state_dict(),
+                        "best": best,
+                        "optimiser": optimiser_tensors(optimiser),
+                    }
+                    save_progress(self._file, progress, groups)
+                report(stage, progress)
+            model.load_state_dict(best, strict=False)
+            progress.stage, progress.step, progress.best_loss, progress.stale_epochs = (
+                progress.stage + 1,
+                0,
+                None,
+                0,
+            )
+        model.eval().cpu()
+
+    def _loss(self, stage: Stage, examples: Examples) -> tuple[torch.Tensor, dict[str, float]]:
+        with self._precision:
+            loss, figures = objective(self._model, examples, stage.routing)
+            return loss + routing_loss(self._model) if stage.teaches_gate else loss, figures
+
+    def _step(self, stage: Stage, optimiser: torch.optim.Optimizer, examples: Examples) -> None:
+        progress = self.progress
+        torch.manual_seed(self._recipe.seed * 1_000_003 + progress.total_steps)
+        for group in optimiser.param_groups:
+            group["lr"] = group["peak_lr"] * rate_factor(progress.step, stage.steps, self._recipe)
+        self._model.train()
+        optimiser.zero_grad()
+        self._scaler.scale(self._loss(stage, examples)[0]).backward()
+        self._scaler.unscale_(optimiser)
+        if torch.nn.utils.clip_grad_norm_(self._model.parameters(), 1.0, foreach=True).isfinite():
+            self._scaler.step(optimiser)
+        self._scaler.update()
+        progress.step += 1
+        progress.total_steps += 1
+
+    def _validate(self, stage: Stage, validation: Sequence[Examples]) -> Tensors | None:
+        """Record an epoch. If it is the best so far, return a copy of the tensors that the stage trains."""
+        progress = self.progress
+        self._model.eval()
+        with torch.no_grad():
+            results = [self._loss(stage, examples) for examples in validation]
+        rows = [figures | {"loss": loss.item()} for loss, figures in results]
+        means = {name: sum(row[name] for row in rows) / len(rows) for name in rows[0]}
+        if not math.isfinite(means["loss"]):
+            raise InputError(
+                f"training diverged in {stage.name}; lower recipe.learning_rate and use a new --out"
+            )
+        progress.history.append(Epoch(stage=stage.name, step=progress.step, **means))
+        if progress.best_loss is not None and means["loss"] >= progress.best_loss:
+            progress.stale_epochs += 1
+            return None
+        progress.best_loss, progress.stale_epochs = means["loss"], 0
+        return {
+            name: each.detach().clone() for name, each in self._model.named_parameters() if each.requires_grad
+        }

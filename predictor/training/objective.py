@@ -1,0 +1,74 @@
+"""What training minimises."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from predictor.config import FULL_SPEED_MPS
+from predictor.examples import Examples
+from predictor.model.experts import Routing, scene
+from predictor.model.frames import Forecast, Frames, Moment, Tensors
+from predictor.model.network import CatMoeformer
+
+_SOFT_TARGET_DB = 1.0
+"""A beam this far below the best gets 1/e of the best's share of the target."""
+_DECISIVENESS = 3.0
+
+
+def objective(model: CatMoeformer, examples: Examples, routing: Routing) -> tuple[Tensor, dict[str, float]]:
+    """The loss, and the Top-1 accuracy and beam loss of the same examples."""
+    device = next(model.parameters()).device
+    *given, loss_db, genie_loss_db, weight = (torch.from_numpy(each).to(device) for each in examples)
+    loss_db, genie_loss_db, weight = (each.flatten(1, 2) for each in (loss_db, genie_loss_db, weight))
+    frames = Frames(*given[: len(Frames._fields)])
+    outlook, _ = model.observe(frames, model.blank_memory(len(frames.signal)), routing)
+    forecast = _roll_out(model, outlook, [each.flatten(1, 2) for each in given[len(frames) :]])
+    best, chosen = loss_db.argmin(dim=-1), forecast.logits.argmax(dim=-1)
+    chosen_loss_db = loss_db.gather(-1, chosen[..., None])[..., 0]
+    if model.windowed:
+        losses = _cross_entropy(forecast.logits, best)
+    else:
+        losses = _link_losses(forecast, loss_db, best, chosen_loss_db - genie_loss_db)
+
+    def mean(values: Tensor) -> Tensor:
+        return (values * weight).sum() / weight.sum().clamp_min(1e-6)
+
+    return mean(losses), {"top1": mean(chosen == best).item(), "beam_loss_db": mean(chosen_loss_db).item()}
+
+
+def routing_loss(model: CatMoeformer) -> Tensor:
+    """Cross-entropy of the gate against the partition of stage 1, over a grid of contexts."""
+    speeds = torch.linspace(0, FULL_SPEED_MPS, 48, device=next(model.parameters()).device)
+    los, speed_mps = torch.cartesian_prod(speeds.new_tensor([0, 1]), speeds).T
+    return functional.cross_entropy(model.gate_logits(los, speed_mps), scene(los, speed_mps))
+
+
+def _roll_out(model: CatMoeformer, outlook: Tensors, decisions: list[Tensor]) -> Forecast:
+    """The decisions after every frame, in turn: each hears the beam that the model chose before it."""
+    rows = {name: each.flatten(0, 1) for name, each in outlook.items()}
+    _, count, beams = decisions[-1].shape
+    heard, served, forecasts = decisions[-1].new_zeros(count, 2, beams), decisions[0][0].long() * 0, []
+    for age_s, lead_s, los, changed, weight, decay, *powers in zip(*decisions, strict=True):
+        latest, total = (each.gather(1, served[:, None])[:, 0] for each in powers)
+        moment = Moment(age_s, lead_s, los, changed, served.float(), latest, total, weight, decay)
+        forecast, heard = model.predict(rows, moment, heard)
+        served = forecast.logits.argmax(dim=-1)
+        forecasts.append(forecast)
+    return Forecast(*(torch.stack(field) for field in zip(*forecasts, strict=True)))
+
+
+def _link_losses(forecast: Forecast, loss_db: Tensor, best: Tensor, avoidable_loss_db: Tensor) -> Tensor:
+    """In NLOS the best beam is largely luck, so the ranking learns from the power of every beam.
+
+    The probabilities and the expected loss are fitted to that ranking, and do not bend it.
+    """
+    logits = forecast.logits
+    soft = -((-loss_db / _SOFT_TARGET_DB).softmax(dim=-1) * logits.log_softmax(dim=-1)).sum(dim=-1)
+    regret = ((_DECISIVENESS * logits).softmax(dim=-1) * loss_db).sum(dim=-1)
+    calibration = _cross_entropy(logits.detach() * forecast.sharpness[..., None], best)
+    foresight = (forecast.avoidable_loss_db - avoidable_loss_db).square()
+    return soft + 0.5 * regret + 0.2 * calibration + 0.01 * foresight
+
+
+def _cross_entropy(logits: Tensor, best: Tensor) -> Tensor:
+    return -logits.log_softmax(dim=-1).gather(-1, best[..., None])[..., 0]

@@ -1,0 +1,78 @@
+"""Moving weights into and out of a model: checkpoints, fine-tuning and pretrained GPT-2."""
+
+import re
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+
+from predictor.atomic import write_whole
+from predictor.checkpoint import CONFIG, WEIGHTS, CheckpointInfo, Config, file_sha256
+from predictor.errors import InputError
+from predictor.model.backbones import Gpt2
+from predictor.model.network import CatMoeformer
+
+
+def save_model(folder: Path, model: CatMoeformer, config: Config) -> None:
+    """The config comes last: a folder without it is no checkpoint."""
+    write_whole(
+        folder / WEIGHTS, save({name: each.contiguous() for name, each in model.state_dict().items()})
+    )
+    config = config.model_copy(update={"weights_sha256": file_sha256(folder / WEIGHTS)})
+    write_whole(folder / CONFIG, config.model_dump_json(indent=1) + "\n")
+
+
+def load_model(checkpoint: CheckpointInfo) -> CatMoeformer:
+    with torch.device("meta"):
+        model = CatMoeformer(checkpoint.config.architecture)
+    try:
+        model.load_state_dict(load_file(checkpoint.folder / WEIGHTS), assign=True)
+    except (RuntimeError, SafetensorError) as error:
+        raise InputError(
+            f"{checkpoint.folder}: the weights do not fit its {CONFIG}; restore it or train again"
+        ) from error
+    return model.eval()
+
+
+def start_from(model: CatMoeformer, checkpoint: CheckpointInfo) -> None:
+    """Take every tensor that fits. A classifier for other beams starts afresh."""
+    own = model.state_dict()
+    given = load_model(checkpoint).state_dict()
+    model.load_state_dict(
+        {name: each for name, each in given.items() if name in own and own[name].shape == each.shape},
+        strict=False,
+    )
+
+
+def load_gpt2(backbone: Gpt2, source: str) -> None:
+    """A GPT-2's first blocks, position embeddings and last norm. Each expert starts as its block's FFN."""
+    from transformers import GPT2Model, logging
+
+    logging.disable_progress_bar()
+    try:
+        gpt2, report = GPT2Model.from_pretrained(source, use_safetensors=True, output_loading_info=True)
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise InputError(
+            f"{source}: cannot be loaded as GPT-2; go online, or give a folder with config.json and "
+            "model.safetensors as --pretrained"
+        ) from error
+    given, shape, own = gpt2.state_dict(), backbone.architecture, {}
+    sizes = (gpt2.config.n_embd, gpt2.config.n_head, (gpt2.config.n_inner or 4 * gpt2.config.n_embd))
+    fits = sizes == (shape.width, shape.heads, shape.expansion * shape.width)
+    if (
+        report["missing_keys"]
+        or not fits
+        or gpt2.config.n_layer < shape.layers
+        or gpt2.config.n_positions < shape.positions
+    ):
+        raise InputError(
+            f"{source}: is not a GPT-2 of width {shape.width} with {shape.heads} heads and at least "
+            f"{shape.layers} blocks; give one that is, or use --pretrained none"
+        )
+    for name in backbone.state_dict():
+        theirs = re.sub(r"mlp\.\d\.", "mlp.", re.sub(r"^(h\.\d+)\.(c_attn|c_proj)", r"\1.attn.\2", name))
+        # GPT-2 stores its linear layers transposed.
+        own[name] = given[theirs].T if re.search(r"c_\w+\.weight", name) else given[theirs]
+    own["wpe.weight"] = own["wpe.weight"][: shape.positions]
+    backbone.load_state_dict(own)

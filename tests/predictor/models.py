@@ -1,0 +1,68 @@
+"""Small models, and inputs for them. Axes have unequal sizes, so that a mix-up shows."""
+
+import numpy as np
+import torch
+
+from predictor.config import PRESETS, VARIANTS, Architecture, Recipe
+from predictor.examples import Examples
+from predictor.model.frames import Frames, Moment
+from predictor.model.network import CatMoeformer
+from twin.learning.settings import changed
+
+SMALL = {
+    "beams": 12,
+    "subcarriers": 6,
+    "channels": (3, 4, 8),
+    "squeeze": 2,
+    "features": 10,
+    "width": 16,
+    "heads": 2,
+}
+SCENES = [(1, 5), (1, 28), (0, 5), (0, 28)]
+"""LOS state and speed in m/s, by expert."""
+
+
+def small(preset="compact", variant=None, **changes):
+    torch.manual_seed(0)
+    shape = Architecture(**(PRESETS[preset][0].model_dump() | SMALL | changes))
+    return CatMoeformer(changed(shape, "architecture", VARIANTS.get(variant, {}))).eval()
+
+
+def frames(model, count=14, scenes=(*SCENES, SCENES[1]), seed=0):
+    shape, ues, random = model.architecture, len(scenes), torch.Generator().manual_seed(seed)
+    los, speed_mps = torch.tensor(scenes, dtype=torch.float32).T[..., None].expand(-1, -1, count)
+    mask = (torch.rand(ues, count, shape.beams, generator=random) < 0.8).float()
+    if model.windowed:
+        signal = torch.randn(ues, count, 2, shape.subcarriers, shape.beams, generator=random) + 0.3
+    else:
+        signal = torch.rand(ues, count, 4, shape.beams, generator=random) ** 4 * mask[:, :, None]
+    gap_s = 0.01 + 0.1 * torch.rand(ues, count, generator=random)
+    return Frames(
+        signal * (1 + torch.arange(count)).view(-1, *[1] * (signal.ndim - 2)), mask, gap_s, los, speed_mps
+    )
+
+
+def last_scores(model, given, memory=None):
+    """[ue, beam] for the slot after the last frame, and the memory."""
+    ues = len(given.los)
+    with torch.no_grad():
+        outlook, memory = model.observe(given, memory or model.blank_memory(ues))
+        zeros = torch.zeros(ues)
+        moment = Moment(zeros, zeros + 0.01, given.los[:, -1], *[zeros] * 6)
+        heard = torch.zeros(ues, 2, model.architecture.beams)
+        forecast, _ = model.predict({name: each[:, -1] for name, each in outlook.items()}, moment, heard)
+    return forecast.logits, memory
+
+
+def examples(model, scenes=SCENES, seed=0):
+    given = frames(model, 4, scenes, seed)
+    shape = (2, len(scenes), 1 if model.windowed else 4)
+    random = np.random.default_rng(seed)
+    rows = [random.random(shape, np.float32) * 0.1 for _ in range(6)]
+    by_beam = [random.random((*shape, model.architecture.beams), np.float32) * 9 for _ in range(3)]
+    ones = np.ones(shape, np.float32)
+    return Examples(*(each.contiguous().numpy() for each in given), *rows, *by_beam, 0 * ones, ones)
+
+
+def recipe(**changes):
+    return Recipe(**({"steps": (3, 3, 3), "epoch_steps": 2, "muon": False} | changes))

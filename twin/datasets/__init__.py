@@ -1,0 +1,1 @@
+"""Tracks to train on: simulating, storing and sampling them."""

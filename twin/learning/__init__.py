@@ -1,0 +1,1 @@
+"""Training a predictor on the simulator or on recorded tracks."""

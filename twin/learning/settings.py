@@ -1,0 +1,77 @@
+"""From a preset or a checkpoint, and `--set`, to the model and recipe of one training run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from predictor.checkpoint import CheckpointInfo, describe, find_checkpoint
+from predictor.config import FINE_TUNING, PRESETS, VARIANTS, Architecture, Recipe
+from twin.errors import InputError
+
+Section = TypeVar("Section", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    name: str
+    architecture: Architecture
+    recipe: Recipe
+    start: CheckpointInfo | None
+    data_overrides: dict[str, object]
+    """The keys that belong to the data's scenario."""
+
+
+def training_settings(
+    preset: str | None, variant: str | None, start: str | Path | None, overrides: Mapping[str, object]
+) -> TrainingSettings:
+    checkpoint = describe(find_checkpoint(start)) if start else None
+    if checkpoint:
+        name, architecture, recipe = (
+            checkpoint.config.preset,
+            checkpoint.config.architecture,
+            checkpoint.config.recipe,
+        )
+        if preset not in (None, name) or variant:
+            raise InputError(f"--from {start}: fixes the model ({name}); leave out --preset and --variant")
+        gentler = min(recipe.learning_rate, 1e-3)
+        recipe = recipe.model_copy(update=FINE_TUNING | {"learning_rate": gentler})
+    else:
+        name = preset or "compact"
+        architecture, recipe = PRESETS[_known(name, PRESETS, "--preset")]
+    if variant:
+        overrides = VARIANTS[_known(variant, VARIANTS, "--variant")] | dict(overrides)
+        name = f"{name}, {variant}"
+    return TrainingSettings(
+        name,
+        changed(architecture, "architecture", overrides),
+        changed(recipe, "recipe", overrides),
+        checkpoint,
+        {key: value for key, value in overrides.items() if not key.startswith(("architecture.", "recipe."))},
+    )
+
+
+def changed(section: Section, prefix: str, overrides: Mapping[str, object]) -> Section:
+    """The section with those overrides that start with its prefix."""
+    fields = type(section).model_fields
+    updates = {
+        _known(key.removeprefix(f"{prefix}."), fields, f"--set {prefix}"): value
+        for key, value in overrides.items()
+        if key.startswith(f"{prefix}.")
+    }
+    try:
+        return section.model_validate(section.model_dump() | updates)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"{'.'.join([prefix, *map(str, problem['loc'])])}: {problem['msg']}") from None
+
+
+def _known(name: str, names: Mapping[str, object], option: str) -> str:
+    if name not in names:
+        raise InputError(
+            f"{option}: {name!r} is unknown; use {' or '.join(get_close_matches(name, names) or names)}"
+        )
+    return name

@@ -1,0 +1,128 @@
+"""Any checkpoint as a policy."""
+
+from pathlib import Path
+
+import numpy as np
+
+from predictor.checkpoint import RadioSetup, describe
+from predictor.config import HEARD_DECAY, Architecture
+from predictor.runtime import Arrays, load_runtime
+from twin.policies.interface import Decision, Observation, Policy, Setup
+from twin.scenario.physics import RadioSettings
+from twin.ue_table import UeTable
+
+_MOST_AT_ONCE = {"power": 128, "pilots": 16}
+"""UEs in one call, so that the network's maps stay in the cache."""
+
+
+def radio_setup(radio: RadioSettings | None, beams: int, architecture: Architecture) -> RadioSetup:
+    """What a model's input depends on. `radio` is None for measured powers."""
+    if radio is None:
+        return {"beams": beams}
+    keys = ["antennas", "m", "codebook", "carrier_hz", "subcarriers", "subcarrier_spacing_hz"]
+    keys += ["rf_chains"] if architecture.input == "pilots" else []
+    return {key: getattr(radio, key) for key in keys} | {"beams": beams}
+
+
+class LearnedPolicy(Policy):
+    """The network sees each sounding once, and is asked in every slot for the slot that will be served."""
+
+    def __init__(self, setup: Setup, folder: Path) -> None:
+        super().__init__(setup)
+        checkpoint = describe(folder)
+        self.architecture = checkpoint.config.architecture
+        radio = setup.scenario.radio if setup.from_array else None
+        checkpoint.check_radio(radio_setup(radio, setup.beams, self.architecture))
+        self._runtime = load_runtime(checkpoint)
+        self._memory, self._outlook = (
+            [name for name in self._runtime.blank if name.startswith(prefix)]
+            for prefix in ("memory_", "outlook_")
+        )
+        self.ues = UeTable(
+            **self._runtime.blank,
+            heard=np.zeros((2, setup.beams), np.float32),
+            sounded_s=0.0,
+            sounded_los=False,
+            known=False,
+            expert=-1,
+        )
+
+    def decide(self, observation: Observation) -> Decision:
+        return Decision(self.forecast(observation)["scores"], expert=self.ues["expert"].copy())
+
+    def forecast(self, observation: Observation) -> Arrays:
+        """Take in the slot. Gives `scores` and `probabilities` [ue, beam], and `avoidable_loss_db` [ue].
+
+        A UE that has not been sounded yet keeps its beam.
+        """
+        ues = self.ues
+        ues.align(observation.ue, observation.new)
+        if observation.sounded.any():
+            self._observe(observation)
+        between = ues["known"] & ~observation.sounded
+        hears = between & (observation.served_power > 0)
+        moment = {
+            "age_s": observation.time_s - ues["sounded_s"],
+            "lead_s": np.full(len(hears), observation.lead_s),
+            "los": observation.los,
+            "los_changed": observation.los != ues["sounded_los"],
+            "served_beam": observation.served_beam,
+            "served_power": observation.served_power * hears,
+            "heard_power": observation.served_power * hears,
+            "heard_weight": hears,
+            "heard_decay": between * HEARD_DECAY,
+        }
+        forecast = self._runtime.predict(
+            _floats(moment) | {name: ues[name] for name in ("heard", *self._outlook)}
+        )
+        ues["heard"] = forecast.pop("next_heard")
+        if not ues["known"].all():
+            held = np.arange(self.setup.beams) == observation.served_beam[~ues["known"], None]
+            forecast["scores"][~ues["known"]] = forecast["probabilities"][~ues["known"]] = held
+        return forecast
+
+    def _observe(self, observation: Observation) -> None:
+        ues, signal = self.ues, observation.subband_power
+        if self.architecture.input == "pilots":
+            pilots = observation.pilots()
+            signal = np.stack([pilots.real, pilots.imag], axis=1)
+        frame = {
+            "signal": signal,
+            "mask": observation.mask,
+            "gap_s": (observation.time_s - ues["sounded_s"]) * ues["known"],
+            "los": observation.los,
+            "speed_mps": observation.speed_mps,
+        }
+        inputs = _floats(frame) | {name: ues[name] for name in self._memory}
+        sounded, most = np.flatnonzero(observation.sounded), _MOST_AT_ONCE[self.architecture.input]
+        if len(sounded) == len(ues.ue) <= most:
+            for name, values in self._runtime.observe(inputs).items():
+                ues[name.removeprefix("next_")] = values
+        else:
+            for start in range(0, len(sounded), most):
+                rows = sounded[start : start + most]
+                for name, values in self._runtime.observe(
+                    {key: each[rows] for key, each in inputs.items()}
+                ).items():
+                    ues[name.removeprefix("next_")][rows] = values
+        ues["sounded_s"][sounded], ues["known"][sounded] = observation.time_s, True
+        ues["sounded_los"][sounded] = observation.los[sounded]
+
+
+class AdaptivePolicy(LearnedPolicy):
+    """Sounds a UE once the loss that a sounding could avoid has added up to the price of one."""
+
+    def __init__(self, setup: Setup, folder: Path) -> None:
+        super().__init__(setup, folder)
+        self._debts = UeTable(loss_db=0.0)
+
+    def decide(self, observation: Observation) -> Decision:
+        forecast = self.forecast(observation)
+        self._debts.align(observation.ue, observation.sounded | observation.new)
+        self._debts["loss_db"] += forecast["avoidable_loss_db"]
+        due = self._debts["loss_db"] >= self.setup.scenario.adaptive.sounding_price_db
+        return Decision(forecast["scores"], sound=due, expert=self.ues["expert"].copy())
+
+
+def _floats(arrays: Arrays) -> Arrays:
+    return {name: np.asarray(each, np.float32) for name, each in arrays.items()}

@@ -1,0 +1,1 @@
+"""`twin reproduce`: the experiments of the paper."""
