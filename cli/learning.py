@@ -28,8 +28,8 @@ def dataset(
 ) -> None:
     """Store a scenario's tracks, split for training, validation and testing."""
     from cli.progress import progress_bar
-    from twin.datasets.write import load_plan, write_dataset
     from twin.scenario.load import parse_settings
+    from twin.study.dataset import load_plan, write_dataset
 
     plan = load_plan(scenario, parse_settings(assignments or []) | ({} if seed is None else {"seed": seed}))
     with progress_bar() as progress:

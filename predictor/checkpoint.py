@@ -90,7 +90,7 @@ def describe(folder: Path) -> CheckpointInfo:
             ) from error
         place = ".".join(map(str, problem["loc"])) or "syntax"
         raise InputError(
-            f"{folder / CONFIG}: is damaged or not twin's ({place}: {problem['msg']}); restore it or train again"
+            f"{folder / CONFIG}: is damaged or not twin's ({place}: {problem['msg']}); restore it"
         ) from error
     status = (folder / WEIGHTS).stat()
     stamp = (folder.resolve(), status.st_size, status.st_mtime_ns)

@@ -25,7 +25,8 @@ def export_checkpoint(name: str | Path, folder: Path | None = None) -> list[Path
         raise InputError(f"{folder}: is a file, or already holds an export; choose another folder as --out")
     model = load_model(checkpoint)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    for step, file in zip((Observe(model), Predict(model)), GRAPHS, strict=True):
+    steps: list[Observe | Predict] = [Observe(model), Predict(model)]
+    for step, file in zip(steps, GRAPHS, strict=True):
         example = step.example(3)
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
             program = torch.onnx.export(
@@ -40,8 +41,13 @@ def export_checkpoint(name: str | Path, folder: Path | None = None) -> list[Path
         assert program is not None
         graph = program.model.graph
         # The exporter notes each node's source line, with the paths of the machine that it ran on.
-        for part in (graph, *graph.all_nodes(), *graph.inputs, *graph.outputs, *graph.initializers.values()):
-            part.metadata_props.clear()
+        values = (*graph.inputs, *graph.outputs, *graph.initializers.values())
+        for notes in (
+            graph.metadata_props,
+            *(node.metadata_props for node in graph.all_nodes()),
+            *(value.metadata_props for value in values),
+        ):
+            notes.clear()
         program.model.metadata_props["weights_sha256"] = checkpoint.sha256
         with staged(folder / file) as scratch:
             program.save(scratch, external_data=False)

@@ -1,8 +1,8 @@
 """Running a checkpoint on NumPy arrays: in ONNX Runtime where it has been exported, otherwise in PyTorch."""
 
 import os
-from abc import ABC, abstractmethod
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -13,20 +13,18 @@ GRAPHS = ("observe.onnx", "predict.onnx")
 Arrays = dict[str, np.ndarray]
 
 
-class Runtime(ABC):
+class Runtime(Protocol):
     """The steps of `predictor.steps`. It holds no state of any UE."""
 
     blank: Arrays
     """One UE's `memory_*` and `outlook_*` before its first sounding."""
 
-    @abstractmethod
     def observe(self, inputs: Arrays) -> Arrays: ...
 
-    @abstractmethod
     def predict(self, inputs: Arrays) -> Arrays: ...
 
 
-class OnnxRuntime(Runtime):
+class OnnxRuntime:
     def __init__(self, folder: Path) -> None:
         import onnxruntime
 

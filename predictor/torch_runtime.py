@@ -5,12 +5,11 @@ import torch
 
 from predictor.checkpoint import CheckpointInfo
 from predictor.devices import best_device, mixed_precision
-from predictor.runtime import Arrays, Runtime
 from predictor.steps import Observe, Predict
 from predictor.weights import load_model
 
 
-class TorchRuntime(Runtime):
+class TorchRuntime:
     def __init__(self, checkpoint: CheckpointInfo) -> None:
         self._device = best_device()
         model = load_model(checkpoint).to(self._device)
@@ -22,13 +21,13 @@ class TorchRuntime(Runtime):
             if name.startswith(("memory_", "outlook_"))
         }
 
-    def observe(self, inputs: Arrays) -> Arrays:
+    def observe(self, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         return self._run(self._observe, inputs)
 
-    def predict(self, inputs: Arrays) -> Arrays:
+    def predict(self, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         return self._run(self._predict, inputs)
 
-    def _run(self, step: torch.nn.Module, inputs: Arrays) -> Arrays:
+    def _run(self, step: torch.nn.Module, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         with torch.inference_mode(), self._precision:
             outputs = step({name: torch.tensor(each, device=self._device) for name, each in inputs.items()})
         return {

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -51,12 +52,13 @@ def load_gpt2(backbone: Gpt2, source: str) -> None:
 
     logging.disable_progress_bar()
     try:
-        gpt2, report = GPT2Model.from_pretrained(source, use_safetensors=True, output_loading_info=True)
+        loaded: Any = GPT2Model.from_pretrained(source, use_safetensors=True, output_loading_info=True)
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise InputError(
             f"{source}: cannot be loaded as GPT-2; go online, or give a folder with config.json and "
             "model.safetensors as --pretrained"
         ) from error
+    gpt2, report = loaded
     given, shape, own = gpt2.state_dict(), backbone.architecture, {}
     sizes = (gpt2.config.n_embd, gpt2.config.n_head, (gpt2.config.n_inner or 4 * gpt2.config.n_embd))
     fits = sizes == (shape.width, shape.heads, shape.expansion * shape.width)

@@ -3,7 +3,7 @@
 name: paper
 seed: 1
 drops: 200         # 100 tracks in each of 200 worlds
-duration_s: 0.11
+duration_s: 0.44   # four rounds of 25 tracks
 
 radio:
   carrier_hz: 28e9
@@ -20,7 +20,7 @@ channel:
 
 traffic:
   kind: scatter
-  ues: 100
+  ues: 25
   speed_kmh: [0, 120]
   scatter:
     distance_m: [30, 100]
@@ -28,7 +28,7 @@ traffic:
     track_slots: 11
 
 sounding:
-  airtime_cap: 0.5   # 100 UEs take 400 of a slot's 1,120 symbols, so none waits
+  airtime_cap: 1   # the paper has no cap: even the exhaustive sweep (800 of 1,120 symbols) never waits
 
 procedures:
   enabled: false   # the paper has no failures and no handovers

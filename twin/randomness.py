@@ -1,6 +1,7 @@
 """Random numbers as pure functions of (seed, drop, purpose, ...), so that no draw depends on another."""
 
 import zlib
+from typing import Any
 
 import numba
 import numpy as np
@@ -15,7 +16,7 @@ def generator(seed: int, drop: int, purpose: str) -> np.random.Generator:
 
 
 @numba.njit(cache=True)
-def hashed(key: np.ndarray, counter: np.ndarray) -> np.ndarray:
+def hashed(key: Any, counter: Any) -> Any:
     """Output number `counter` of the SplitMix64 stream `key`. Takes uint64 arrays or scalars."""
     bits = key + (counter + np.uint64(1)) * _GOLDEN
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -24,7 +25,7 @@ def hashed(key: np.ndarray, counter: np.ndarray) -> np.ndarray:
 
 
 # On arrays NumPy is fast enough, and needs no compiling.
-hashed_arrays = hashed.py_func  # type: ignore[attr-defined]
+hashed_arrays = hashed.py_func
 
 
 def keys(seed: int, drop: int, purpose: str, *indices: np.ndarray | int) -> np.ndarray:

@@ -10,8 +10,8 @@ from twin.datasets.sampling import Sampler
 from twin.datasets.split import SPLITS
 from twin.datasets.store import Dataset, is_dataset, last_best_beam, open_dataset
 from twin.datasets.stream import Stream
-from twin.datasets.write import load_plan, write_dataset
 from twin.scenario.bundled import bundled_scenarios
+from twin.study.dataset import load_plan, write_dataset
 from twin.traces.trace import Trace
 
 PLAN = load_plan("highway", {"drops": 2, "duration_s": 0.9, "traffic.ues": 20})

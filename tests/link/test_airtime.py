@@ -145,3 +145,21 @@ def test_settings_that_do_not_fit_together_are_refused(settings, message):
 @pytest.mark.parametrize(("slot_s", "slots"), [(0.001, 70), (0.01, 7), (0.025, 3), (0.1, 1)])
 def test_timers_round_up_to_any_slot(slot_s, slots):
     assert Scenario(slot_s=slot_s).slots_in(70) == slots
+
+
+def test_a_policy_that_names_its_beams_gets_those_and_pays_by_the_symbol():
+    asked = np.arange(32) < np.array([[3], [0], [9]])
+    policy, seen = own(lambda observation: Decision(observation.power, sound=asked))
+    records = run_one(fading(1, 8, 3)[0], policy, **STEADY)
+    assert seen[0].mask.all()
+    assert all((each.mask == asked).all() and ((each.power > 0) == asked).all() for each in seen[1:])
+    assert (records.overhead[:, 0] * 1120).tolist() == pytest.approx([12] + [1 + 0 + 2] * 7)
+
+
+def test_soundings_of_unequal_length_share_the_cap_in_turn():
+    asked = np.arange(32) < np.array([[32], [8], [24]])
+    policy, _ = own(lambda observation: Decision(observation.power, sound=asked))
+    # 5.6 symbols, for soundings of 4, 1 and 3 after a first one of 4 each.
+    records = run_one(fading(1, 12, 3)[0], policy, sounding={"airtime_cap": 0.005}, **STEADY)
+    assert [slots_of(flags) for flags in records.sounded[:6]] == [[0], [1], [2], [0, 1], [2], [0, 1]]
+    assert records.overhead.max() * 1120 == pytest.approx(5)

@@ -68,7 +68,9 @@ class Blockers:
         if ue not in self._near:
             xy_m = ue.position(self._times)
             gap_m = np.maximum(0, np.maximum(self._low_m - xy_m.max(axis=0), xy_m.min(axis=0) - self._high_m))
-            near = [i for i in np.flatnonzero(np.hypot(*gap_m.T) < REACH_M) if self._movers[i] is not ue]
+            near = [
+                i for i in np.flatnonzero(np.hypot(*gap_m.T) < REACH_M).tolist() if self._movers[i] is not ue
+            ]
             screens = self._screens.take(np.array(near, np.intp), axis=1)
             screens[..., :2] -= xy_m[:, None]
             self._near[ue] = xy_m, screens.astype(np.float32)

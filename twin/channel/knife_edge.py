@@ -100,13 +100,13 @@ def _seen(screen: tuple, east: float, north: float, cos_up: float, sin_up: float
 
 
 @_kernel
-def _closeness(along_m: float, gap_m: float) -> float:
+def _closeness(along_m: np.float32, gap_m: np.float32) -> np.float32:
     """Negative if a ray passes an edge `along_m` away by so wide a gap that it is clear of it."""
     return max(-gap_m, _CLEAR_M * (along_m + along_m + _CLEAR_M) - gap_m * gap_m)
 
 
 @numba.njit(inline="always")
-def _edge(along_m: float, across_m: float, range_m: float, sharpness: float) -> float:
+def _edge(along_m: float, across_m: float, range_m: float, sharpness: np.float32) -> float:
     """Eq. (7.6-30) for an edge at this place beside the ray, signed by the side that it is on."""
     root = np.sqrt(sharpness * (_excess(along_m, across_m) + _excess(range_m - along_m, across_m)))
     t = (root - _ONE) / (root + _ONE)

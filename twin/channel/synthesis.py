@@ -152,7 +152,7 @@ def _drift(
     source_m: np.ndarray,
     phase_cycles: np.ndarray,
     moved_m: np.ndarray,
-    cycles_per_m: float,
+    cycles_per_m: np.float32,
     amplitude: np.ndarray,
 ) -> np.ndarray:
     """[slot, 2, ray] phasors, turned by each ray's change of length. Their rate is the Doppler shift."""

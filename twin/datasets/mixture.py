@@ -21,7 +21,7 @@ def mixed_scenario(seed: int) -> Scenario:
     kind = pick((0.45, "highway"), (0.33, "scatter"), (0.22, "streets"))
     blockage = rng.random() < {"highway": 0.25, "scatter": 0.0, "streets": 0.7}[kind]
     traffic: dict[str, Any] = {"kind": kind, "ues": 16}
-    site = {"sectors_deg": [90.0]}
+    site: dict[str, Any] = {"sectors_deg": [90.0]}
     if kind == "highway":
         offset_m = pick((0.7, rng.uniform(25, 60)), (0.15, rng.uniform(8, 25)), (0.15, rng.uniform(60, 140)))
         length_m = 2 * (offset_m + 10) * np.tan(np.radians(rng.uniform(55, 72)))

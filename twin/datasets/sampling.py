@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 
 from predictor.config import HEARD_DECAY, Architecture, Recipe
@@ -47,7 +48,11 @@ class Sampler:
         start = rng.integers(max(slots - gaps.sum(), 1 if slots < 64 else slots // 8))
         wanted = start + np.cumsum(gaps) - gaps
         sounded = np.minimum(wanted, slots - 1)
-        mask = _subset(beams, frames, rng) if irregular and rng.random() < 0.1 else np.ones((frames, beams))
+        mask = np.ones((frames, beams))
+        if irregular and gaps.max() > 1 and rng.random() < 0.27:
+            mask = _focused(track, sounded, rng)
+        elif irregular and rng.random() < 0.1:
+            mask = _subset(beams, frames, rng)
         signal = self._signal(track, sounded, mask, power_only=irregular and rng.random() < 0.25)
 
         ones = np.ones((1, frames), int)
@@ -142,6 +147,19 @@ def _heard(track: Trace, now: np.ndarray, age: np.ndarray, listening: bool) -> l
 def _subset(beams: int, frames: int, rng: np.random.Generator) -> np.ndarray:
     masks = subset_masks(beams, max(1, beams // rng.choice([2, 4, 4, 4, 8])), rotating=rng.random() < 0.65)
     return masks[np.arange(frames) % len(masks)]
+
+
+def _focused(track: Trace, sounded: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A quarter of the beams, as an adaptive policy might pick them: mostly near those that were strong."""
+    assert track.los is not None
+    before = np.append(sounded[0], sounded[:-1])
+    earlier = track.power[before] + track.power[np.append(sounded[0], before[:-1])]
+    promise = gaussian_filter1d(earlier, 1.0, axis=1, mode="nearest") * rng.lognormal(0, 1, earlier.shape)
+    rank = np.argsort(np.argsort(-promise, axis=1), axis=1)
+    whole = (
+        (before == sounded) | (track.los[before] != track.los[sounded]) | (rng.random(len(sounded)) < 0.04)
+    )
+    return (rank < max(1, earlier.shape[1] // 4)) | whole[:, None]
 
 
 def _misjudged(

@@ -62,7 +62,7 @@ class Agent:
         subband_power = np.zeros((count, SUBBANDS, setup.beams), block.mean_power.dtype)
         if len(rows):
             subband_power[rows] = block.measured(step, stage.column[rows], links["cell"][rows])
-            if not sounder.plan.masks.all():
+            if not mask.all():
                 subband_power *= mask[:, None]
         power = subband_power.sum(axis=1)
         power /= SUBBANDS
@@ -128,19 +128,22 @@ def _checked(answer: object, ues: int, beams: int) -> Decision:
         )
     elif np.isnan(scores.min()):
         raise InputError("it returned NaN among its scores; return a number for every UE and beam")
-    sound = _per_ue(decision.sound, "sound", "b", "booleans", ues)
-    expert = _per_ue(decision.expert, "expert", "iu", "integers", ues)
+    sound = _per_ue(decision.sound, "sound", "b", "booleans", (ues,), (ues, beams))
+    expert = _per_ue(decision.expert, "expert", "iu", "integers", (ues,))
     if expert is not None and (expert.min() < -1 or expert.max() > MAX_EXPERT):
         raise InputError(f"it returned an unknown expert; use numbers from -1 to {MAX_EXPERT}")
     return Decision(scores.astype(float), sound, expert)
 
 
-def _per_ue(values: np.ndarray | None, name: str, kinds: str, wanted: str, ues: int) -> np.ndarray | None:
+def _per_ue(
+    values: np.ndarray | None, name: str, kinds: str, wanted: str, *shapes: tuple[int, ...]
+) -> np.ndarray | None:
     if values is None:
         return None
     array = np.array(values)
-    if array.shape != (ues,) or array.dtype.kind not in kinds:
+    if array.shape not in shapes or array.dtype.kind not in kinds:
         raise InputError(
-            f"its Decision.{name} is {array.dtype} of shape {array.shape}; return {wanted} of shape {(ues,)}"
+            f"its Decision.{name} is {array.dtype} of shape {array.shape}; "
+            f"return {wanted} of shape {' or '.join(map(str, shapes))}"
         )
     return array

@@ -9,13 +9,13 @@ from typing import Any
 from twin.datasets.split import SPLITS, split_tracks
 from twin.datasets.store import Dataset, is_dataset, open_dataset
 from twin.datasets.stream import Part
-from twin.datasets.write import load_plan
 from twin.engine.open_loop import trace_setup
 from twin.errors import InputError
 from twin.policies.context import label_traces
 from twin.scenario.load import load_scenario
 from twin.scenario.physics import RadioSettings
 from twin.scenario.schema import Scenario
+from twin.study.dataset import load_plan
 from twin.study.shipping import content_hash
 from twin.study.sources import is_scenario
 from twin.traces.read import read_traces

@@ -41,8 +41,8 @@ def train(
         raise InputError(f"--max-steps: {max_steps} is out of range; use at least 1")
     _check_free(out)
 
-    from twin.datasets.write import MIXTURE
     from twin.learning.data import open_data
+    from twin.study.dataset import MIXTURE
 
     raw, data_overrides = settings.architecture.input == "pilots", settings.data_overrides
     if data is None and not settings.recipe.irregular:

@@ -97,77 +97,102 @@ class Sounder:
         self._links = links
         self._shared = shared
         self._cells = scenario.cells
-        self._cost = plan.symbols / scenario.symbols_per_slot
-        self._table = UeTable(due_slot=0, turn=0, ticket=-1)
+        self._scenario = scenario
+        self._table = UeTable(due_slot=0, turn=0, ticket=-1, asked=np.zeros(plan.masks.shape[1], bool))
         self._tickets = 0
-        self._on_request = False
+        self._on_request = self._by_beam = False
         if plan.broadcast:
             stage.env.process(self._bursts(math.ceil(plan.symbols / scenario.sounding_symbols_cap)))
             return
         if shared:
             scenario.check_room(plan.symbols, "a sounding")
-        self._room = int(scenario.sounding_symbols_cap // plan.symbols) if shared else NEVER
         stage.env.process(self._sweeps())
 
     def admit(self) -> None:
         self._table.align(self._links.ue)
 
     def request(self, sound: np.ndarray | None) -> None:
-        """Take a policy's wishes for the next slot. Without any, the period applies."""
+        """Take a policy's wishes for the next slot, [ue] or [ue, beam]. Without any, the period applies."""
         self._on_request = sound is not None
-        if sound is not None:
-            self._links["waiting"] |= sound
+        if sound is None:
+            return
+        if sound.ndim == 2:
+            self._by_beam, beams, sound = True, sound, sound.any(axis=1)
+            self._table["asked"][sound] = beams[sound]
+            if self._shared:
+                self._scenario.check_room(int(self._symbols().max()), "a sounding")
+        self._links["waiting"] |= sound
 
     def mask(self) -> np.ndarray:
         """[ue, beam] sounded in this slot."""
         masks = self.plan.masks
         if len(masks) > 1:
             masks = masks[(self._table["turn"] - 1) % len(masks)]
+        if self._by_beam:
+            masks = np.where(self._granted.any(axis=1, keepdims=True), self._granted, masks)
         return masks & self.sounded[:, None]
+
+    def _symbols(self) -> np.ndarray:
+        """[ue] the length of each one's next sounding."""
+        if not self._by_beam:
+            return np.full(len(self._table.ue), self.plan.symbols)
+        beams = self._table["asked"].sum(axis=1)
+        return np.where(beams > 0, -(-beams // self._scenario.radio.rf_chains), self.plan.symbols)
 
     def _sweeps(self) -> Process:
         stage, links, table = self._stage, self._links, self._table
+        cap = self._scenario.sounding_symbols_cap if self._shared else NEVER
+        per_slot = self._scenario.symbols_per_slot
         for slot in range(NEVER):
             yield stage.at(slot, Phase.SOUND)
             waiting = links["waiting"]
             if not self._on_request:
                 waiting |= table["due_slot"] <= slot
+            if self._by_beam:
+                # The first sounding on a new link is the scenario's, whatever was asked on the old one.
+                table["asked"][links["heard_slot"] > slot] = False
             sounded = waiting & links.up
             self.deferred = False
-            count = np.bincount(links["cell"][sounded], minlength=self._cells)
-            if len(sounded) > self._room and count.max() > self._room:
-                self.deferred = self._must_wait(sounded, count)
+            symbols = self._symbols() * sounded
+            spent = np.bincount(links["cell"], symbols, self._cells)
+            if spent.max() > cap:
+                self.deferred = self._must_wait(symbols, spent, cap)
                 sounded &= ~self.deferred
-                count = np.minimum(count, self._room)
-            self.overhead = count * self._cost
+                spent = np.bincount(links["cell"], symbols * sounded, self._cells)
+            self.overhead = spent / per_slot
             if not self._shared:
                 present = np.bincount(links["cell"], minlength=self._cells)
                 self.overhead = np.minimum(self.overhead / np.maximum(present, 1), 1)
             waiting[sounded] = False
             table["due_slot"][sounded] = slot + self.plan.period_slots
             table["turn"] += sounded
+            if self._by_beam:
+                self._granted = table["asked"].copy()
+                table["asked"][sounded] = False
             self._grant(sounded, slot)
 
-    def _must_wait(self, wanted: np.ndarray, count: np.ndarray) -> np.ndarray:
+    def _must_wait(self, symbols: np.ndarray, wanted: np.ndarray, cap: float) -> np.ndarray:
         """Round robin: whoever is granted in a full cell goes to the back of its queue."""
-        rows = np.flatnonzero(wanted)
+        rows = np.flatnonzero(symbols)
         cell, ticket = self._links["cell"], self._table["ticket"]
         queue = rows[np.lexsort((ticket[rows], cell[rows]))]
-        place = np.arange(len(queue)) - (count.cumsum() - count)[cell[queue]]
-        granted = queue[place < self._room]
+        granted = queue[symbols[queue].cumsum() - (wanted.cumsum() - wanted)[cell[queue]] <= cap]
         ticket[granted] = self._tickets + np.arange(len(granted))
         self._tickets += len(granted)
-        waits = wanted.copy()
+        waits = symbols > 0
         waits[granted] = False
         return waits
 
     def _bursts(self, length: int) -> Process:
         """A burst that is too long for one slot's cap is spread over `length`, and reported in the last."""
-        period = max(self.plan.period_slots, length)
+        period, cost = (
+            max(self.plan.period_slots, length),
+            self.plan.symbols / self._scenario.symbols_per_slot,
+        )
         self.deferred = False
         for slot in range(NEVER):
             yield self._stage.at(slot, Phase.SOUND)
-            self.overhead = self._cost / length if slot % period < length else 0.0
+            self.overhead = cost / length if slot % period < length else 0.0
             self._grant(self._links.up & (slot % period == length - 1), slot)
 
     def _grant(self, sounded: np.ndarray, slot: int) -> None:

@@ -59,7 +59,7 @@ class Decision:
     scores: np.ndarray
     """[ue, beam] the highest is committed."""
     sound: np.ndarray | None = None
-    """[ue] whom to sound in the next slot, in place of the scenario's period."""
+    """[ue] whom to sound in the next slot, in place of the period; or [ue, beam] on which beams."""
     expert: np.ndarray | None = None
     """[ue] the expert that decided, or -1."""
 

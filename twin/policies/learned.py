@@ -109,20 +109,5 @@ class LearnedPolicy(Policy):
         ues["sounded_los"][sounded] = observation.los[sounded]
 
 
-class AdaptivePolicy(LearnedPolicy):
-    """Sounds a UE once the loss that a sounding could avoid has added up to the price of one."""
-
-    def __init__(self, setup: Setup, folder: Path) -> None:
-        super().__init__(setup, folder)
-        self._debts = UeTable(loss_db=0.0)
-
-    def decide(self, observation: Observation) -> Decision:
-        forecast = self.forecast(observation)
-        self._debts.align(observation.ue, observation.sounded | observation.new)
-        self._debts["loss_db"] += forecast["avoidable_loss_db"]
-        due = self._debts["loss_db"] >= self.setup.scenario.adaptive.sounding_price_db
-        return Decision(forecast["scores"], sound=due, expert=self.ues["expert"].copy())
-
-
 def _floats(arrays: Arrays) -> Arrays:
     return {name: np.asarray(each, np.float32) for name, each in arrays.items()}

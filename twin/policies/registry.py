@@ -89,8 +89,8 @@ BUILT_IN: dict[str, PolicyEntry] = {
             "cat-moeformer-adaptive",
             "cat-moeformer-adaptive",
             "CAT-MoEformer, adaptive",
-            "The shipped model, deciding for each UE when to sound",
-            "twin.policies.learned:AdaptivePolicy",
+            "The shipped model, deciding for each UE when and where to sound",
+            "twin.policies.adaptive:AdaptivePolicy",
             source="shipped",
         ),
     )

@@ -109,7 +109,7 @@ class Reproduction:
     def _write_data(self) -> None:
         from twin.datasets.plan import scenario_plan
         from twin.datasets.store import is_dataset
-        from twin.datasets.write import write_dataset
+        from twin.study.dataset import write_dataset
 
         few = self._scenario.model_copy(update={"drops": min(_SAMPLED_DROPS, self._scenario.drops)})
         for name, scenario in {"data": self._scenario, "data-sample": few}.items():

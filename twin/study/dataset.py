@@ -73,8 +73,8 @@ def write_dataset(
             if progress:
                 progress(done, len(places))
 
-    names, last_beams = zip(*(json.loads(path.read_bytes()) for path in receipts.glob("*.json")), strict=True)
-    labels = Counter(chain(*last_beams))
+    names, endings = zip(*(json.loads(path.read_bytes()) for path in receipts.glob("*.json")), strict=True)
+    labels = Counter(chain(*endings))
     if not labels:
         shutil.rmtree(receipts.parent)
         raise InputError("the scenario has no UEs, so there are no tracks to store; raise traffic.ues")

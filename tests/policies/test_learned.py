@@ -1,0 +1,52 @@
+"""The shipped model on the real channel, on a seed that neither trained nor tuned it."""
+
+import pytest
+import torch
+
+import twin
+from predictor.checkpoint import SHIPPED, describe
+from predictor.weights import load_model, save_model
+
+MODEL, ADAPTIVE = "cat-moeformer", "cat-moeformer-adaptive"
+
+
+def highway(policies, **settings):
+    overrides = {"seed": 77, "drops": 3, "duration_s": 1.5} | {
+        k.replace("__", "."): v for k, v in settings.items()
+    }
+    return twin.run("highway", policies=policies, overrides=overrides, workers=1).summary["policies"]
+
+
+@pytest.fixture(scope="module")
+def every_slot():
+    return highway(["persistence", "tracker", MODEL, ADAPTIVE])
+
+
+def test_it_beats_persistence_in_both_states_and_the_tracker_overall(every_slot):
+    for scene in ("los", "nlos"):
+        model, persistence = (every_slot[key]["by_scene"][scene] for key in (MODEL, "persistence"))
+        assert model["top1"] > persistence["top1"]
+        assert model["beam_loss_db"] < persistence["beam_loss_db"]
+    assert every_slot[MODEL]["beam_loss_db"] < every_slot["tracker"]["beam_loss_db"]
+
+
+def test_it_moves_the_beam_between_soundings_in_los():
+    results = highway(["persistence", MODEL], channel__los="los", sounding__period_ms=80, drops=1)
+    assert results[MODEL]["beam_loss_db"] < results["persistence"]["beam_loss_db"] / 4
+
+
+def test_the_adaptive_policy_sounds_little_and_its_price_trades_overhead_for_loss(every_slot):
+    usual, dear = every_slot[ADAPTIVE], highway([ADAPTIVE], adaptive__sounding_price_db=30)[ADAPTIVE]
+    assert dear["pilot_overhead"] < usual["pilot_overhead"] < every_slot["persistence"]["pilot_overhead"] / 10
+    assert dear["beam_loss_db"] > usual["beam_loss_db"]
+
+
+def test_the_network_makes_the_decision(tmp_path, every_slot):
+    checkpoint = describe(SHIPPED)
+    model = load_model(checkpoint)
+    torch.manual_seed(0)
+    for tensor in model.backbone.parameters():
+        tensor.data = torch.randn_like(tensor)
+    save_model(tmp_path / "scrambled", model, checkpoint.config)
+    scrambled = highway([tmp_path / "scrambled"], duration_s=0.3)["scrambled"]
+    assert scrambled["beam_loss_db"] > 2 * every_slot["persistence"]["beam_loss_db"]

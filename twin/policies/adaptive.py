@@ -1,0 +1,43 @@
+"""The shipped model, sounding each UE only when and where that is likely to pay."""
+
+from pathlib import Path
+
+import numpy as np
+
+from twin.policies.interface import Decision, Observation, Setup
+from twin.policies.learned import LearnedPolicy
+from twin.ue_table import UeTable
+
+# Chosen on tuning seeds, for the least beam loss at a sixteenth of the airtime of sounding in every slot.
+_FORESIGHT_SLOTS = 2.0
+_SHARE_OF_BEAMS = 0.25
+
+
+class AdaptivePolicy(LearnedPolicy):
+    """In each slot the network says how much loss a fresh look could avoid.
+
+    It judges by its confidence and the served beam's power. Once that loss adds up to the price, the UE is
+    sounded on the beams that are likely to be best and have long gone unseen.
+    """
+
+    def __init__(self, setup: Setup, folder: Path) -> None:
+        super().__init__(setup, folder)
+        self._settings = setup.scenario.adaptive
+        self._chosen = max(1, round(_SHARE_OF_BEAMS * setup.beams))
+        self._table = UeTable(debt_db=0.0, unseen_slots=np.zeros(setup.beams))
+
+    def decide(self, observation: Observation) -> Decision:
+        forecast, table = self.forecast(observation), self._table
+        table.align(observation.ue, observation.new)
+        loss_db = forecast["avoidable_loss_db"]
+        table["debt_db"] = table["debt_db"] * ~observation.sounded + loss_db
+        table["unseen_slots"] = table["unseen_slots"] * ~observation.mask + 1
+
+        # A change of LOS state brings other paths, which may be on any beam.
+        changed = observation.los != self.ues["sounded_los"]
+        sound = changed | (table["debt_db"] + _FORESIGHT_SLOTS * loss_db > self._settings.sounding_price_db)
+        if self._settings.choose_beams:
+            promise = forecast["probabilities"] * table["unseen_slots"]
+            chosen = np.argsort(np.argsort(-promise, axis=1), axis=1) < self._chosen
+            sound = sound[:, None] & (chosen | changed[:, None])
+        return Decision(forecast["scores"], sound=sound, expert=self.ues["expert"].copy())
