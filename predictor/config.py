@@ -57,6 +57,11 @@ class Architecture(_Frozen):
         return self.backbone == "gpt2" and self.moe_layers > 0
 
     @property
+    def is_wide(self) -> bool:
+        """Whether its matrix products are large enough to gain from threads and from low precision."""
+        return self.width >= 256
+
+    @property
     def has_gate(self) -> bool:
         return self.has_experts and self.context > 0
 

@@ -25,12 +25,14 @@ class Runtime(Protocol):
 
 
 class OnnxRuntime:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, checkpoint: CheckpointInfo) -> None:
         import onnxruntime
 
+        folder = checkpoint.folder
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "0"))
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Waking a second thread takes longer than any product of a narrow model.
+        wide = checkpoint.config.architecture.is_wide
+        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "0")) if wide else 1
         options.log_severity_level = 3
         try:
             self._observe, self._predict = sessions = [
@@ -63,7 +65,7 @@ def load_runtime(checkpoint: CheckpointInfo) -> Runtime:
     key = (checkpoint.folder, checkpoint.sha256)
     if key not in _loaded:
         exported = all((checkpoint.folder / name).is_file() for name in GRAPHS)
-        graphs = OnnxRuntime(checkpoint.folder) if exported else None
+        graphs = OnnxRuntime(checkpoint) if exported else None
         if graphs is not None and graphs.hashes == {checkpoint.sha256}:
             _loaded[key] = graphs
         else:

@@ -53,7 +53,7 @@ def training_step_s(architecture: Architecture, examples: Examples) -> float:
     # The first step allocates, so the second is the one timed.
     for _ in range(2):
         start = time.perf_counter()
-        with mixed_precision(device, architecture.width):
+        with mixed_precision(device, architecture):
             loss, _ = objective(model, examples, "scene")
         loss.backward()
         optimiser.step()

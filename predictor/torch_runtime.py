@@ -14,7 +14,7 @@ class TorchRuntime:
         self._device = best_device()
         model = load_model(checkpoint).to(self._device)
         self._observe, self._predict = Observe(model), Predict(model)
-        self._precision = mixed_precision(self._device, model.architecture.width)
+        self._precision = mixed_precision(self._device, model.architecture)
         self.blank = {
             name: np.zeros(each.shape[1:], np.float32)
             for name, each in (self._observe.example(1) | self._predict.example(1)).items()

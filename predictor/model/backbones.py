@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from predictor.config import EXPERTS, Architecture
 from predictor.model.experts import Experts, Route
 from predictor.model.frames import Tensors
+from predictor.model.linear import Linear
 
 _HIDDEN = -1e4
 
@@ -17,7 +18,7 @@ class Block(nn.Module):
         super().__init__()
         width, self.heads = architecture.width, architecture.heads
         self.ln_1, self.ln_2 = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.c_attn, self.c_proj = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.c_attn, self.c_proj = Linear(width, 3 * width), Linear(width, width)
         self.mlp, self.dropout = Experts(architecture, experts), nn.Dropout(architecture.dropout)
 
     def forward(

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from predictor.config import EXPERTS, FULL_SPEED_MPS, Architecture
+from predictor.model.linear import Linear
 
 Routing = Literal["scene", "soft", "top1"]
 
@@ -47,7 +48,7 @@ class FeedForward(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         inner = architecture.width * architecture.expansion
-        self.c_fc, self.c_proj = nn.Linear(architecture.width, inner), nn.Linear(inner, architecture.width)
+        self.c_fc, self.c_proj = Linear(architecture.width, inner), Linear(inner, architecture.width)
 
     def forward(self, tokens: Tensor) -> Tensor:
         return self.c_proj(nn.functional.gelu(self.c_fc(tokens), approximate="tanh"))

@@ -66,10 +66,10 @@ class MotionMemory(nn.Module):
         # A first frame meets a place that is unknown, and a rate as uncertain as the backbone says.
         inputs = [details["anchor"] + offset, noise, outlier * known, wander + 1e5 * (1 - known), jump]
         inputs += [agility * gap + prior * (1 - known), 0.1 * push * gap, gap]
-        place, rate, place_var, cross, rate_var = motion.split(1, dim=-1)
+        place, rate, place_var, cross, rate_var = motion[:, None].split(1, dim=-1)
         steps = []
         for seen, seen_var, doubt, place_noise, leap, rate_noise, change, step in zip(
-            *(each.unbind(1) for each in inputs), strict=True
+            *(each.split(1, dim=1) for each in inputs), strict=True
         ):
             if not remember:
                 rate, cross, rate_var = 0 * rate, 0 * cross, 0 * rate_var
@@ -87,4 +87,4 @@ class MotionMemory(nn.Module):
             place_var, cross = place_gain * seen_var, rate_gain * seen_var
             rate_var = (rate_var - rate_gain * moved_cross + rate_noise).clamp(1e-6, 100.0)
             steps.append(torch.cat([place, rate, place_var, cross, rate_var], dim=-1))
-        return torch.stack(steps, dim=1), steps[-1]
+        return torch.cat(steps, dim=1), steps[-1].squeeze(1)

@@ -36,7 +36,7 @@ class Trainer:
         self._model = model.to(self._device)
         if self._saved["model"]:
             model.load_state_dict(self._saved["model"])
-        self._precision = mixed_precision(self._device, model.architecture.width)
+        self._precision = mixed_precision(self._device, model.architecture)
         self._scaler = torch.amp.GradScaler(
             self._device.type, enabled=self._precision.fast_dtype == torch.float16
         )

@@ -26,25 +26,21 @@ class Pilots:
         sequences = np.stack([zadoff_chu(subcarriers, root) for root in roots], axis=1)
         self.symbols: np.ndarray = sequences.astype(np.complex64)
         """[subcarrier, symbol]"""
-        dft = np.fft.fft(np.eye(chains), norm="ortho")
-        self.precoders: np.ndarray = np.stack([np.roll(dft, k, axis=1) for k in range(subcarriers)]).astype(
-            np.complex64
-        )
-        """[subcarrier, chain, stream] a DFT whose columns move on by one from subcarrier to subcarrier."""
-        self._pilot_of_beam = np.repeat(self.symbols, chains, axis=1)
+        # The precoder is a DFT whose columns move on by one from subcarrier to subcarrier. That equals one
+        # fixed DFT after a phase ramp over the chains, so all subcarriers share a single product.
+        self._dft = np.fft.fft(np.eye(chains), norm="ortho").astype(np.complex64)
+        ramp = np.exp(-2j * np.pi * np.outer(np.arange(subcarriers), np.arange(radio.beams)) / chains)
+        self._phases = (np.repeat(sequences, chains, axis=1) * ramp).astype(np.complex64)
 
     def spread(self, response: np.ndarray) -> np.ndarray:
         """Beam responses to raw pilots, both [..., subcarrier, beam]."""
-        return _mix(response * self._pilot_of_beam, self.precoders.conj())
+        return _mix(response * self._phases, self._dft.conj())
 
     def despread(self, pilots: np.ndarray) -> np.ndarray:
         """Raw pilots to beam responses, both [..., subcarrier, beam]."""
-        return _mix(pilots, self.precoders.transpose(0, 2, 1)) * self._pilot_of_beam.conj()
+        return _mix(pilots, self._dft) * self._phases.conj()
 
 
-def _mix(values: np.ndarray, matrices: np.ndarray) -> np.ndarray:
-    """Multiply each symbol's row of `values` by its subcarrier's matrix, in one product a subcarrier."""
-    subcarriers, chains, _ = matrices.shape
-    by_subcarrier = np.moveaxis(values, -2, 0)
-    mixed = by_subcarrier.reshape(subcarriers, -1, chains) @ matrices
-    return np.moveaxis(mixed.reshape(by_subcarrier.shape), 0, -2)
+def _mix(values: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Multiply each symbol's group of beams by the matrix."""
+    return (values.reshape(-1, len(matrix)) @ matrix).reshape(values.shape)
