@@ -126,3 +126,13 @@ def test_bundled_traffic_stays_within_reach_of_the_sites(name):
     xy_m = np.concatenate([track.position(slots_of(track)) for track in movers(scenario, 0)])
     sites_m = np.array([(site.x_m, site.y_m) for site in scenario.sites])
     assert np.linalg.norm(xy_m[:, None] - sites_m, axis=-1).min(axis=1).max() < 170
+
+
+@pytest.mark.parametrize("kind", ["highway", "scatter", "streets"])
+def test_a_track_of_one_slot_has_the_speed_that_it_has_in_a_longer_drop(kind):
+    lone, longer = (
+        [speeds_kmh(track)[0] for track in movers(Scenario(duration_s=time_s, traffic={"kind": kind}), 0)]
+        for time_s in (0.01, 0.02)
+    )
+    assert max(lone) > 30
+    assert lone == pytest.approx(longer[:16], abs=0.2)

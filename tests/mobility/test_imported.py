@@ -250,3 +250,8 @@ def test_a_file_that_is_cut_off_is_refused(play, name, share):
     content = gzip.compress(content) if name.endswith("gz") else content
     with pytest.raises(InputError):
         play(content[: int(share * len(content))], name)
+
+
+def test_a_mover_that_is_played_for_one_slot_keeps_its_speed(play):
+    (track,) = play(table(CAR), duration_s=0.01)
+    assert track.step_m(track.slot) == pytest.approx([0.105])

@@ -28,16 +28,17 @@ class Place:
     def name(self) -> str:
         return f"{self.kind}{self.number}" if self.is_ue else f"blocking-{self.kind}{self.number}"
 
-    def track(self, turn: int, slot: np.ndarray, xy_m: np.ndarray) -> Track:
+    def track(self, turn: int, slot: np.ndarray, xy_m: np.ndarray, lone_step_m: float = 0.0) -> Track:
         """The track of the mover that is number `turn` to fill this place."""
-        return Track(f"{self.name}.{turn}", slot, xy_m, self.kind, self.is_ue, self.height_m)
+        return Track(f"{self.name}.{turn}", slot, xy_m, self.kind, self.is_ue, self.height_m, lone_step_m)
 
     def straight(
         self, turn: int, first_slot: int, slots: int, start_m: np.ndarray, step_m: np.ndarray
     ) -> Track:
         """A track that moves by the vector `step_m` in each slot."""
         elapsed = np.array([0, slots - 1] if slots > 1 else [0])
-        return self.track(turn, first_slot + elapsed, start_m + elapsed[:, None] * step_m)
+        xy_m = start_m + elapsed[:, None] * step_m
+        return self.track(turn, first_slot + elapsed, xy_m, float(np.hypot(*step_m)))
 
 
 def places(traffic: TrafficSettings, walking_ues: int = 0) -> list[Place]:

@@ -13,7 +13,7 @@ import numpy as np
 from twin.errors import InputError
 from twin.input_file import Stamp, stamp
 from twin.mobility.coordinates import NEAR_M, coverage, site_distance_m
-from twin.mobility.knots import KNOT_S, knot_slots, knots
+from twin.mobility.knots import KNOT_S, knot_slots, knots, lone_step_m
 from twin.mobility.recording import Recording, read_recording
 from twin.mobility.samples import MAX_FILE_BYTES
 from twin.mobility.stretch import Stretch
@@ -50,7 +50,8 @@ def _track(visit: _Visit, is_ue: bool, scenario: Scenario) -> Track:
     knot_s = min(KNOT_S, float(np.diff(stretch.time_s).min()))
     slot = knot_slots(visit.first_slot, visit.last_slot, scenario.slot_s, knot_s)
     slot, xy_m = knots(slot, stretch.position(slot * scenario.slot_s))
-    return Track(visit.name, slot, xy_m, stretch.mover.kind, is_ue, scenario.traffic.ue_height_m)
+    step_m = lone_step_m(slot, lambda slots: stretch.position(slots * scenario.slot_s))
+    return Track(visit.name, slot, xy_m, stretch.mover.kind, is_ue, scenario.traffic.ue_height_m, step_m)
 
 
 @lru_cache(maxsize=4)

@@ -1,13 +1,14 @@
 """Trips along the shortest routes of a road graph. A mover that arrives is replaced by one that sets out."""
 
 from collections.abc import Hashable, Iterator
+from functools import partial
 from itertools import pairwise
 
 import networkx as nx
 import numpy as np
 
 from twin.mobility.fleet import Place, by_arrival, cruising_mps, places
-from twin.mobility.knots import knot_slots, knots
+from twin.mobility.knots import knot_slots, knots, lone_step_m
 from twin.mobility.roads import road_graph
 from twin.mobility.track import Track
 from twin.mobility.trip import GAITS, Leg, Trip
@@ -42,9 +43,14 @@ def _trips(
             return
         last_slot = min(slot + int((trip.duration_s - elapsed_s) / scenario.slot_s), scenario.slots - 1)
         at = knot_slots(slot, last_slot, scenario.slot_s)
-        yield place.track(turn, *knots(at, trip.position(elapsed_s + (at - slot) * scenario.slot_s)))
+        position = partial(_position, trip, elapsed_s, slot, scenario.slot_s)
+        yield place.track(turn, *knots(at, position(at)), lone_step_m(at, position))
         slot = last_slot + 1
         turn += 1
+
+
+def _position(trip: Trip, elapsed_s: float, first_slot: int, slot_s: float, slots: np.ndarray) -> np.ndarray:
+    return trip.position(elapsed_s + (slots - first_slot) * slot_s)
 
 
 def _route(graph: nx.DiGraph, origin: Hashable, random: np.random.Generator) -> list[Hashable]:

@@ -23,6 +23,8 @@ class Track:
     """False for a mover that only blocks."""
     height_m: float = 1.5
     """Of the antenna."""
+    lone_step_m: float = 0.0
+    """Metres a slot, for a track of one slot, whose single knot cannot show its speed."""
 
     @property
     def first_slot(self) -> int:
@@ -51,6 +53,8 @@ class Track:
 
     def step_m(self, slots: np.ndarray) -> np.ndarray:
         """[slot] metres moved since the slot before; in the first slot, until the next."""
+        if len(self.slot) == 1:
+            return np.full(np.shape(slots), self.lone_step_m)
         later = np.maximum(slots, self.first_slot + 1)
         return self.distance(later) - self.distance(later - 1)
 
