@@ -5,6 +5,13 @@ from typing import Annotated
 
 import typer
 
+_AIRTIME = {
+    "none": "None",
+    "sweep": "32 symbols a UE",
+    "burst": "128 symbols a cell",
+    "pilots": "4 symbols a full sounding",
+}
+
 
 def scenarios(
     name: Annotated[
@@ -36,9 +43,15 @@ def scenarios(
 
 def policies() -> None:
     """List the built-in policies."""
-    from cli.tables import plain_console, print_table
-    from twin.policies.registry import BUILT_IN
+    from cli.tables import IDEALISED_NOTE, plain_console, print_table
+    from twin.policies.registry import BUILT_IN, resolve
 
-    rows = [(key, entry.description + " (idealised)" * entry.idealised) for key, entry in BUILT_IN.items()]
-    print_table(plain_console(), ["Name", "Decision"], rows, numbers=False)
-    print("\n--policy also takes a checkpoint folder, or your own class as file.py:Class.")
+    rows = [
+        (key + " *" * entry.idealised, entry.description, _AIRTIME[entry.sounding])
+        for key, entry in BUILT_IN.items()
+    ]
+    print_table(plain_console(), ["Name", "Decision", "Default airtime"], rows, numbers=False)
+    (shipped,) = resolve(["cat-moeformer"])
+    print(f"\n{IDEALISED_NOTE}")
+    print(f"The shipped model is {shipped.label}, with weights {shipped.sha256:.12}.")
+    print("--policy also takes a checkpoint folder, or your own class as file.py:Class.")

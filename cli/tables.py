@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 Figures = dict[str, Any]
 Cell = Callable[[Figures], str]
 
+IDEALISED_NOTE = "* Idealised: it knows the true channel, or acts with no delay."
+
 
 def plain_console() -> Console:
     """Prints users' text as it is."""
@@ -47,7 +49,9 @@ def show_results(results: "Results") -> None:
     if any("persistence" in setting.policies and len(setting.policies) > 1 for setting in results.settings):
         notes.append("Differences from persistence are paired: all policies see the same channel.")
     if any(policy["idealised"] for setting in results.settings for policy in setting.policies.values()):
-        notes.append("* Idealised: it knows the true channel, or acts with no delay.")
+        notes.append(IDEALISED_NOTE)
+    if not results.summary["ue_slots"]:
+        notes = ["No UE was present, so there is nothing to compare."]
     console.print("\n".join(notes), style="dim")
     folder = (
         results.folder.relative_to(Path.cwd())
