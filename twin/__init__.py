@@ -1,6 +1,10 @@
 """The simulator and its Python API. Names are imported on first use, so that `import twin` is instant."""
 
+import sys
 from importlib import import_module
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -36,6 +40,21 @@ __all__ = [
     "run",
     "sweep",
 ]
+
+
+def _import_own_predictor() -> None:
+    """A user's `predictor.py` comes first on the path of their script or notebook, and would hide ours."""
+    if (loaded := sys.modules.get("predictor")) is not None:
+        if not hasattr(loaded, "__path__"):
+            raise ImportError(f"{loaded.__file__} hides twin's package `predictor`; give it another name")
+        return
+    spec = PathFinder.find_spec("predictor", [str(Path(__file__).parents[1])])
+    if spec and spec.loader:
+        sys.modules["predictor"] = module_from_spec(spec)
+        spec.loader.exec_module(sys.modules["predictor"])
+
+
+_import_own_predictor()
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,6 @@
 """Runs, evaluations and sweeps. The commands are these functions, and nothing more."""
 
+import logging
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 from twin.errors import InputError
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
-from twin.study.plan import Kind, Setting, Study, plan_grid, plan_setting
+from twin.study.plan import Kind, Setting, Study, ignored_keys, plan_grid, plan_setting
 from twin.study.sources import is_scenario, plan_traces
 
 if TYPE_CHECKING:
@@ -98,6 +99,8 @@ def _execute(
     if source is None:
         for setting in settings:
             check_traffic(setting.scenario)
+    for key, reason in ignored_keys(options.get("overrides") or {}, settings):
+        logging.getLogger(__name__).warning("%s has no effect, because %s", key, reason)
     out = options.get("out")
     report = out is not None and kind != "evaluate" and options.get("report", True)
     return execute(

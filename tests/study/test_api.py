@@ -1,5 +1,7 @@
 import gc
 import importlib
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -98,3 +100,33 @@ def test_the_splits_of_a_trace_share_out_its_tracks():
     assert len(set.union(*names)) == 20
     with pytest.raises(twin.InputError, match="cannot change a recorded channel"):
         twin.evaluate("trace.npz", overrides={"channel.los": "los"})
+
+
+@pytest.mark.parametrize(
+    ("saved", "given", "period_slots"),
+    [({"slot_s": 0.003}, {"sounding.period_ms": 6}, 2), ({}, {"slot_s": 0.092}, 1)],
+)
+def test_periods_are_checked_against_the_slots_of_the_trace(saved, given, period_slots):
+    np.savez("trace.npz", beam_power=np.random.default_rng(0).exponential(size=(1, 30, 8)), **saved)
+    summary = twin.evaluate("trace.npz", policies=["persistence"], overrides=given).summary
+    assert summary["slot_s"] == (saved | given)["slot_s"]
+    assert summary["policies"]["persistence"]["scored_slots"] == 30 - 9 * period_slots - 1
+
+
+def test_a_slot_length_that_contradicts_the_trace_is_refused():
+    np.savez("trace.npz", beam_power=np.random.default_rng(0).exponential(size=(1, 30, 8)), slot_s=0.02)
+    with pytest.raises(twin.InputError, match=r"has slots of 0\.02 s"):
+        twin.evaluate("trace.npz", policies=["persistence"], overrides={"slot_s": 0.01})
+
+
+def test_an_override_without_effect_is_named(caplog):
+    twin.run("highway", policies=["oracle"], overrides=TINY | {"traffic.radius_m": 50})
+    assert caplog.messages == ["traffic.radius_m has no effect, because it applies only to a traffic.file"]
+
+
+def test_a_users_predictor_py_does_not_hide_the_package(tmp_path):
+    script = PLUGIN + "print(twin.load_scenario('highway', {'policies': ['predictor.py:Mine']}).name)"
+    (tmp_path / "predictor.py").write_text(script)
+    assert subprocess.check_output([sys.executable, "predictor.py"], text=True) == "highway\n"
+    imported = subprocess.run([sys.executable, "-c", "import predictor"], capture_output=True, text=True)
+    assert "predictor.py hides twin's package `predictor`; give it another name" in imported.stderr

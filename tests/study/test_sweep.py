@@ -1,14 +1,17 @@
 """A sweep ends with the same tables however its tasks are shared out, and whatever is killed on the way."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import pytest
 
 import twin
+from predictor.checkpoint import SHIPPED
 
 PLUGIN = '''
 import os, signal, time
@@ -99,28 +102,57 @@ def test_two_workers_of_which_one_is_killed(expected, tmp_path):
     assert (tmp_path / "obeyed").exists()
 
 
-def test_a_dask_cluster_that_sees_none_of_our_files_and_loses_a_worker(expected, tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
     distributed = pytest.importorskip("distributed")
-    from twin.study import execute
-
-    def hide_files_then_map(*arguments):
-        for name in ("hold.py", "cars.csv"):
-            (tmp_path / name).unlink()
-        return map_tasks(*arguments)
-
-    map_tasks = execute.map_tasks
-    monkeypatch.setattr(execute, "map_tasks", hide_files_then_map)
-    (tmp_path / "orders").write_text("die")
     with distributed.LocalCluster(
         n_workers=1,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
-        local_directory=str(tmp_path / "dask"),
+        local_directory=str(tmp_path_factory.mktemp("dask")),
     ) as cluster:
-        results = sweep(workers=None, scheduler=cluster.scheduler_address)
-    assert tables(results) == tables(expected)
+        yield cluster
+
+
+def hide_from_workers(monkeypatch, *paths):
+    from twin.study import execute
+
+    def hide_files_then_map(*arguments):
+        for path in paths:
+            path.rename(path.with_name(f"hidden-{path.name}"))
+        return map_tasks(*arguments)
+
+    map_tasks = execute.map_tasks
+    monkeypatch.setattr(execute, "map_tasks", hide_files_then_map)
+
+
+def test_a_dask_cluster_that_sees_none_of_our_files_and_loses_a_worker(
+    expected, cluster, tmp_path, monkeypatch
+):
+    hide_from_workers(monkeypatch, tmp_path / "hold.py", tmp_path / "cars.csv")
+    (tmp_path / "orders").write_text("die")
+    assert tables(sweep(workers=None, scheduler=cluster.scheduler_address)) == tables(expected)
     assert (tmp_path / "obeyed").exists()
+
+
+def test_a_checkpoint_reaches_the_cluster_with_its_graphs(cluster, tmp_path, monkeypatch):
+    shutil.copytree(SHIPPED, tmp_path / "tuned")
+    options = {"overrides": SETTINGS | {"drops": 1}, "policies": ["tuned"]}
+    local = sweep(out="local", **options)
+    hide_from_workers(monkeypatch, tmp_path / "tuned")
+    assert tables(sweep(workers=None, scheduler=cluster.scheduler_address, **options)) == tables(local)
+    with cluster.get_client() as client:
+        (loaded,) = client.run(lambda: {"onnxruntime", "torch"} & sys.modules.keys()).values()
+    assert loaded == {"onnxruntime"}
+
+
+def test_a_worker_with_other_shipped_weights_is_refused(monkeypatch):
+    from twin.study import task
+
+    monkeypatch.setattr(task, "describe", lambda _: SimpleNamespace(sha256="retrained"))
+    with pytest.raises(twin.InputError, match="a worker has other weights"):
+        sweep(policies=["cat-moeformer"])
 
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 130)])
@@ -206,6 +238,9 @@ def test_a_file_edited_during_the_sweep_reaches_no_saved_task(tmp_path):
         ({"sounding.period_ms": [10, 15]}, "15 is not a whole number"),
         ({"seed": [1, 1]}, "given twice"),
         ({"drops": [1, 2]}, "fixed value"),
+        ({"traffic.ue_share": [0.5, 1]}, "no effect, because it applies only to a traffic.file"),
+        ({"traffic.streets.rows": [2, 3]}, "no effect, because traffic.kind is highway"),
+        ({"traffic.file": ["cars.csv"], "traffic.ues": [1, 2]}, "traffic.ues: it has no effect"),
         ({"seed": []}, "one or more"),
         ({"seed": range(100), "traffic.ues": range(100)}, "limit"),
     ],

@@ -9,6 +9,7 @@ from twin.scenario.base import Settings
 
 MAX_UES = 2000
 """Most UEs present at a time."""
+_KINDS = ("highway", "scatter", "streets")
 _USUAL_SPEED_KMH = {"scatter": (0.0, 120.0), "streets": (30.0, 50.0)}
 
 
@@ -122,6 +123,15 @@ class TrafficSettings(Settings):
     """What x and y are in `file` or `streets.graph`. `auto` stops where the file leaves doubt."""
     origin_lon_lat: tuple[Longitude, Latitude] | None = None
     """The place that becomes x = y = 0 when degrees are projected; by default the middle of the file."""
+
+    def ignores(self, key: object) -> str | None:
+        """Why one of these settings has no effect, if it has none."""
+        if self.file is not None:
+            generated = key in ("kind", "ues", "speed_kmh", "blockers", *_KINDS)
+            return "traffic.file brings its own movers, which ue_share thins out" if generated else None
+        if key in ("start_s", "ue_share", "radius_m", "max_gap_s"):
+            return "it applies only to a traffic.file"
+        return f"traffic.kind is {self.kind}" if key in _KINDS and key != self.kind else None
 
     @model_validator(mode="before")
     @classmethod

@@ -102,7 +102,9 @@ def _run_tasks(
 ) -> dict[tuple[int, int], Failure]:
     remote = scheduler is not None
     shipment = Shipment([setting.scenario for setting in study.settings], remote)
-    job = Job(study.kind != "evaluate", study.per_slot, study.report, shipment, twin_version())
+    entries = (entry for setting in study.settings for entry in setting.policies)
+    shipped = next((entry.sha256 for entry in entries if entry.source == "shipped"), None)
+    job = Job(study.kind != "evaluate", study.per_slot, study.report, shipment, twin_version(), shipped)
     tasks = [
         Task(
             index,

@@ -1,10 +1,13 @@
 """What `evaluate` scores: a scenario's drops, a trace file, or a data set."""
 
 import hashlib
+import math
 from collections.abc import Mapping
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from pydantic import ValidationError
 
 from predictor.checkpoint import describe
 from twin.errors import InputError
@@ -67,13 +70,27 @@ def plan_traces(
 
 
 def _from_file(path: Path, overrides: Mapping[str, object], split: str) -> tuple[Scenario, Units]:
-    scenario = load_scenario(Scenario(name=path.name), overrides)
+    # Periods can be checked only once the file has told its slot length.
+    needed = {key: value for key, value in overrides.items() if key.partition(".")[0] in ("radio", "seed")}
+    reader = load_scenario(Scenario(name=path.name), needed)
 
     from twin.datasets.split import split_tracks
     from twin.traces.read import read_traces
 
-    traces = read_traces(path, scenario.radio, scenario.seed)
+    traces = read_traces(path, reader.radio, reader.seed)
+    own_s = traces[0].slot_s
+    scenario = load_scenario(_with_slot(path.name, overrides.get("slot_s", own_s)), overrides)
+    if own_s and "slot_s" in overrides and not math.isclose(scenario.slot_s, own_s):
+        raise InputError(f"{path}: has slots of {own_s:g} s, which slot_s cannot change; leave it out")
     return scenario, [[trace] for trace in (traces if split == "all" else split_tracks(traces)[split])]
+
+
+def _with_slot(name: str, slot_s: object) -> Scenario:
+    """A trace has its own length, so the default duration need not be a whole number of its slots."""
+    try:
+        return Scenario.model_validate({"name": name, "slot_s": slot_s, "duration_s": slot_s})
+    except ValidationError:  # None, a file's slot outside the simulator's range, or a bad override.
+        return Scenario(name=name)
 
 
 def _from_dataset(path: Path, overrides: Mapping[str, object], split: str) -> tuple[Scenario, Units]:

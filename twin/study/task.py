@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from predictor.atomic import staged
+from predictor.checkpoint import SHIPPED, describe
 from twin.errors import InputError
 from twin.metrics.meter import Meter
 from twin.records import Records
@@ -43,11 +44,17 @@ class Job:
     report: bool
     shipment: Shipment
     version: str
+    shipped_sha256: str | None = None
+    """Of the shipped weights, if a policy uses them. They are part of each worker's own installation."""
 
     def __call__(self, task: Task) -> dict[str, bytes]:
         if self.version != twin_version():
             raise InputError(
                 f"a worker has twin {twin_version()}, not {self.version}; install the same there"
+            )
+        if self.shipped_sha256 and self.shipped_sha256 != describe(SHIPPED).sha256:
+            raise InputError(
+                f"{SHIPPED}: a worker has other weights than the study; install the same twin there"
             )
         if task.folder is not None:
             with staged(task.folder) as folder:
