@@ -8,8 +8,6 @@ from twin.policies.interface import Decision, Observation, Setup
 from twin.policies.learned import LearnedPolicy
 from twin.ue_table import UeTable
 
-# Chosen on tuning seeds, for the least beam loss at a sixteenth of the airtime of sounding in every slot.
-_FORESIGHT_SLOTS = 2.0
 _SHARE_OF_BEAMS = 0.25
 
 
@@ -29,13 +27,12 @@ class AdaptivePolicy(LearnedPolicy):
     def decide(self, observation: Observation) -> Decision:
         forecast, table = self.forecast(observation), self._table
         table.align(observation.ue, observation.new)
-        loss_db = forecast["avoidable_loss_db"]
-        table["debt_db"] = table["debt_db"] * ~observation.sounded + loss_db
+        table["debt_db"] = table["debt_db"] * ~observation.sounded + forecast["avoidable_loss_db"]
         table["unseen_slots"] = table["unseen_slots"] * ~observation.mask + 1
 
         # A change of LOS state brings other paths, which may be on any beam.
         changed = observation.los != self.ues["sounded_los"]
-        sound = changed | (table["debt_db"] + _FORESIGHT_SLOTS * loss_db > self._settings.sounding_price_db)
+        sound = changed | (table["debt_db"] > self._settings.sounding_price_db)
         if self._settings.choose_beams:
             promise = forecast["probabilities"] * table["unseen_slots"]
             chosen = np.argsort(np.argsort(-promise, axis=1), axis=1) < self._chosen
