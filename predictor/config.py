@@ -191,7 +191,7 @@ VARIANTS: dict[str, dict[str, object]] = {
 
 FINE_TUNING: dict[str, object] = {
     "pretrained": None,
-    "steps": (1500, 50, 100),
+    "steps": (600, 50, 100),
     "epoch_steps": 50,
     "restart_steps": None,
     "validation_sequences": 384,

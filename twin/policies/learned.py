@@ -82,13 +82,18 @@ class LearnedPolicy(Policy):
         return forecast
 
     def _observe(self, observation: Observation) -> None:
-        ues, signal = self.ues, observation.subband_power
+        ues, signal, mask = self.ues, observation.subband_power, observation.mask
         if self.architecture.input == "pilots":
             pilots = observation.pilots()
             signal = np.stack([pilots.real, pilots.imag], axis=1)
+        elif not mask.all():
+            # A subset may miss the served beam, whose power is known all the same.
+            served = np.arange(self.setup.beams) == observation.served_beam[:, None]
+            extra = served * ~mask * observation.served_power[:, None]
+            signal, mask = signal + extra[:, None], mask | (extra > 0)
         frame = {
             "signal": signal,
-            "mask": observation.mask,
+            "mask": mask,
             "gap_s": (observation.time_s - ues["sounded_s"]) * ues["known"],
             "los": observation.los,
             "speed_mps": observation.speed_mps,
