@@ -99,6 +99,7 @@ def _plot(points: dict[str, list[Figures]]) -> None:
                 style = BUILT_IN_STYLES[key]
                 axes.axhline(factor * points[key][0][field], color=style.colour, ls=":", lw=0.9, label=name)
             axes.set(xscale="log", xlabel="Pilot overhead (% of symbols)", ylabel=label)
+            axes.minorticks_off()
             axes.set_xticks([0.2, 0.5, 1, 2, 5], ["0.2", "0.5", "1", "2", "5"])
         figure.axes[0].set_ylim(0, 4)
         lowest = 100 * points["persistence"][3]["continuity"]
@@ -168,7 +169,7 @@ def network() -> None:
 
 def renewal() -> None:
     for segment_m in (20, 30, 50):
-        results = run("highway", [*COMPARED, "genie"], {"channel.segment_m": segment_m})
+        results = run("highway", ["persistence", MODEL, "genie"], {"channel.segment_m": segment_m})
         row(segment_m, *(by_state(results[key]) for key in results), f"{results[MODEL]['gap_closed']:.1%}")
 
 

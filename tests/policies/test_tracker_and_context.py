@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import twin
 from twin.datasets.record import record_drop
 from twin.link.airtime import subset_masks
 from twin.policies import tracker_motion
@@ -238,3 +239,11 @@ def test_traces_are_labelled_causally_each_by_itself_and_keep_their_own_labels()
         slots = len(traces[ue].power)
         assert (trace.los == (given_los if ue == 2 else los[:slots, ue])).all()
         np.testing.assert_allclose(trace.speed_mps, speed_mps[:slots, ue], atol=1e-9)
+
+
+def test_the_tracker_gains_from_its_first_soundings_in_nlos():
+    settings = {"seed": 5, "drops": 4, "channel.los": "nlos"}
+    policies = ["persistence", "tracker", "genie"]
+    results = twin.evaluate("paper", policies=policies, overrides=settings, workers=1).summary["policies"]
+    # A plain mean of the ten soundings closes about 70% of the gap.
+    assert results["tracker"]["gap_closed"] > 0.6

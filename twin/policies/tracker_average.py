@@ -129,6 +129,8 @@ def _advance(
         top = _TINY
         for beam in range(beams):
             top = max(top, state[ue, _RECENT, beam])
+        if top <= _TINY and sounded[ue]:
+            top = max(top, power[row].max())  # Without an average yet, every UE would seem to be dim.
         signal = max(top ** (1 / average.exponent) - noise[ue], 0.0)
         dim = 1 / (1 + (signal / (average.dim_snr * noise[ue])) ** 2) if noise[ue] else 0.0
         pace = pace_mps[ue] * (1 - dim + dim * average.dim_haste)
