@@ -11,7 +11,7 @@ from twin.scenario.load import load_scenario
 @cache
 def paper_powers(release, drops=20):
     """Noise-free and fading-averaged powers, each [track, slot, beam], and the LOS state [track]."""
-    scenario = load_scenario("paper", {"channel.release": release})
+    scenario = load_scenario("paper", {"channel.release": release, "traffic.ues": 100, "duration_s": 0.11})
     pieces = []
     for drop in range(drops):
         ((block, _),) = world_blocks(scenario, drop)

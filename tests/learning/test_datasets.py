@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 import twin
 from predictor.config import HEARD_DECAY, Architecture, Recipe
@@ -24,6 +25,7 @@ def stored(tmp_path_factory):
     return open_dataset(folder)
 
 
+@threadpool_limits.wrap(limits=1)
 def test_stored_tracks_of_any_length_are_the_simulated_ones(stored):
     for split in SPLITS:
         for read, simulated in zip(stored.traces(split), Dataset(PLAN).traces(split), strict=True):

@@ -41,12 +41,13 @@ def test_the_adaptive_policy_sounds_little_and_its_price_trades_overhead_for_los
     assert dear["beam_loss_db"] > usual["beam_loss_db"]
 
 
-def test_the_network_makes_the_decision(tmp_path, every_slot):
+def test_the_network_makes_the_decision(tmp_path):
     checkpoint = describe(SHIPPED)
     model = load_model(checkpoint)
     torch.manual_seed(0)
     for tensor in model.backbone.parameters():
         tensor.data = torch.randn_like(tensor)
     save_model(tmp_path / "scrambled", model, checkpoint.config)
-    scrambled = highway([tmp_path / "scrambled"], duration_s=0.3)["scrambled"]
-    assert scrambled["beam_loss_db"] > 2 * every_slot["persistence"]["beam_loss_db"]
+    results = highway(["persistence", MODEL, tmp_path / "scrambled"], duration_s=0.3)
+    losses = {key: figures["beam_loss_db"] for key, figures in results.items()}
+    assert losses["scrambled"] > max(2 * losses[MODEL], losses["persistence"])

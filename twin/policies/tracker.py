@@ -47,6 +47,9 @@ class Tracker(Policy):
 
     def decide(self, observation: Observation) -> np.ndarray:
         elapsed_s, self._time_s = observation.time_s - self._time_s, observation.time_s
+        if observation.new.all():
+            # The time that the cell stood empty is no part of a newcomer's history.
+            elapsed_s = min(elapsed_s, self.setup.slot_s)
         scores = self._average.scores(observation, elapsed_s)
         if isinstance(self._direction, RayTracker):
             self._direction.blend(observation, elapsed_s, scores)
