@@ -117,7 +117,7 @@ class Sounder:
         if sound is None:
             return
         if sound.ndim == 2:
-            self._by_beam, beams, sound = True, sound, sound.any(axis=1)
+            self._by_beam, beams, sound = True, sound, np.asarray(sound.any(axis=1))
             self._table["asked"][sound] = beams[sound]
             if self._shared:
                 self._scenario.check_room(int(self._symbols().max()), "a sounding")
