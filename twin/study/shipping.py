@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
+from predictor.checkpoint import file_sha256
 from twin.errors import InputError
 from twin.scenario.files import map_paths, named_paths
 from twin.scenario.schema import Scenario
@@ -65,10 +66,7 @@ class Shipment:
 
 def content_hash(path: Path) -> str:
     """SHA-256 of a file, or of the hashes of a checkpoint's files."""
-    hashes = []
-    for file in _files(path):
-        with file.open("rb") as stream:
-            hashes.append(hashlib.file_digest(stream, "sha256").hexdigest())
+    hashes = [file_sha256(file) for file in _files(path)]
     return hashes[0] if len(hashes) == 1 else hashlib.sha256("".join(hashes).encode()).hexdigest()
 
 
