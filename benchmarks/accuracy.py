@@ -12,8 +12,10 @@ from matplotlib.figure import Figure
 
 import twin
 from predictor.checkpoint import SHIPPED
-from twin.engine.closed_loop import run_drop
+from twin.channel.source import SimulatedChannel
+from twin.engine.drive import run_drop
 from twin.policies.learned import LearnedPolicy
+from twin.policies.registry import resolve
 from twin.report.style import BUILT_IN_STYLES, PAGE_IN, paper_style
 
 MODEL, ADAPTIVE = "cat-moeformer", "cat-moeformer-adaptive"
@@ -188,7 +190,11 @@ def calibration() -> None:
     for period_ms in (10, 80, 320):
         settings = {"policies": [f"{__file__}:Confident"], "sounding.period_ms": period_ms}
         scenario = twin.load_scenario("highway", settings)
-        blocks = [block["Confident"] for drop in range(6) for block in run_drop(scenario, drop)]
+        blocks = [
+            block["Confident"]
+            for drop in range(6)
+            for block in run_drop(SimulatedChannel(scenario), drop, resolve(scenario.policies))
+        ]
         stated = np.concatenate([each.expert[each.scored] for each in blocks]) / 100
         right = np.concatenate([each.best_rank[each.scored] == 0 for each in blocks])
         error = np.abs(np.bincount((np.clip(stated, 0, 0.999) * 10).astype(int), stated - right)).sum() / len(

@@ -8,11 +8,10 @@ import time
 
 import numpy as np
 
-from twin.engine.closed_loop import world_blocks
+from twin.channel.world import World, WorldBlock
+from twin.runner.workers import Failure, map_tasks
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
-from twin.study.workers import Failure, map_tasks
-from twin.world import WorldBlock
 
 SIONNA_SHAPES = ((1, 64), (1, 128), (1, 256), (1, 512), (2, 128), (4, 32), (4, 128), (16, 11), (16, 32))
 """Tracks in a batch, and slots of each."""
@@ -42,7 +41,7 @@ def sionna_rate(threads: int = 2) -> float:
 def observe(scenario: Scenario, drop: int) -> int:
     """Sound every UE's best cell in every slot of a drop, and count the soundings."""
     count = 0
-    for block, _ in world_blocks(scenario, drop):
+    for block in World(scenario, drop).blocks():
         assert isinstance(block, WorldBlock)
         for column, cell in enumerate(block.mean_power[0].max(axis=-1).argmax(axis=-1)):
             block.responses(column, cell)

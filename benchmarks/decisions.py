@@ -18,7 +18,7 @@ from predictor.export import export_checkpoint
 from predictor.model.network import CatMoeformer
 from predictor.timing import latency_ms, window_decision
 from predictor.weights import save_model
-from twin.datasets.record import record_drop
+from twin.channel.recorded.record import record_drop
 from twin.policies.interface import Observation, Setup
 from twin.policies.learned import LearnedPolicy
 from twin.radio.pilots import Pilots

@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.tracker_replay import SCENARIO, Case, add_data_option, draw_pieces, estimated, mixture
-from twin.engine.open_loop import evaluate_traces
+from twin.channel.recorded.source import RecordedChannel
+from twin.channel.recorded.trace import Trace
+from twin.engine.drive import run_drop
+from twin.policies.registry import resolve
 from twin.scenario.schema import Scenario
-from twin.traces.trace import Trace
+from twin.training.replay import SCENARIO, Case, add_data_option, draw_pieces, estimated, mixture
 
 SOUNDINGS: dict[str, dict[str, Any]] = {
     "10 ms": {"period_ms": 10},
@@ -26,7 +28,8 @@ SOUNDINGS: dict[str, dict[str, Any]] = {
 def beam_losses(traces: Sequence[Trace], policies: list[str], **settings: Any) -> dict[str, np.ndarray]:
     """Each policy's mean loss in dB, in LOS and in NLOS."""
     sums: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((2, 2)))
-    for block in evaluate_traces(Scenario.model_validate({"policies": policies, **settings}), traces, 0):
+    source = RecordedChannel(Scenario.model_validate(settings), traces)
+    for block in run_drop(source, 0, resolve(policies), closed_loop=False):
         for key, records in block.items():
             for row, los in enumerate((1, 0)):
                 loss_db = records.loss_db[records.scored & (records.los == los)]

@@ -29,7 +29,7 @@ def dataset(
     """Store a scenario's tracks, split for training, validation and testing."""
     from cli.progress import progress_bar
     from twin.scenario.load import parse_settings
-    from twin.study.dataset import load_plan, write_dataset
+    from twin.training.dataset import load_plan, write_dataset
 
     plan = load_plan(scenario, parse_settings(assignments or []) | ({} if seed is None else {"seed": seed}))
     with progress_bar() as progress:
@@ -68,8 +68,8 @@ def train(
     --set takes architecture.* and recipe.* keys, and those of the data's scenario.
     """
     from cli.training_log import training_log
-    from twin.learning.train import train
     from twin.scenario.load import parse_settings
+    from twin.training.train import train
 
     overrides = parse_settings(assignments or []) | ({} if seed is None else {"recipe.seed": seed})
     if pretrained:
@@ -121,7 +121,7 @@ def reproduce(
     --set takes the keys of `twin train`, such as radio.codebook=literal, for every run.
     """
     from cli.progress import progress_bar
-    from twin.reproduction.run import Reproduction
+    from twin.paper.run import Reproduction
     from twin.scenario.load import parse_settings
 
     reproduction = Reproduction(out, scale, parts or [], parse_settings(assignments or []), workers)

@@ -8,8 +8,7 @@ import sys
 import typer
 
 from cli import catalogue, learning, studies
-from twin.errors import InputError
-from twin.study.errors import StudyError
+from twin.errors import InputError, StudyError
 
 app = typer.Typer(
     help="A digital twin of 5G mmWave beam management. Start with: twin run highway",

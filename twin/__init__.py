@@ -9,20 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from twin.api import evaluate, run, sweep
-    from twin.errors import InputError
+    from twin.errors import InputError, StudyError
     from twin.policies.interface import Decision, Observation, Policy, Setup
     from twin.results.read import Results, open_results
     from twin.scenario.load import load_scenario
     from twin.scenario.schema import Scenario
-    from twin.study.errors import StudyError
 
 _HOMES = {
     **dict.fromkeys(("evaluate", "run", "sweep"), "api"),
     **dict.fromkeys(("Decision", "Observation", "Policy", "Setup"), "policies.interface"),
     **dict.fromkeys(("Results", "open_results"), "results.read"),
     **dict.fromkeys(("Scenario", "load_scenario"), "scenario.load"),
-    "InputError": "errors",
-    "StudyError": "study.errors",
+    **dict.fromkeys(("InputError", "StudyError"), "errors"),
 }
 
 __all__ = [

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 
 from twin.errors import InputError
+from twin.runner.plan import Kind, PlannedSetting, Study, ignored_keys, plan_grid, plan_setting
+from twin.runner.sources import is_scenario, plan_traces
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
-from twin.study.plan import Kind, Setting, Study, ignored_keys, plan_grid, plan_setting
-from twin.study.sources import is_scenario, plan_traces
 
 if TYPE_CHECKING:
     from twin.results.read import Results
@@ -90,11 +90,11 @@ def _spec(policy: str | Path | type) -> str:
 
 
 def _execute(
-    kind: Kind, settings: list[Setting], options: Options, source: dict[str, str] | None = None
+    kind: Kind, settings: list[PlannedSetting], options: Options, source: dict[str, str] | None = None
 ) -> "Results":
     # Everything before this point works without NumPy, so that a mistake is reported at once.
     from twin.mobility.traffic import check_traffic
-    from twin.study.execute import execute
+    from twin.runner.execute import execute
 
     if source is None:
         for setting in settings:

@@ -11,6 +11,10 @@ class UeTable:
         self._arrays = {name: np.empty((0, *row.shape), row.dtype) for name, row in self._blank.items()}
         self.ue: np.ndarray = np.empty(0, np.int64)
 
+    @property
+    def names(self) -> list[str]:
+        return list(self._arrays)
+
     def __getitem__(self, name: str) -> np.ndarray:
         return self._arrays[name]
 

@@ -11,7 +11,7 @@ from predictor.model.linear import Linear
 _HIDDEN = -1e4
 
 
-class Block(nn.Module):
+class TransformerBlock(nn.Module):
     """A pre-norm GPT-2 block, under GPT-2's own names."""
 
     def __init__(self, architecture: Architecture, experts: int) -> None:
@@ -91,7 +91,7 @@ class Gpt2(Backbone):
         self.wpe = nn.Embedding(architecture.positions, architecture.width)
         nn.init.normal_(self.wpe.weight, std=0.02)
         self.h = nn.ModuleList(
-            Block(architecture, 1 if i < plain else EXPERTS) for i in range(architecture.layers)
+            TransformerBlock(architecture, 1 if i < plain else EXPERTS) for i in range(architecture.layers)
         )
         self.ln_f = nn.LayerNorm(architecture.width)
 

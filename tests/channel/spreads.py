@@ -28,7 +28,7 @@ def link_figures(link, mast_m):
     direct = np.sum(link.direct[0, 0] ** 2) / link.radio.antennas
     rays = [([direct], [0], [to_ue], [-to_ue])]
     for part in link.scattering:
-        segment = part.beams.segment
+        segment = part.beams.paths
         arrival = segment.source_m.T - (link.point_m[0] - segment.anchor_m)
         rays.append((part.power[0] * segment.amplitude**2, ray_delays_s(segment), segment.departure, arrival))
     power, delay_s, departure, arrival = (np.concatenate(each) for each in zip(*rays, strict=True))

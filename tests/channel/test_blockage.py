@@ -95,7 +95,7 @@ def test_scattered_rays_are_blocked_on_the_side_of_the_blocker():
     rays = []
     for drop in range(6):
         (part,) = scattering(world(drop, los="nlos", blockage=True).block(0, 1, {0: ue}, [ue, truck]))
-        source_m = part.beams.segment.source_m
+        source_m = part.beams.paths.source_m
         rays.append(np.vstack([source_m / np.linalg.norm(source_m, axis=0), part.shade.passing]))
     east, _, up, through = np.hstack(rays)
     assert (through[east < 0] == 1).all()

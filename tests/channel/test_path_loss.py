@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from tests.channel.worlds import db, straight, world
-from twin.channel.path_loss import los_probability, path_loss_db
-from twin.channel.tables import state_table
+from twin.channel.tr38901.path_loss import los_probability, path_loss_db
+from twin.channel.tr38901.tables import state_table
 from twin.scenario.physics import ChannelSettings
 
 

@@ -35,7 +35,7 @@ def plain_sum(each, block, slot, sector):
     direct = large_scale.gains(True, point_m)[0] * budget * (each.scenario.channel.los == "los")
     rays = [(np.sqrt(direct), -np.linalg.norm(path_m) / WAVELENGTH_M, 0, path_m / np.linalg.norm(path_m))]
     for part in link.scattering:
-        segment = part.beams.segment
+        segment = part.beams.paths
         through = 1 if part.shade is None else part.shade.interpolation[slot] @ part.shade.passing
         amplitude = segment.amplitude * np.sqrt(part.power[slot] * through)
         source_m = segment.source_m.T.astype(float)
@@ -79,7 +79,7 @@ def test_fast_synthesis_is_the_plain_sum(radio, channel):
 def one_ray(each, track, departure, arrival, delay_s=0.0):
     """[slot, subcarrier, beam] of a link whose scattered rays are cut down to one."""
     radio, link = each.scenario.radio, each.block(0, 8, {0: track})._links[0, 0]
-    segment = link.scattering[0].beams.segment
+    segment = link.scattering[0].beams.paths
     rays = len(segment.amplitude)
     segment = replace(
         segment,
@@ -133,7 +133,7 @@ def test_mean_power_is_the_average_of_the_faded_power(channel):
     link, random = each.block(64, 32, {0: ue}, [ue, truck])._links[0, 0], np.random.default_rng(0)
     for _ in range(40):
         for part in link.scattering:
-            part.beams.segment.phase_cycles[:] = random.random(len(part.beams.segment.phase_cycles))
+            part.beams.paths.phase_cycles[:] = random.random(len(part.beams.paths.phase_cycles))
         faded += np.mean(np.abs(link.response(0)) ** 2, axis=(0, 1))
         mean += link.mean_power()[:, 0].mean(axis=0)
     assert faded == pytest.approx(mean, rel=0.15)

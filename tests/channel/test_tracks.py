@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.channel.worlds import db, straight, world
-from twin.channel.path_loss import los_probability
+from twin.channel.tr38901.path_loss import los_probability
 from twin.mobility.track import Track
 
 SMALL = {"subcarriers": 4}
@@ -154,7 +154,6 @@ def test_a_block_without_ues():
     block, none = world(blockage=True).block(0, 5, {}, [straight((0, 9), (0, 0))]), np.zeros(0, int)
     assert block.mean_power.shape == (5, 0, 1, 32)
     assert block.measured(0, none, none).shape == (0, 4, 32)
-    assert block.pilots(0, none, none, np.ones((0, 32), bool)).shape == (0, 60, 32)
 
 
 def test_only_the_nearest_sites_are_heard():

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from twin.channel.world import World
 from twin.mobility.track import Track
 from twin.scenario.schema import Scenario
-from twin.world import World
 
 LIGHT_MPS = 299_792_458.0
 WAVELENGTH_M = LIGHT_MPS / 28e9

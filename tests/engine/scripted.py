@@ -5,13 +5,14 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from twin.block import BLOCK_SLOTS, Block
-from twin.engine.rules import Rules
-from twin.engine.simulation import simulate
-from twin.policies.interface import Policy, Setup
+from twin.channel.block import BLOCK_SLOTS, Block
+from twin.channel.recorded.source import RecordedChannel
+from twin.channel.source import SimulatedChannel
+from twin.engine import drive
+from twin.engine.records import Records
+from twin.policies.interface import Policy
 from twin.policies.registry import PolicyEntry, resolve
 from twin.radio.sounding import SUBBANDS
-from twin.records import Records
 from twin.scenario.schema import Scenario
 
 ARRAYS = [field.name for field in fields(Records) if field.name not in ("block", "events")]
@@ -26,6 +27,7 @@ class ScriptedBlock(Block):
         self.first_slot = first_slot
         self.ue = np.flatnonzero(present.any(axis=0))
         self.names = [str(ue) for ue in self.ue]
+        self.last_slot = spans[self.ue, 1]
         self.present = present[:, self.ue]
         self.xy_m = np.stack(np.broadcast_arrays(slots[:, None], self.ue), axis=-1).astype(float)
         self.speed_mps = np.broadcast_to(10.0 + self.ue, self.present.shape)
@@ -39,9 +41,25 @@ class ScriptedBlock(Block):
     def measured(self, slot, column, cell):
         return np.repeat(self.power(slot, column, cell)[:, None] + 1, SUBBANDS, axis=1)
 
-    def pilots(self, slot, column, cell, mask):
-        response = np.sqrt(self.power(slot, column, cell)) * mask
-        return np.repeat(response[:, None], 60, axis=1).astype(np.complex64)
+    def response(self, slot, column, cell):
+        return np.repeat(np.sqrt(self.power(slot, column, cell))[:, None], 60, axis=1).astype(np.complex64)
+
+
+class ScriptedChannel(SimulatedChannel):
+    def __init__(self, scenario, *script):
+        super().__init__(scenario)
+        self.script = script
+
+    def blocks(self, drop, responses=False):
+        return (ScriptedBlock(first, *self.script) for first in range(0, len(self.script[0]), BLOCK_SLOTS))
+
+
+def run_drop(scenario, drop, closed_loop=True):
+    return drive.run_drop(SimulatedChannel(scenario), drop, resolve(scenario.policies), closed_loop)
+
+
+def evaluate_traces(scenario, traces):
+    return drive.run_drop(RecordedChannel(scenario, traces), 0, resolve(scenario.policies), closed_loop=False)
 
 
 def own(decide, key="own"):
@@ -57,7 +75,7 @@ def own(decide, key="own"):
         def build(self, setup):
             return Own(setup)
 
-    return Entry(key, key, key, "", ""), seen
+    return Entry(key, key, key, "", "", reads_pilots=True), seen
 
 
 def hold():
@@ -78,10 +96,8 @@ def run(mean_power, policies, power=None, spans=None, **settings):
     )
     spans = np.array([(0, slots - 1)] * ues if spans is None else spans).reshape(-1, 2)
     power = mean_power if power is None else power
-    blocks = (ScriptedBlock(first, mean_power, power, spans) for first in range(0, slots, BLOCK_SLOTS))
     entries = [resolve([policy])[0] if isinstance(policy, str) else policy for policy in policies]
-    setup = Setup(scenario, beams, scenario.slot_s)
-    return join(simulate(setup, entries, ((block, spans[block.ue, 1]) for block in blocks), Rules()), ues)
+    return join(drive.run_drop(ScriptedChannel(scenario, mean_power, power, spans), 0, entries), ues)
 
 
 def run_one(mean_power, policy, **settings):

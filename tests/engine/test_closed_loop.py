@@ -6,12 +6,11 @@ import weakref
 import numpy as np
 import pytest
 
-from tests.engine.scripted import assert_same, join
-from twin.engine import closed_loop
-from twin.engine.closed_loop import run_drop
+from tests.engine.scripted import assert_same, join, run_drop
+from twin.channel import world
 from twin.errors import InputError
+from twin.link.events import LinkState
 from twin.mobility.track import Track
-from twin.records import LinkState
 from twin.scenario.schema import Scenario
 
 BASELINES = ["oracle", "genie", "exhaustive", "ssb", "persistence"]
@@ -31,7 +30,7 @@ def track(first, last, start_m, end_m=None, **details):
 
 @pytest.fixture
 def traffic(monkeypatch):
-    return lambda *tracks: monkeypatch.setattr(closed_loop, "movers", lambda *_: iter(tracks))
+    return lambda *tracks: monkeypatch.setattr(world, "movers", lambda *_: iter(tracks))
 
 
 def test_ids_count_ues_in_order_of_arrival(traffic):

@@ -3,13 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.engine.scripted import join
-from twin.engine import trace_blocks
-from twin.engine.open_loop import default_policies, evaluate_drop, evaluate_traces, trace_setup
+from tests.engine.scripted import evaluate_traces, hold, join, run_drop
+from twin.channel.recorded import blocks
+from twin.channel.recorded.source import RecordedChannel
+from twin.channel.recorded.trace import Trace
+from twin.engine import drive
 from twin.errors import InputError
 from twin.radio.pilots import Pilots
 from twin.scenario.schema import Scenario
-from twin.traces.trace import Trace
 
 
 def traces(lengths, beams=5, **details):
@@ -24,9 +25,9 @@ def scenario(*policies, **settings):
 
 
 def test_ragged_tracks_share_a_few_lanes_and_slide_on(monkeypatch):
-    monkeypatch.setattr(trace_blocks, "LANE_BEAMS", 3 * 5)
+    monkeypatch.setattr(blocks, "LANE_BEAMS", 3 * 5)
     tracks = traces([11, 70, 3, 32, 1, 10, 45, 12])
-    records = join(evaluate_traces(scenario(), tracks, 0))["persistence"]
+    records = join(evaluate_traces(scenario(), tracks))["persistence"]
     assert np.count_nonzero(records.state, axis=1).max() == 3
     for ue, trace in enumerate(tracks):
         scored, best = records.scored[:, ue], trace.power.argmax(axis=1)
@@ -42,7 +43,7 @@ def test_ragged_tracks_share_a_few_lanes_and_slide_on(monkeypatch):
 
 def test_all_policies_score_the_same_slots_after_ten_soundings_of_the_traces_own_slot():
     settings = scenario("oracle", "ssb", "persistence", sounding={"period_ms": 100})
-    records = join(evaluate_traces(settings, traces([22], slot_s=0.05), 0))
+    records = join(evaluate_traces(settings, traces([22], slot_s=0.05)))
     assert np.flatnonzero(records["persistence"].sounded).tolist() == list(range(0, 22, 2))
     for one in records.values():
         assert np.flatnonzero(one.scored).tolist() == [19, 20, 21]
@@ -56,7 +57,7 @@ def test_the_open_loop_on_a_world_has_no_cap_procedures_or_interference():
         radio={"noise_figure_db": 80},
         sounding={"airtime_cap": 0.004},
     )
-    records = join(evaluate_drop(settings, 0))["persistence"]
+    records = join(run_drop(settings, 0, closed_loop=False))["persistence"]
     assert records.sounded.all()
     assert records.scored.sum(axis=1).tolist() == [0] * 10 + [5]
     assert records.events == []
@@ -65,12 +66,11 @@ def test_the_open_loop_on_a_world_has_no_cap_procedures_or_interference():
     assert records.sinr_db == pytest.approx(np.maximum(10 * np.log10(served), -100), abs=1e-4)
 
 
-def test_the_genie_is_left_out_by_default_where_it_cannot_work():
+def test_the_genie_reads_a_traces_mean_power():
     (plain,) = traces([12])
-    assert default_policies(scenario("genie", "ssb"), [plain]) == ("ssb",)
+    assert not RecordedChannel(scenario(), [plain]).has_mean_power
     full = replace(plain, mean_power=plain.power[::-1])
-    assert default_policies(scenario("genie", "ssb"), [full]) == ("genie", "ssb")
-    records = join(evaluate_traces(scenario("genie"), [full], 0))["genie"]
+    records = join(evaluate_traces(scenario("genie"), [full]))["genie"]
     assert records.beam[10:, 0].tolist() == full.mean_power[10:].argmax(axis=1).tolist()
 
 
@@ -78,12 +78,13 @@ def test_a_complex_trace_gives_pilots_and_a_known_array():
     radio = Scenario().radio
     response = np.random.default_rng(0).normal(size=(12, 60, 32)).astype(np.complex64)
     (trace,) = traces([12], 32, response=response, measured=np.ones((12, 4, 32)))
-    ((block, _),) = trace_blocks.trace_blocks([trace], 32, radio)
-    mask = np.arange(32)[None] % 4 == 1
-    pilots = block.pilots(7, np.array([0]), np.array([0]), mask)
+    policy, seen = hold()
+    list(drive.run_drop(RecordedChannel(scenario(sounding={"beams": 8}), [trace]), 0, [policy], False))
+    mask, pilots = seen[7].mask, seen[7].pilots()
+    assert mask.sum() == 8
     np.testing.assert_allclose(Pilots(radio).despread(pilots)[0], response[7] * mask, atol=1e-5)
-    assert trace_setup(scenario(), [trace]).from_array
-    assert not trace_setup(scenario(), traces([12])).from_array
+    assert RecordedChannel(scenario(), [trace]).from_array
+    assert not RecordedChannel(scenario(), traces([12])).from_array
 
 
 @pytest.mark.parametrize(
@@ -99,10 +100,10 @@ def test_a_complex_trace_gives_pilots_and_a_known_array():
 )
 def test_a_source_that_cannot_serve_is_refused(settings, tracks, message):
     with pytest.raises(InputError, match=message):
-        evaluate_traces(settings, tracks, 0)
+        list(evaluate_traces(settings, tracks))
 
 
 @pytest.mark.parametrize("settings", [{"duration_s": 0.1}, {"duration_s": 0.2, "traffic": {"ues": 0}}])
 def test_a_scenario_with_nothing_to_score_is_refused(settings):
     with pytest.raises(InputError, match="nothing to score"):
-        list(evaluate_drop(scenario(**settings), 0))
+        list(run_drop(scenario(**settings), 0, closed_loop=False))

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.engine.scripted import run
-from twin.records import LinkState
+from twin.link.events import LinkState
 
 STATE_OF = {
     "handover": LinkState.HANDOVER,

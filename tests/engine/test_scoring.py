@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from tests.engine.scripted import fading, own, run, run_one
+from twin.link.events import LinkState
 from twin.policies.interface import Decision
-from twin.records import LinkState
 
 STEADY = {"procedures": {"enabled": False}}
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.engine.scripted import hold, own, run_one
-from twin.records import LinkState
+from twin.link.events import LinkState
 
 ACCESS, UP = LinkState.ACCESS, LinkState.CONNECTED
 HANDOVER, RECOVERY, REESTABLISHING = LinkState.HANDOVER, LinkState.BEAM_RECOVERY, LinkState.REESTABLISHING

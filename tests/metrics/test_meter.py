@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from twin.link.events import LinkState, ProcedureEvent
 from twin.metrics.meter import Meter
 from twin.metrics.pool import Pool
-from twin.records import LinkState, ProcedureEvent
 
 SLOT_S, REQUIRED_DB, CELLS = 0.01, 10.0, 2
 UP = (LinkState.ACCESS, LinkState.CONNECTED)

@@ -7,6 +7,7 @@ import pytest
 from tests.engine.scripted import assert_same, fading, hold, run, run_one
 from twin.errors import InputError
 from twin.policies.registry import resolve
+from twin.radio.pilots import Pilots
 from twin.scenario.schema import Scenario
 
 MEAN_POWER, POWER = fading(1, 8, 3)
@@ -63,10 +64,12 @@ def test_power_only_reports_have_no_pilots(plugin):
         run_one(MEAN_POWER, plugin("o.pilots()"), sounding={"report": "power"})
 
 
-def test_pilots_are_those_of_the_sounded_ues_and_beams(plugin):
-    line = "assert ((o.pilots()[:, 0] != 0) == o.mask).all() and o.mask.sum(axis=1).tolist() == [0, 8, 8]"
-    spans = [(0, 7), (1, 7), (1, 7)]
-    assert run_one(MEAN_POWER, plugin(line), spans=spans, sounding={"beams": 8, "period_ms": 20}).scored.any()
+def test_pilots_are_those_of_the_sounded_ues_and_beams():
+    policy, seen = hold()
+    run_one(MEAN_POWER, policy, spans=[(0, 7), (1, 7), (1, 7)], sounding={"beams": 8, "period_ms": 20})
+    mask, despread = seen[5].mask, Pilots(Scenario().radio).despread(seen[5].pilots())
+    assert mask.sum(axis=1).tolist() == [0, 8, 8]
+    assert np.abs(despread[:, 0]) ** 2 == pytest.approx(MEAN_POWER[5, :, 0] * mask, rel=1e-3, abs=1e-6)
 
 
 def test_scribbling_on_an_observation_harms_nothing(plugin):

@@ -8,16 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import twin
-from twin.datasets.record import record_drop
+from twin.channel.recorded.record import record_drop
+from twin.channel.recorded.trace import Trace
 from twin.link.airtime import subset_masks
-from twin.policies import tracker_motion
 from twin.policies.baselines import Persistence
 from twin.policies.context import ContextEstimator, label_traces
 from twin.policies.interface import Observation, Setup
 from twin.policies.tracker import Tracker
+from twin.policies.tracker import motion as tracker_motion
 from twin.radio.codebook import Codebook, steering
 from twin.scenario.schema import Scenario
-from twin.traces.trace import Trace
 
 SLOT_S = 0.01
 

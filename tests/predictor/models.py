@@ -7,7 +7,7 @@ from predictor.config import PRESETS, VARIANTS, Architecture, Recipe
 from predictor.examples import Examples
 from predictor.model.frames import Frames, Moment
 from predictor.model.network import CatMoeformer
-from twin.learning.settings import changed
+from twin.training.settings import changed
 
 SMALL = {
     "beams": 12,

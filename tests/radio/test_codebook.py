@@ -4,7 +4,8 @@ import pytest
 from twin.radio.budget import snr_per_gain
 from twin.radio.codebook import Codebook
 from twin.radio.panel import Panels, element_gain_db
-from twin.scenario.physics import RadioSettings, Site
+from twin.scenario.physics import RadioSettings
+from twin.scenario.sites import Site
 
 
 def gain_db(u, **radio):

@@ -89,8 +89,7 @@ def test_subband_powers_average_to_the_wideband_power(subcarriers):
 
 def test_raw_pilots_and_measured_powers_are_one_sounding():
     each, link = world(los="nlos"), np.array([1, 0])
+    each.keeps_responses = True
     block = each.block(32, 5, {2: straight((10, 160), (0.2, 0)), 9: straight((-40, 90), (0, 0.1))})
-    mask = np.arange(32) % [[3], [1]] == 0
-    despread = each.pilots.despread(block.pilots(3, link, 0 * link, mask))
     measured = block.measured(3, link, 0 * link)
-    assert subband_power(despread) == pytest.approx(measured * mask[:, None], rel=1e-3, abs=1e-6)
+    assert subband_power(block.response(3, link, 0 * link)) == pytest.approx(measured, rel=1e-3, abs=1e-6)

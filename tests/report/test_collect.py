@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from twin.engine.closed_loop import run_drop
+from tests.engine.scripted import run_drop
 from twin.report import collect
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import twin
 from twin.results import tables
-from twin.study import assemble
+from twin.runner import assemble
 
 TINY = {"drops": 2, "duration_s": 0.1, "traffic.ues": 2}
 

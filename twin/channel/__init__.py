@@ -1,1 +1,1 @@
-"""TR 38.901 propagation, in beam space."""
+"""Sources of channel blocks, and the synthesis from paths to beam powers that they share."""

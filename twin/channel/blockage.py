@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twin.channel.knife_edge import REACH_M, passing
-from twin.channel.segments import Segment
+from twin.channel.paths import Paths
 from twin.mobility.track import Track
 
 SIZE_M = {"pedestrian": (0.3, 0.3, 1.7), "car": (4.8, 1.8, 1.4), "truck": (12.0, 2.5, 4.0)}
@@ -18,7 +18,7 @@ _STRIDE = 4
 
 @dataclass(frozen=True)
 class Shade:
-    """What the screens do to a segment's rays: `interpolation @ passing` is [slot, ray]."""
+    """What the screens do to the rays: `interpolation @ passing` is [slot, ray]."""
 
     interpolation: np.ndarray
     """[slot, knot]"""
@@ -45,16 +45,16 @@ class Blockers:
         top_m = np.array([[0], [0], [mast_m - ue.height_m]], np.float32)
         return self._passing(ue, screens, top_m, xy_m - origin_m, False)[:, 0]
 
-    def scattered(self, ue: Track, origin_m: np.ndarray, segment: Segment, live: np.ndarray) -> Shade | None:
+    def scattered(self, ue: Track, origin_m: np.ndarray, paths: Paths, live: np.ndarray) -> Shade | None:
         """The shade in the slots that are `live`, or None if nothing is near."""
         xy_m, screens = self._around(ue)
         if not screens.size:
             return None
         knots = (live @ self._interpolation).nonzero()[0]
         times = self._slots + knots
-        moved_m = xy_m[times] - origin_m - segment.anchor_m[:2]
+        moved_m = xy_m[times] - origin_m - paths.anchor_m[:2]
         return Shade(
-            self._interpolation[:, knots], self._passing(ue, screens[times], segment.source_m, moved_m, True)
+            self._interpolation[:, knots], self._passing(ue, screens[times], paths.source_m, moved_m, True)
         )
 
     def _passing(

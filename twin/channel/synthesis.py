@@ -11,23 +11,19 @@ import numba
 import numpy as np
 
 from twin.channel.blockage import Shade
-from twin.channel.clusters import IN_SUBCLUSTER, RAYS, SPLIT
-from twin.channel.segments import Segment
-from twin.channel.tables import SPEED_OF_LIGHT_MPS
+from twin.channel.paths import SPEED_OF_LIGHT_MPS, Paths
 from twin.radio.codebook import Codebook
 from twin.radio.panel import Panels
 from twin.scenario.physics import RadioSettings
 
-_SPLIT_TAPS = SPLIT * len(IN_SUBCLUSTER)
-
 
 class BeamSpace:
-    """A segment as the sectors of its site see it."""
+    """Paths as the sectors of their site see them."""
 
-    def __init__(self, segment: Segment, panels: Panels, codebook: Codebook, radio: RadioSettings) -> None:
-        self.segment, self._codebook, self._radio = segment, codebook, radio
-        self._u, element = panels.view(segment.departure)
-        self._amplitude = element * segment.amplitude[:, None]
+    def __init__(self, paths: Paths, panels: Panels, codebook: Codebook, radio: RadioSettings) -> None:
+        self.paths, self._codebook, self._radio = paths, codebook, radio
+        self._u, element = panels.view(paths.departure)
+        self._amplitude = element * paths.amplitude[:, None]
         self._gains: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def mean_power(self, ray_power: np.ndarray) -> np.ndarray:
@@ -46,25 +42,27 @@ class BeamSpace:
         """[2 x subcarrier, tap] cosines, then sines, of the delays' phases on the upper half of the band."""
         count, spacing_hz = self._radio.subcarriers, self._radio.subcarrier_spacing_hz
         offset_hz = (np.arange(count // 2, count) - (count - 1) / 2) * spacing_hz
-        cycles = np.outer(offset_hz, self.segment.delay_s)
+        cycles = np.outer(offset_hz, self.paths.delay_s)
         phase_rad = (2 * np.pi * (cycles - np.rint(cycles))).astype(np.float32)
         return np.concatenate([np.cos(phase_rad), np.sin(phase_rad)])
 
     def sum_rays(self, sector: int, weights: np.ndarray, taps: np.ndarray) -> None:
         """Fill `taps` [tap, row, part] with each tap's sum over its rays, under `weights` [row, ray]."""
+        clusters, taps_each, rays = self.paths.subclusters.shape
+        split_taps = clusters * taps_each
         if sector not in self._gains:
             parts = self._codebook.parts(self._u[:, sector], self._amplitude[:, sector])
-            parts = parts.reshape(-1, RAYS, parts.shape[1])
-            self._gains[sector] = parts[:SPLIT, None] * IN_SUBCLUSTER[..., None], parts[SPLIT:]
+            parts = parts.reshape(-1, rays, parts.shape[1])
+            self._gains[sector] = parts[:clusters, None] * self.paths.subclusters[..., None], parts[clusters:]
         split, whole = self._gains[sector]
-        by_cluster = weights.reshape(len(weights), -1, RAYS).swapaxes(0, 1)
-        taps[:_SPLIT_TAPS] = (by_cluster[:SPLIT, None] @ split).reshape(_SPLIT_TAPS, *taps.shape[1:])
-        np.matmul(by_cluster[SPLIT:], whole, out=taps[_SPLIT_TAPS:])
+        by_cluster = weights.reshape(len(weights), -1, rays).swapaxes(0, 1)
+        taps[:split_taps] = (by_cluster[:clusters, None] @ split).reshape(split_taps, *taps.shape[1:])
+        np.matmul(by_cluster[clusters:], whole, out=taps[split_taps:])
 
 
 @dataclass(frozen=True)
 class Scattering:
-    """A segment's part in a link."""
+    """One set of paths' part in a link."""
 
     beams: BeamSpace
     power: np.ndarray
@@ -80,13 +78,13 @@ class Scattering:
         return (weights @ at_knots.reshape(len(at_knots), -1)).reshape(-1, *at_knots.shape[1:])
 
     def fill(self, taps: np.ndarray, sector: int, point_m: np.ndarray, cycles_per_m: float) -> None:
-        """Write `taps` [tap, 2 x slot, part], real and imaginary in turn, where the segment has power."""
-        segment, live = self.beams.segment, self.power.nonzero()[0]
+        """Write `taps` [tap, 2 x slot, part], real and imaginary in turn, where the paths have power."""
+        paths, live = self.beams.paths, self.power.nonzero()[0]
         first, end = live[0], live[-1] + 1
         phasors = _drift(
-            segment.source_m,
-            segment.phase_cycles,
-            (point_m[first:end] - segment.anchor_m).astype(np.float32),
+            paths.source_m,
+            paths.phase_cycles,
+            (point_m[first:end] - paths.anchor_m).astype(np.float32),
             np.float32(cycles_per_m),
             np.sqrt(self.power[first:end]),
         )
@@ -117,7 +115,7 @@ class Link:
     def response(self, sector: int) -> np.ndarray:
         """[slot, subcarrier, beam] eq. (7.5-30), seen through the beams."""
         slots, _, parts = self.direct.shape
-        count = 1 + sum(len(part.beams.segment.delay_s) for part in self.scattering)
+        count = 1 + sum(len(part.beams.paths.delay_s) for part in self.scattering)
         half = (self.radio.subcarriers + 1) // 2
         taps = np.zeros((count, 2 * slots, parts), np.float32)
         waves = np.zeros((2 * half, count), np.float32)
@@ -125,7 +123,7 @@ class Link:
         waves[:half, 0] = 1
         end = 1
         for part in self.scattering:
-            first, end = end, end + len(part.beams.segment.delay_s)
+            first, end = end, end + len(part.beams.paths.delay_s)
             part.fill(taps[first:end], sector, self.point_m, self.radio.carrier_hz / SPEED_OF_LIGHT_MPS)
             waves[:, first:end] = part.beams.delay_waves
         sums = (waves @ taps.reshape(count, -1)).reshape(2, half, slots, 2, parts)

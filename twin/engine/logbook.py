@@ -4,22 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from twin.engine.rules import Rules
+from twin.engine.outcome import lead_db
+from twin.engine.records import Records
+from twin.link.air import Air
 from twin.link.airtime import Sounder
-from twin.link.interference import FLOOR_DB, decibels, uplink_interference
+from twin.link.clock import Clock
+from twin.link.events import LinkState, ProcedureEvent
+from twin.link.interference import decibels
 from twin.link.links import Links
-from twin.link.stage import Stage
-from twin.records import LinkState, ProcedureEvent, Records
 
 
 class Logbook:
     """Arrays are [slot, ue], in the block's columns."""
 
-    def __init__(self, stage: Stage, rules: Rules, load: float) -> None:
-        self._stage = stage
-        self._rules = rules
-        slots, ues, cells, beams = stage.block.mean_power.shape
-        self._load = load if cells > 1 else 0.0
+    def __init__(self, clock: Clock, unscored_slots: int, has_budget: bool) -> None:
+        self._clock = clock
+        self._unscored_slots, self._has_budget = unscored_slots, has_budget
+        slots, ues, cells, beams = clock.block.mean_power.shape
         shape = slots, ues
         self._state = np.zeros(shape, np.int8)
         self._cell = np.full(shape, -1)
@@ -29,48 +30,50 @@ class Logbook:
         self._sounded = np.zeros(shape, bool)
         self._deferred = np.zeros(shape, bool)
         self._scores = np.zeros((*shape, beams))
-        self._power = np.zeros((*shape, beams), stage.block.mean_power.dtype)
-        self._overhead = np.zeros((slots, cells))
+        self._power = np.zeros((*shape, beams), clock.block.mean_power.dtype)
+        self._sinr, self._noise = np.zeros(shape), np.ones(shape)
+        self.overhead = np.zeros((slots, cells))
+        """[slot, cell]"""
 
-    def write(self, step: int, links: Links, power: np.ndarray) -> None:
+    def write(self, step: int, links: Links, power: np.ndarray, air: Air) -> None:
         place = self._place(step)
-        self._state[place] = links["state"]
-        self._cell[place] = links["cell"]
-        self._beam[place] = links["beam"]
-        self._expert[place] = links["expert"]
-        self._scores[place] = links["scores"]
+        self._state[place] = links.state
+        self._cell[place] = links.cell
+        self._beam[place] = links.beam
+        self._expert[place] = links.expert
+        self._scores[place] = links.scores
         self._power[place] = power
-        self._first_slot[place[1]] = links["first_slot"]
+        self._first_slot[place[1]] = links.arrived_slot
+        self._sinr[place], self._noise[place] = air.uplink_sinr, air.uplink_noise
 
     def write_airtime(self, step: int, sounder: Sounder) -> None:
         place = self._place(step)
         self._sounded[place] = sounder.sounded
         self._deferred[place] = sounder.deferred
-        self._overhead[step] = sounder.overhead
+        self.overhead[step] = sounder.overhead
 
     def _place(self, step: int) -> tuple[int, np.ndarray | slice]:
-        column = self._stage.column
+        column = self._clock.column
         return step, slice(None) if len(column) == len(self._first_slot) else column
 
     def score(self, events: list[ProcedureEvent]) -> Records:
-        block, state, cell, beam = self._stage.block, self._state, self._cell, self._beam
+        block, state, cell, beam = self._clock.block, self._state, self._cell, self._beam
         step, column = np.indices(state.shape, sparse=True)
         serving = step, column, cell
         mean_power = block.mean_power[serving]
         best_beam, best = _strongest(self._power)
         genie_beam, mean_best = _strongest(mean_power)
         served = self._power[step, column, beam]
-        loss_db = np.where(best_beam >= 0, _lead_db(best, served), np.nan)
+        loss_db = np.where(best_beam >= 0, lead_db(best, served), np.nan)
         sinr_db, mean_sinr_db = np.full((2, *state.shape), np.nan)
-        if self._rules.has_budget:
-            noise = 1 + self._interference()
-            sinr_db = decibels(served / noise)
-            mean_sinr_db = decibels(mean_power[step, column, beam] / noise)
+        if self._has_budget:
+            sinr_db = decibels(self._sinr)
+            mean_sinr_db = decibels(mean_power[step, column, beam] / self._noise)
         age = block.first_slot + step - self._first_slot
         return Records(
             block=block,
             state=state,
-            scored=(state == LinkState.CONNECTED) & (age >= self._rules.unscored_slots),
+            scored=(state == LinkState.CONNECTED) & (age >= self._unscored_slots),
             cell=cell,
             beam=beam,
             best_beam=best_beam,
@@ -79,23 +82,15 @@ class Logbook:
             los=np.where(block.present, block.los[serving].astype(np.int8), -1),
             power=self._power,
             loss_db=loss_db,
-            best_cell_loss_db=loss_db + _lead_db(self._stage.strongest.max(axis=2), mean_best),
+            best_cell_loss_db=loss_db + lead_db(self._clock.strongest.max(axis=2), mean_best),
             sinr_db=sinr_db,
             mean_sinr_db=mean_sinr_db,
             sounded=self._sounded,
             deferred=self._deferred,
             expert=self._expert,
-            overhead=self._overhead,
+            overhead=self.overhead,
             events=[self._with_result(event, sinr_db) for event in events],
         )
-
-    def _interference(self) -> np.ndarray:
-        state = self._state
-        if not self._load:
-            return np.zeros(state.shape)
-        up = (state == LinkState.ACCESS) | (state == LinkState.CONNECTED)
-        heard = uplink_interference(self._stage.block.mean_power, self._cell, up, self._load)
-        return heard[np.arange(len(state))[:, None], self._cell, self._beam].astype(float)
 
     def _rank(self, best_beam: np.ndarray) -> np.ndarray:
         """Of equal scores the lower beam ranks first, as it does when the beam is committed."""
@@ -108,7 +103,7 @@ class Logbook:
     def _with_result(self, event: ProcedureEvent, sinr_db: np.ndarray) -> ProcedureEvent:
         if event.outcome != "completed":
             return event
-        block = self._stage.block
+        block = self._clock.block
         place = event.end_slot - block.first_slot, int(block.ue.searchsorted(event.ue))
         return replace(event, to_beam=int(self._beam[place]), snr_after_db=float(sinr_db[place]))
 
@@ -118,9 +113,3 @@ def _strongest(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     beam = power.argmax(axis=-1)
     best = np.take_along_axis(power, beam[..., None], axis=-1)[..., 0]
     return np.where(best > 0, beam, -1), best
-
-
-def _lead_db(best: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Zero if both are, and finite if `other` alone is."""
-    ratio = np.divide(other, best, out=np.ones(best.shape), where=best > 0, dtype=float)
-    return np.clip(0.0 - decibels(ratio), 0, -FLOOR_DB)

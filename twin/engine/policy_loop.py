@@ -1,46 +1,46 @@
-"""One policy's slot clock: serve, sound, decide, commit."""
+"""One policy's side of a slot: sound, observe, commit, serve."""
 
 import numpy as np
 
-from twin.engine.agent import Agent
+from twin.channel.source import ChannelSource
 from twin.engine.logbook import Logbook
+from twin.engine.observer import Observer
+from twin.engine.outcome import Outcome
+from twin.engine.records import Records
 from twin.engine.rules import Rules
+from twin.link.air import Air
 from twin.link.airtime import Sounder, burst_plan, pilot_plan, sweep_plan
-from twin.link.links import NEVER, Links
+from twin.link.clock import Clock, Phase, Process
+from twin.link.events import LinkState, ProcedureEvent
+from twin.link.links import Links
 from twin.link.monitor import Monitor
-from twin.link.stage import Phase, Process, Stage
-from twin.policies.baselines import TruthPolicy
-from twin.policies.interface import Decision, Setup
+from twin.policies.interface import Decision, Observation
 from twin.policies.registry import PolicyEntry
-from twin.records import LinkState, ProcedureEvent, Records
 
 _PLANS = {"pilots": pilot_plan, "sweep": sweep_plan, "burst": burst_plan}
 _CONNECTED = LinkState.CONNECTED.value
 
 
 class PolicyLoop:
-    """A policy with its own serving cells, beams, airtime and procedures."""
+    """A policy's own serving cells, beams, airtime and procedures. In each slot: `observe`, then `serve`."""
 
-    def __init__(self, stage: Stage, entry: PolicyEntry, setup: Setup, rules: Rules) -> None:
-        scenario = setup.scenario
-        self._stage = stage
-        self._rules = rules
-        self._load = scenario.link.load
-        self._links = links = Links(stage, setup.beams)
+    def __init__(self, clock: Clock, entry: PolicyEntry, source: ChannelSource, rules: Rules) -> None:
+        setup, scenario = rules.setup, rules.setup.scenario
+        self._clock, self._rules, self._key, self._has_budget = clock, rules, entry.key, source.has_budget
+        self._links = links = Links(clock, setup.beams)
+        self._air = Air(clock, links, scenario)
         self._events: list[ProcedureEvent] = []
-        self._monitor = Monitor(stage, links, scenario, self._events) if scenario.procedures.enabled else None
+        self._monitor = (
+            Monitor(clock, links, self._air, scenario, self._events) if scenario.procedures.enabled else None
+        )
         self._sounder: Sounder | None = None
-        policy = entry.build(setup)
-        if isinstance(policy, TruthPolicy):
-            stage.env.process(self._slots_knowing(policy))
-        else:
+        if entry.sounding != "none":
             plan = _PLANS[entry.sounding](scenario, setup.beams)
-            self._sounder = Sounder(stage, links, plan, scenario, rules.shared_airtime)
-            agent = Agent(entry, policy, setup, stage, links, self._sounder, rules.labelled)
-            stage.env.process(self._slots(agent, self._sounder))
+            self._sounder = Sounder(clock, links, plan, scenario, shared=rules.closed_loop)
+            self._observer = Observer(clock, links, self._sounder, entry, setup, source.labelled)
 
     def open_block(self) -> None:
-        self._log = Logbook(self._stage, self._rules, self._load)
+        self._log = Logbook(self._clock, self._rules.unscored_slots, self._has_budget)
 
     def close_block(self) -> Records:
         records = self._log.score(self._events)
@@ -58,55 +58,56 @@ class PolicyLoop:
         if self._monitor is not None:
             self._monitor.release(leaving)
 
-    def _slots(self, agent: Agent, sounder: Sounder) -> Process:
-        stage, links, lead = self._stage, self._links, sounder.plan.lead_slots
-        for slot in range(NEVER):
-            yield stage.at(slot, Phase.SERVE)
-            step = slot - stage.block.first_slot
-            self._log.write_airtime(step, sounder)
-            if not len(links.ue):
-                continue
-            power, up = stage.block.power(step, stage.column, links["cell"]), links.up
-            served = power[self._rows, links["beam"]]
-            decision = agent.decide(served, up)
+    def observe(self) -> Observation | None:
+        """None if there is nothing to decide: no UE is present, or the policy is a bound."""
+        clock, links, step = self._clock, self._links, self._clock.step
+        if self._sounder is not None:
+            self._log.write_airtime(step, self._sounder)
+        self._power = clock.block.power(step, clock.column, links.cell)
+        if self._sounder is None:
+            truth = (
+                clock.block.mean_power[step, clock.column, links.cell]
+                if self._key == "genie"
+                else self._power
+            )
+            links.commit(truth, None, links.state == _CONNECTED)
+        self._transmit()
+        return self._observer.observe(self._served) if self._sounder is not None and len(links.ue) else None
+
+    def outcome(self) -> Outcome:
+        """Of this slot. Only a decision without any delay can still change it."""
+        links, overhead = self._links, self._log.overhead[self._clock.step]
+        return Outcome(
+            links.ue, links.up, self._power, self._served, self._air.uplink_sinr, overhead[links.cell]
+        )
+
+    def serve(self, decision: Decision | None) -> Outcome:
+        clock, links, sounder = self._clock, self._links, self._sounder
+        if decision is not None and sounder is not None:
             sounder.request(decision.sound)
-            if lead:
-                stage.env.process(self._commit_later(decision, links.ue, slot, lead))
+            if sounder.plan.lead_slots:
+                clock.env.process(self._commit_later(decision, links.ue, clock.slot, sounder))
             else:
-                self._commit(decision, (links["heard_slot"] <= slot) & (links["state"] == _CONNECTED))
-                served = power[self._rows, links["beam"]]
-            self._serve(step, power, served, up)
+                valid = sounder.heard_by(clock.slot) & (links.state == _CONNECTED)
+                links.commit(decision.scores, decision.expert, valid)
+                self._transmit()
+        outcome = self.outcome()
+        self._log.write(clock.step, links, self._power, self._air)
+        links.end_access()
+        if self._monitor is not None and len(links.ue):
+            self._monitor.observe()
+        return outcome
 
-    def _slots_knowing(self, policy: TruthPolicy) -> Process:
-        stage, links = self._stage, self._links
-        for slot in range(NEVER):
-            yield stage.at(slot, Phase.SERVE)
-            if len(links.ue):
-                link = stage.step, stage.column, links["cell"]
-                self._commit(Decision(policy.read(stage.block, *link)), links["state"] == _CONNECTED)
-                power = stage.block.power(*link)
-                self._serve(stage.step, power, power[self._rows, links["beam"]], links.up)
+    def _transmit(self) -> None:
+        self._served = self._power[self._rows, self._links.beam]
+        self._air.serve(self._served)
 
-    def _commit_later(self, decision: Decision, ue: np.ndarray, slot: int, lead: int) -> Process:
+    def _commit_later(self, decision: Decision, ue: np.ndarray, slot: int, sounder: Sounder) -> Process:
         """A decision lapses if its UE had not been sounded yet, or has been interrupted since."""
-        yield self._stage.at(slot + lead, Phase.COMMIT)
-        links = self._links
+        yield self._clock.at(slot + sounder.plan.lead_slots, Phase.COMMIT)
+        links, scores, expert = self._links, decision.scores, decision.expert
         if ue is not links.ue:
             # A UE that came later takes any row here: it was first heard after this decision.
             rows = np.minimum(ue.searchsorted(links.ue), len(ue) - 1)
-            expert = None if decision.expert is None else decision.expert[rows]
-            decision = Decision(decision.scores[rows], expert=expert)
-        self._commit(decision, links["heard_slot"] <= slot)
-
-    def _commit(self, decision: Decision, valid: np.ndarray) -> None:
-        links = self._links
-        np.copyto(links["scores"], decision.scores, where=valid[:, None])
-        np.copyto(links["expert"], -1 if decision.expert is None else decision.expert, "unsafe", valid)
-        links["beam"] = links["scores"].argmax(axis=1)
-
-    def _serve(self, step: int, power: np.ndarray, served: np.ndarray, up: np.ndarray) -> None:
-        state = self._links["state"]
-        self._log.write(step, self._links, power)
-        np.maximum(state, _CONNECTED, out=state)  # Access lasts one slot.
-        if self._monitor is not None:
-            self._monitor.observe(served, up)
+            scores, expert = scores[rows], None if expert is None else expert[rows]
+        links.commit(scores, expert, sounder.heard_by(slot))

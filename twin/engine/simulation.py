@@ -1,56 +1,88 @@
-"""Runs policies side by side over a stream of blocks."""
+"""One drop, stepped slot by slot, with several policies side by side."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from twin.block import Block
+from twin.channel.source import ChannelSource
+from twin.engine.outcome import Outcome
 from twin.engine.policy_loop import PolicyLoop
+from twin.engine.records import Records
 from twin.engine.rules import Rules
+from twin.link.clock import Clock, Phase, Process
 from twin.link.monitor import CellQuality
-from twin.link.stage import Phase, Process, Stage
-from twin.policies.interface import Setup
+from twin.policies.interface import Decision, Observation
 from twin.policies.registry import PolicyEntry
-from twin.records import Records
-
-Blocks = Iterable[tuple[Block, np.ndarray]]
-"""Consecutive blocks from slot 0, each with the [ue] last slot of its UEs."""
 
 
-def simulate(
-    setup: Setup, entries: Sequence[PolicyEntry], blocks: Blocks, rules: Rules
-) -> Iterator[dict[str, Records]]:
-    """Each block's records, by policy key."""
-    scenario = setup.scenario
-    stage = Stage()
-    loops = {entry.key: PolicyLoop(stage, entry, setup, rules) for entry in entries}
-    quality = CellQuality(scenario) if scenario.procedures.enabled and scenario.cells > 1 else None
-    for block, last_slot in blocks:
-        stage.load(block)
-        if quality is not None:
-            stage.quality_db = quality.filter(stage)
-        for loop in loops.values():
-            loop.open_block()
-        stage.env.process(_traffic(stage, last_slot, loops.values()))
-        stage.run_block()
-        yield {key: loop.close_block() for key, loop in loops.items()}
+class Simulation:
+    """Call `observe`, then `step`, until it has `ended`. Policies go by their keys.
 
+    `keep` is handed the records of each block, once its last slot has been served.
+    """
 
-def _traffic(stage: Stage, last_slot: np.ndarray, loops: Collection[PolicyLoop]) -> Process:
-    """The arrivals and departures of one block."""
-    block = stage.block
-    changes = np.append(True, (block.present[1:] != block.present[:-1]).any(axis=1))
-    departures = set(last_slot.tolist())
-    for step, changed in enumerate(changes):
-        slot = block.first_slot + step
-        if changed:
-            yield stage.at(slot, Phase.ARRIVE)
-            stage.column = np.flatnonzero(block.present[step])
-            stage.ue = block.ue[stage.column]
-            for loop in loops:
-                loop.admit()
-        if slot in departures:
-            yield stage.at(slot, Phase.LEAVE)
-            leaving = block.ue[last_slot == slot].tolist()
-            for loop in loops:
-                loop.release(leaving)
+    def __init__(
+        self,
+        source: ChannelSource,
+        drop: int,
+        entries: Sequence[PolicyEntry],
+        rules: Rules,
+        keep: Callable[[dict[str, Records]], None],
+    ) -> None:
+        scenario = rules.setup.scenario
+        self._clock, self._keep = Clock(), keep
+        self._loops = {entry.key: PolicyLoop(self._clock, entry, source, rules) for entry in entries}
+        self._quality = CellQuality(scenario) if scenario.procedures.enabled and scenario.cells > 1 else None
+        self._blocks = source.blocks(drop, responses=any(entry.reads_pilots for entry in entries))
+        self.slot = 0
+        self._open_block()
+
+    def observe(self) -> dict[str, Observation]:
+        """Run until this slot is served. Gives what each policy sees that has something to decide."""
+        self._clock.run_until(self.slot, Phase.SERVE)
+        return {key: seen for key, loop in self._loops.items() if (seen := loop.observe()) is not None}
+
+    def outcome(self, key: str) -> Outcome:
+        """After `observe`: what this slot gives under the decisions that have taken effect."""
+        return self._loops[key].outcome()
+
+    def step(self, decisions: Mapping[str, Decision]) -> dict[str, Outcome]:
+        """Take the decisions, and serve the slot."""
+        outcomes = {key: loop.serve(decisions.get(key)) for key, loop in self._loops.items()}
+        self.slot += 1
+        block = self._clock.block
+        if self.slot == block.first_slot + len(block.present):
+            self._clock.run_until(self.slot, Phase.ARRIVE)
+            self._keep({key: loop.close_block() for key, loop in self._loops.items()})
+            self._open_block()
+        return outcomes
+
+    def _open_block(self) -> None:
+        clock, block = self._clock, next(self._blocks, None)
+        self.ended = block is None
+        if block is not None:
+            clock.load(block)
+            if self._quality is not None:
+                clock.quality_db = self._quality.filter(clock)
+            for loop in self._loops.values():
+                loop.open_block()
+            clock.env.process(self._traffic())
+
+    def _traffic(self) -> Process:
+        """The arrivals and departures of one block."""
+        clock, block = self._clock, self._clock.block
+        changes = np.append(True, (block.present[1:] != block.present[:-1]).any(axis=1))
+        departures = set(block.last_slot.tolist())
+        for step, changed in enumerate(changes):
+            slot = block.first_slot + step
+            if changed:
+                yield clock.at(slot, Phase.ARRIVE)
+                clock.column = np.flatnonzero(block.present[step])
+                clock.ue = block.ue[clock.column]
+                for loop in self._loops.values():
+                    loop.admit()
+            if slot in departures:
+                yield clock.at(slot, Phase.LEAVE)
+                leaving = block.ue[block.last_slot == slot].tolist()
+                for loop in self._loops.values():
+                    loop.release(leaving)

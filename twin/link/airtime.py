@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twin.link.clock import Clock, Phase, Process
 from twin.link.links import NEVER, Links
-from twin.link.stage import Phase, Process, Stage
 from twin.scenario.schema import Scenario
 from twin.ue_table import UeTable
 
@@ -89,24 +89,32 @@ class Sounder:
     """[cell] share of the symbols."""
 
     def __init__(
-        self, stage: Stage, links: Links, plan: SoundingPlan, scenario: Scenario, shared: bool
+        self, clock: Clock, links: Links, plan: SoundingPlan, scenario: Scenario, shared: bool
     ) -> None:
         """Unless airtime is `shared`, each UE is treated as if it were alone in its cell."""
         self.plan = plan
-        self._stage = stage
+        self._clock = clock
         self._links = links
         self._shared = shared
         self._cells = scenario.cells
         self._scenario = scenario
-        self._table = UeTable(due_slot=0, turn=0, ticket=-1, asked=np.zeros(plan.masks.shape[1], bool))
+        self._table = UeTable(
+            due_slot=0,
+            turn=0,
+            ticket=-1,
+            asked=np.zeros(plan.masks.shape[1], bool),
+            waiting=False,
+            # When it was first sounded on the latest link that was sounded at all.
+            heard_slot=-1,
+        )
         self._tickets = 0
         self._on_request = self._by_beam = False
         if plan.broadcast:
-            stage.env.process(self._bursts(math.ceil(plan.symbols / scenario.sounding_symbols_cap)))
+            clock.env.process(self._bursts(math.ceil(plan.symbols / scenario.sounding_symbols_cap)))
             return
         if shared:
             scenario.check_room(plan.symbols, "a sounding")
-        stage.env.process(self._sweeps())
+        clock.env.process(self._sweeps())
 
     def admit(self) -> None:
         self._table.align(self._links.ue)
@@ -121,7 +129,12 @@ class Sounder:
             self._table["asked"][sound] = beams[sound]
             if self._shared:
                 self._scenario.check_room(int(self._symbols().max()), "a sounding")
-        self._links["waiting"] |= sound
+        self._table["waiting"] |= sound
+
+    def heard_by(self, slot: int) -> np.ndarray:
+        """[ue] whose present link had been sounded by then. Earlier decisions are blind, or stale."""
+        heard_slot = self._table["heard_slot"]
+        return (self._links.up_slot <= heard_slot) & (heard_slot <= slot)
 
     def mask(self) -> np.ndarray:
         """[ue, beam] sounded in this slot."""
@@ -140,28 +153,29 @@ class Sounder:
         return np.where(beams > 0, -(-beams // self._scenario.radio.rf_chains), self.plan.symbols)
 
     def _sweeps(self) -> Process:
-        stage, links, table = self._stage, self._links, self._table
+        clock, links, table = self._clock, self._links, self._table
         cap = self._scenario.sounding_symbols_cap if self._shared else NEVER
         per_slot = self._scenario.symbols_per_slot
         for slot in range(NEVER):
-            yield stage.at(slot, Phase.SOUND)
-            waiting = links["waiting"]
+            yield clock.at(slot, Phase.SOUND)
+            waiting = table["waiting"]
+            waiting |= links.up_slot == slot
             if not self._on_request:
                 waiting |= table["due_slot"] <= slot
             if self._by_beam:
                 # The first sounding on a new link is the scenario's, whatever was asked on the old one.
-                table["asked"][links["heard_slot"] > slot] = False
+                table["asked"][~self.heard_by(slot)] = False
             sounded = waiting & links.up
             self.deferred = False
             symbols = self._symbols() * sounded
-            spent = np.bincount(links["cell"], symbols, self._cells)
+            spent = np.bincount(links.cell, symbols, self._cells)
             if spent.max() > cap:
                 self.deferred = self._must_wait(symbols, spent, cap)
                 sounded &= ~self.deferred
-                spent = np.bincount(links["cell"], symbols * sounded, self._cells)
+                spent = np.bincount(links.cell, symbols * sounded, self._cells)
             self.overhead = spent / per_slot
             if not self._shared:
-                present = np.bincount(links["cell"], minlength=self._cells)
+                present = np.bincount(links.cell, minlength=self._cells)
                 self.overhead = np.minimum(self.overhead / np.maximum(present, 1), 1)
             waiting[sounded] = False
             table["due_slot"][sounded] = slot + self.plan.period_slots
@@ -174,7 +188,7 @@ class Sounder:
     def _must_wait(self, symbols: np.ndarray, wanted: np.ndarray, cap: float) -> np.ndarray:
         """Round robin: whoever is granted in a full cell goes to the back of its queue."""
         rows = np.flatnonzero(symbols)
-        cell, ticket = self._links["cell"], self._table["ticket"]
+        cell, ticket = self._links.cell, self._table["ticket"]
         queue = rows[np.lexsort((ticket[rows], cell[rows]))]
         granted = queue[symbols[queue].cumsum() - (wanted.cumsum() - wanted)[cell[queue]] <= cap]
         ticket[granted] = self._tickets + np.arange(len(granted))
@@ -191,11 +205,11 @@ class Sounder:
         )
         self.deferred = False
         for slot in range(NEVER):
-            yield self._stage.at(slot, Phase.SOUND)
+            yield self._clock.at(slot, Phase.SOUND)
             self.overhead = cost / length if slot % period < length else 0.0
             self._grant(self._links.up & (slot % period == length - 1), slot)
 
     def _grant(self, sounded: np.ndarray, slot: int) -> None:
         self.sounded = sounded
-        heard = self._links["heard_slot"]
-        np.minimum(heard, slot, out=heard, where=sounded)
+        heard_slot = self._table["heard_slot"]
+        heard_slot[sounded & (heard_slot < self._links.up_slot)] = slot

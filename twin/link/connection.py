@@ -11,10 +11,10 @@ import simpy
 
 from twin.link.air import Air
 from twin.link.airtime import SSB_PERIOD_MS
-from twin.link.interference import linear
+from twin.link.clock import Clock, Phase, Process
+from twin.link.events import LinkState, ProcedureEvent
+from twin.link.interference import decibels, linear
 from twin.link.links import Links
-from twin.link.stage import Phase, Process, Stage
-from twin.records import LinkState, ProcedureEvent
 from twin.scenario.schema import Scenario
 from twin.ue_table import UeTable
 
@@ -23,11 +23,11 @@ Outcome = Literal["completed", "failed", "open"]
 
 
 @dataclass(frozen=True)
-class Network:
+class LinkContext:
     """What the connections of one policy share."""
 
     scenario: Scenario
-    stage: Stage
+    clock: Clock
     links: Links
     air: Air
     watch: UeTable
@@ -38,12 +38,12 @@ class Network:
 class Connection:
     """Driven by the monitor's indications. A procedure leaves `_open` exactly once, as an event."""
 
-    def __init__(self, network: Network, ue: int) -> None:
-        self._network = network
-        self._stage = network.stage
-        self._links = network.links
-        self._settings = network.scenario.procedures
-        self._slots = network.scenario.slots_in
+    def __init__(self, context: LinkContext, ue: int) -> None:
+        self._context = context
+        self._clock = context.clock
+        self._links = context.links
+        self._settings = context.scenario.procedures
+        self._slots = context.scenario.slots_in
         self._ue = ue
         self._processes: dict[Hashable, simpy.Process] = {}
         self._open: dict[Procedure, ProcedureEvent] = {}
@@ -71,15 +71,15 @@ class Connection:
         self._stop("detection")
 
     def start_t310(self) -> None:
-        self._network.watch["t310"][self._row] = True
+        self._context.watch["t310"][self._row] = True
         self._start("t310", self._t310())
 
     def stop_t310(self) -> None:
-        self._network.watch["t310"][self._row] = False
+        self._context.watch["t310"][self._row] = False
         self._stop("t310")
 
     def enter_a3(self, cell: int) -> None:
-        self._triggers[cell] = self._stage.slot + self._slots(self._settings.handover.time_to_trigger_ms)
+        self._triggers[cell] = self._clock.slot + self._slots(self._settings.handover.time_to_trigger_ms)
         self._start(cell, self._time_to_trigger(self._triggers[cell]))
 
     def leave_a3(self, cell: int) -> None:
@@ -103,11 +103,11 @@ class Connection:
         settings = self._settings.beam_failure
         for _ in range(settings.max_attempts):
             yield self._resumption(settings.attempt_ms)
-            beam, sinr = self._network.air.candidate(self._row, self._cell)
+            beam, sinr = self._context.air.candidate(self._row, self._cell)
             if sinr >= linear(settings.candidate_db):
                 # Recovery does not itself stop T310: in-sync indications have to.
                 self._end("beam_failure", "completed", cell=self._cell, beam=beam)
-                self._links.connect(np.array([self._row]), self._cell, np.array([beam]))
+                self._links.resume(np.array([self._row]), np.array([beam]))
                 return
         self._end("beam_failure", "failed", "no_candidate")
         self._radio_link_failure("beam_recovery")
@@ -117,7 +117,7 @@ class Connection:
         self._radio_link_failure("t310")
 
     def _time_to_trigger(self, slot: int) -> Process:
-        yield self._stage.at(slot, Phase.EXPIRE)
+        yield self._clock.at(slot, Phase.EXPIRE)
         if "handover" not in self._open:
             target = self._best_of([cell for cell, due in self._triggers.items() if due <= slot])
             self._begin("handover", "a3", target)
@@ -129,14 +129,14 @@ class Connection:
         yield self._expiry(self._slots(settings.preparation_ms))
         while "beam_failure" in self._open:  # No command gets through without a beam.
             yield self._expiry(1)
-        if settings.fails_during_t310 and self._network.watch["t310"][self._row]:
+        if settings.fails_during_t310 and self._context.watch["t310"][self._row]:
             self._end("handover", "failed", "t310_running")
             self._radio_link_failure("handover_failure")
             return
         self._stop_all()
         self._interrupt("handover", LinkState.HANDOVER)
         yield self._resumption(settings.interruption_ms)
-        beam, sinr = self._network.air.candidate(self._row, target)
+        beam, sinr = self._context.air.candidate(self._row, target)
         if sinr < linear(self._settings.radio_link.q_out_db):
             self._end("handover", "failed", "target_below_qout")
             self._radio_link_failure("handover_failure")
@@ -158,10 +158,10 @@ class Connection:
     def _reestablishment(self) -> Process:
         """TS 38.331 5.3.7. After T311 the UE is idle, and sets up a new connection in the same way."""
         settings = self._settings.radio_link
-        t311_slot = self._stage.slots_served + self._slots(settings.t311_ms)
+        t311_slot = self._clock.slots_served + self._slots(settings.t311_ms)
         found = self._suitable_cell()
         while True:
-            if found is None and self._stage.slots_served >= t311_slot:
+            if found is None and self._clock.slots_served >= t311_slot:
                 event = self._open["radio_link_failure"]
                 self._open["radio_link_failure"] = replace(event, outcome="failed", failure="t311")
             yield self._resumption(SSB_PERIOD_MS if found is None else settings.reestablishment_ms)
@@ -179,34 +179,33 @@ class Connection:
 
     @property
     def _cell(self) -> int:
-        return int(self._links["cell"][self._row])
+        return int(self._links.cell[self._row])
 
     def _expiry(self, slots: int) -> simpy.Event:
-        return self._stage.at(self._stage.slot + slots, Phase.EXPIRE)
+        return self._clock.at(self._clock.slot + slots, Phase.EXPIRE)
 
     def _resumption(self, interruption_ms: float) -> simpy.Event:
-        return self._stage.at(self._stage.slots_served + self._slots(interruption_ms), Phase.RESUME)
+        return self._clock.at(self._clock.slots_served + self._slots(interruption_ms), Phase.RESUME)
 
     def _best_of(self, cells: list[int]) -> int:
-        stage = self._stage
-        return cells[int(stage.quality_db[stage.step, stage.column[self._row], cells].argmax())]
+        clock = self._clock
+        return cells[int(clock.quality_db[clock.step, clock.column[self._row], cells].argmax())]
 
     def _suitable_cell(self) -> tuple[int, int] | None:
-        stage, row = self._stage, self._row
-        cell = int(stage.strongest[stage.step, stage.column[row]].argmax())
-        beam, sinr = self._network.air.candidate(row, cell)
+        clock, row = self._clock, self._row
+        cell = int(clock.strongest[clock.step, clock.column[row]].argmax())
+        beam, sinr = self._context.air.candidate(row, cell)
         return (cell, beam) if sinr >= linear(self._settings.radio_link.q_in_db) else None
 
     def _enter(self, cell: int, beam: int) -> None:
         """A new connection: the policy and the monitor both start afresh."""
-        row, watch = self._row, self._network.watch
-        self._links.connect(np.array([row]), cell, np.array([beam]))
-        self._links["new"][row] = True
+        row, watch = self._row, self._context.watch
+        self._links.enter(np.array([row]), cell, np.array([beam]))
         watch.align(watch.ue, reset=watch.ue == self._ue)
 
     def _start(self, name: Hashable, process: Process) -> None:
         self._stop(name)
-        self._processes[name] = self._stage.env.process(_stoppable(process))
+        self._processes[name] = self._clock.env.process(_stoppable(process))
 
     def _stop(self, name: Hashable) -> None:
         process = self._processes.pop(name, None)
@@ -216,7 +215,7 @@ class Connection:
     def _stop_all(self) -> None:
         """Everything but the caller."""
         for name, process in list(self._processes.items()):
-            if process is not self._stage.env.active_process:
+            if process is not self._clock.env.active_process:
                 self._stop(name)
         self._triggers.clear()
         self._instances = 0
@@ -225,17 +224,17 @@ class Connection:
 
     def _note_service(self) -> None:
         if self._links.up[self._row]:
-            self._last_sinr_db = self._network.air.uplink_sinr_db(self._row)
+            self._last_sinr_db = float(decibels(self._context.air.uplink_sinr[self._row]))
 
     def _begin(self, procedure: Procedure, cause: str, to_cell: int) -> None:
-        stage, row, cell = self._stage, self._row, self._cell
-        place = stage.step, stage.column[row]
-        x_m, y_m = stage.block.xy_m[place].tolist()
+        clock, row, cell = self._clock, self._row, self._cell
+        place = clock.step, clock.column[row]
+        x_m, y_m = clock.block.xy_m[place].tolist()
         self._open[procedure] = ProcedureEvent(
             procedure=procedure,
             ue=self._ue,
-            start_slot=stage.slot,
-            end_slot=stage.slot,
+            start_slot=clock.slot,
+            end_slot=clock.slot,
             from_cell=cell,
             to_cell=to_cell,
             from_beam=-1,
@@ -245,14 +244,14 @@ class Connection:
             failure="",
             interrupted_slots=0,
             xy_m=(x_m, y_m),
-            los=bool(stage.block.los[place][cell]),
+            los=bool(clock.block.los[place][cell]),
             snr_before_db=nan,
             snr_after_db=nan,
         )
 
     def _interrupt(self, procedure: Procedure, state: LinkState) -> None:
         self._note_service()
-        self._interrupted_from[procedure] = self._stage.slots_served
+        self._interrupted_from[procedure] = self._clock.slots_served
         self._links.interrupt(self._row, state)
 
     def _end(
@@ -265,15 +264,15 @@ class Connection:
     ) -> None:
         """The SINR afterwards is filled in when the block is scored."""
         self._note_service()
-        event, served = self._open.pop(procedure), self._stage.slots_served
+        event, served = self._open.pop(procedure), self._clock.slots_served
         if event.outcome == "failed":
             outcome, failure = event.outcome, event.failure
-        self._network.events.append(
+        self._context.events.append(
             replace(
                 event,
-                end_slot=self._stage.slot,
+                end_slot=self._clock.slot,
                 to_cell=event.to_cell if cell is None else cell,
-                from_beam=int(self._links["beam"][self._row]),
+                from_beam=int(self._links.beam[self._row]),
                 to_beam=beam,
                 outcome=outcome,
                 failure=failure,

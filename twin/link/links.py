@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from twin.link.stage import Stage
-from twin.records import LinkState
+from twin.link.clock import Clock
+from twin.link.events import LinkState
 from twin.ue_table import UeTable
 
 NEVER = 2**62
@@ -14,54 +14,72 @@ def ranking_around(beam: np.ndarray, beams: int) -> np.ndarray:
     return -np.abs(np.arange(beams, dtype=float) - beam[:, None])
 
 
-class Links(UeTable):
-    """A row for each UE that is present."""
+class Links:
+    """A row for each UE that is present. Anyone may read the fields; only these methods write them."""
 
-    def __init__(self, stage: Stage, beams: int) -> None:
-        super().__init__(
+    ue: np.ndarray
+    """[ue] rising ids."""
+    state: np.ndarray
+    """[ue] a `LinkState`."""
+    cell: np.ndarray
+    beam: np.ndarray
+    scores: np.ndarray
+    """[ue, beam] the ranking that `beam` leads."""
+    expert: np.ndarray
+    """[ue] that made the ranking, or -1."""
+    arrived_slot: np.ndarray
+    entered_slot: np.ndarray
+    """[ue] when it came to its cell: by arrival, handover or re-establishment."""
+    up_slot: np.ndarray
+    """[ue] when its link last came up; `NEVER` while it is interrupted."""
+
+    def __init__(self, clock: Clock, beams: int) -> None:
+        self._clock, self._beams = clock, beams
+        self._table = UeTable(
             state=np.array(LinkState.ABSENT, np.int8),
-            cell=0,
-            beam=0,
             scores=np.zeros(beams),
-            expert=-1,
-            first_slot=0,
-            new=True,
-            # When it was first sounded since its link came up. Earlier decisions are blind, or stale.
-            heard_slot=NEVER,
-            # Wants a sounding.
-            waiting=True,
+            **dict.fromkeys(("cell", "beam", "expert", "arrived_slot", "entered_slot", "up_slot"), 0),
         )
-        self._stage = stage
-        self._beams = beams
+        self.admit()
 
     @property
     def up(self) -> np.ndarray:
         """[ue] not interrupted."""
-        return self["state"] <= LinkState.CONNECTED.value
+        return self.state <= LinkState.CONNECTED.value
 
     def row(self, ue: int) -> int:
         return int(self.ue.searchsorted(ue))
 
     def admit(self) -> None:
-        """Follow the stage. A newcomer takes the best cell, and that cell's true best beam."""
-        stage = self._stage
-        self.align(stage.ue)
-        rows = np.flatnonzero(self["state"] == LinkState.ABSENT)
+        """Follow the clock's UEs. A newcomer takes the best cell, and that cell's true best beam."""
+        clock, table = self._clock, self._table
+        table.align(clock.ue)
+        vars(self).update({field: table[field] for field in table.names}, ue=table.ue)
+        rows = np.flatnonzero(self.state == LinkState.ABSENT)
         if len(rows):
-            column = stage.column[rows]
-            cell = stage.strongest[stage.step, column].argmax(axis=1)
-            self.connect(rows, cell, stage.block.power(stage.step, column, cell).argmax(axis=1))
-            self["state"][rows] = LinkState.ACCESS
-            self["first_slot"][rows] = stage.slot
+            column = clock.column[rows]
+            cell = clock.strongest[clock.step, column].argmax(axis=1)
+            self.enter(rows, cell, clock.block.power(clock.step, column, cell).argmax(axis=1))
+            self.state[rows], self.arrived_slot[rows] = LinkState.ACCESS, clock.slot
 
-    def connect(self, rows: np.ndarray, cell: np.ndarray | int, beam: np.ndarray) -> None:
-        self["state"][rows] = LinkState.CONNECTED
-        self["cell"][rows] = cell
-        self["beam"][rows] = beam
-        self["scores"][rows] = ranking_around(beam, self._beams)
-        self["expert"][rows] = -1
-        self["waiting"][rows] = True
+    def enter(self, rows: np.ndarray, cell: np.ndarray | int, beam: np.ndarray) -> None:
+        """A new connection, in which the policy starts afresh."""
+        self.cell[rows], self.entered_slot[rows] = cell, self._clock.slot
+        self.resume(rows, beam)
+
+    def resume(self, rows: np.ndarray, beam: np.ndarray) -> None:
+        self.state[rows], self.up_slot[rows] = LinkState.CONNECTED, self._clock.slot
+        self.beam[rows], self.scores[rows], self.expert[rows] = beam, ranking_around(beam, self._beams), -1
 
     def interrupt(self, row: int, state: LinkState) -> None:
-        self["state"][row] = state
-        self["heard_slot"][row] = NEVER
+        self.state[row], self.up_slot[row] = state, NEVER
+
+    def commit(self, scores: np.ndarray, expert: np.ndarray | None, valid: np.ndarray) -> None:
+        """Take a policy's decision in the [ue] rows that are `valid`."""
+        np.copyto(self.scores, scores, where=valid[:, None])
+        np.copyto(self.expert, -1 if expert is None else expert, "unsafe", valid)
+        self.scores.argmax(axis=1, out=self.beam)
+
+    def end_access(self) -> None:
+        """Access lasts one slot."""
+        np.maximum(self.state, LinkState.CONNECTED.value, out=self.state)

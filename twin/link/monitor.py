@@ -3,11 +3,11 @@
 import numpy as np
 
 from twin.link.air import Air
-from twin.link.connection import Connection, Network
+from twin.link.clock import Clock
+from twin.link.connection import Connection, LinkContext
+from twin.link.events import LinkState, ProcedureEvent
 from twin.link.interference import decibels, linear
 from twin.link.links import Links
-from twin.link.stage import Stage
-from twin.records import LinkState, ProcedureEvent
 from twin.scenario.schema import Scenario
 from twin.ue_table import UeTable
 
@@ -26,13 +26,13 @@ class CellQuality:
         self._weight = 1 - (1 - per_period) ** (scenario.slot_s * 1e3 / settings.filter_period_ms)
         self._table = UeTable(filtered_db=np.zeros(scenario.cells), started=False)
 
-    def filter(self, stage: Stage) -> np.ndarray:
-        """[slot, ue, cell] for the stage's block."""
+    def filter(self, clock: Clock) -> np.ndarray:
+        """[slot, ue, cell] for the clock's block."""
         table = self._table
-        table.align(stage.block.ue)
-        level_db = np.maximum(decibels(stage.strongest), WEAKEST_MEASURABLE_DB).astype(float)
+        table.align(clock.block.ue)
+        level_db = np.maximum(decibels(clock.strongest), WEAKEST_MEASURABLE_DB).astype(float)
         filtered_db = table["filtered_db"]
-        for sample_db, present in zip(level_db, stage.block.present, strict=True):
+        for sample_db, present in zip(level_db, clock.block.present, strict=True):
             filtered_db += np.where(table["started"], self._weight, 1)[:, None] * (sample_db - filtered_db)
             table["started"] |= present
             sample_db[:] = filtered_db
@@ -42,8 +42,10 @@ class CellQuality:
 class Monitor:
     """The procedures of one policy."""
 
-    def __init__(self, stage: Stage, links: Links, scenario: Scenario, events: list[ProcedureEvent]) -> None:
-        self._stage = stage
+    def __init__(
+        self, clock: Clock, links: Links, air: Air, scenario: Scenario, events: list[ProcedureEvent]
+    ) -> None:
+        self._clock = clock
         self._links = links
         self._settings = scenario.procedures
         self._neighbours = scenario.cells > 1
@@ -63,8 +65,8 @@ class Monitor:
             a3=np.zeros(scenario.cells, bool),
             beam=-1,
         )
-        self._air = Air(stage, links, scenario)
-        self._network = Network(scenario, stage, links, self._air, self._watch, events)
+        self._air = air
+        self._context = LinkContext(scenario, clock, links, self._air, self._watch, events)
         self._connections: dict[int, Connection] = {}
 
     def admit(self) -> None:
@@ -75,24 +77,24 @@ class Monitor:
             if ue in self._connections:
                 self._connections.pop(ue).close()
 
-    def observe(self, power: np.ndarray, up: np.ndarray) -> None:
-        """Take the [ue] served beams' uplink SNRs of this slot."""
-        slot, watch = self._stage.slot, self._watch
-        sinr = self._air.serve(power, up)
+    def observe(self) -> None:
+        """Take the slot that has just been served."""
+        slot, watch = self._clock.slot, self._watch
+        sinr, up = self._air.downlink_sinr, self._links.up
         history = watch["history"]
         history[:, slot % history.shape[1]] = sinr
         watch["samples"] += 1
         # The old link is watched during beam recovery too.
-        watched = self._links["state"] <= LinkState.CONNECTED.value
-        watched |= self._links["state"] == LinkState.BEAM_RECOVERY.value
+        watched = self._links.state <= LinkState.CONNECTED.value
+        watched |= self._links.state == LinkState.BEAM_RECOVERY.value
         if sinr.min(where=watched, initial=np.inf) <= self._harmless:
             self._calm_from = slot + self._calm_after
         if self._neighbours:
             self._watch_neighbours(watched)
         if self._settings.beam_failure.reset_on_beam_switch:
-            for row in np.flatnonzero(self._links["beam"] != watch["beam"]):
+            for row in np.flatnonzero(self._links.beam != watch["beam"]):
                 self._connection(row).clear_instances()
-            watch["beam"][:] = self._links["beam"]
+            watch["beam"][:] = self._links.beam
         if slot < self._calm_from:
             if slot % self._sync_period == 0:
                 self._watch_sync(slot, watched)
@@ -123,9 +125,9 @@ class Monitor:
 
     def _watch_neighbours(self, watched: np.ndarray) -> None:
         """The entering condition of event A3 (TS 38.331 5.5.4.4)."""
-        stage, settings, before = self._stage, self._settings.handover, self._watch["a3"]
-        quality_db = stage.quality_db[stage.step, stage.column]
-        serving = np.arange(len(watched)), self._links["cell"]
+        clock, settings, before = self._clock, self._settings.handover, self._watch["a3"]
+        quality_db = clock.quality_db[clock.step, clock.column]
+        serving = np.arange(len(watched)), self._links.cell
         holds = quality_db > (quality_db[serving] + (settings.offset_db + settings.hysteresis_db))[:, None]
         holds[serving] = False
         self._watch["a3"] = holds
@@ -138,5 +140,5 @@ class Monitor:
     def _connection(self, row: int | np.integer) -> Connection:
         ue = int(self._links.ue[row])
         if ue not in self._connections:
-            self._connections[ue] = Connection(self._network, ue)
+            self._connections[ue] = Connection(self._context, ue)
         return self._connections[ue]

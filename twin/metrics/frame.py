@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from twin.engine.records import Records
+from twin.link.events import LinkState
 from twin.metrics.scenes import group_of
-from twin.records import LinkState, Records
 from twin.ue_table import UeTable
 
 Rows = dict[str, Any]

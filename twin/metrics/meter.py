@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from twin.engine.records import Records
 from twin.metrics.frame import Frame, Rows
 from twin.metrics.outages import OutageMeter
 from twin.metrics.procedures import ProcedureMeter
 from twin.metrics.slots import SlotMeter
 from twin.metrics.switches import SwitchMeter
 from twin.metrics.tally import Tally
-from twin.records import Records
 
 _PER_SLOT = (
     *("state", "scored", "cell", "beam", "best_beam", "best_rank", "genie_beam", "loss_db"),

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from twin.link.events import LinkState
 from twin.metrics.frame import Frame, History, Rows
 from twin.metrics.tally import Tally
-from twin.records import LinkState
 
 _CAUSES = np.array(
     ["handover", "beam_failure", "radio_link_failure", "beam_choice", "fading", "coverage"], object

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from twin.link.events import ProcedureEvent
 from twin.metrics.frame import Frame, Rows
 from twin.metrics.scenes import group_of
 from twin.metrics.tally import Tally
-from twin.records import ProcedureEvent
 
 MINIMUM_STAY_S = 1.0
 

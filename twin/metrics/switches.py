@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from twin.link.events import LinkState
 from twin.metrics.frame import Frame, History, Rows
 from twin.metrics.tally import Tally
-from twin.records import LinkState
 
 WINDOW_S = 0.1
 """A return within this time is a ping-pong, and a switch at most this far ahead of the genie is early."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from twin.errors import InputError
-from twin.scenario.physics import Site
+from twin.scenario.sites import Site
 
 NEAR_M = 1000.0
 """A file with no UE this near to any site is taken to be in another frame of reference."""

@@ -7,7 +7,7 @@ from xml.parsers import expat
 import numpy as np
 
 from twin.errors import InputError
-from twin.input_file import READ_ERRORS, open_input, unreadable
+from twin.files.inputs import READ_ERRORS, open_input, unreadable
 from twin.mobility.samples import MAX_FILE_BYTES, Samples, is_pedestrian
 
 

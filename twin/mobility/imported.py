@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from twin.errors import InputError
-from twin.input_file import Stamp, stamp
+from twin.files.inputs import Stamp, stamp
 from twin.mobility.coordinates import NEAR_M, coverage, site_distance_m
 from twin.mobility.knots import KNOT_S, knot_slots, knots, lone_step_m
 from twin.mobility.recording import Recording, read_recording
@@ -19,8 +19,8 @@ from twin.mobility.samples import MAX_FILE_BYTES
 from twin.mobility.stretch import Stretch
 from twin.mobility.track import Track
 from twin.randomness import keys, uniform
-from twin.scenario.physics import Site
 from twin.scenario.schema import Scenario
+from twin.scenario.sites import Site
 from twin.scenario.traffic import MAX_UES, TrafficSettings
 
 MAX_MOVERS = 10_000

@@ -12,7 +12,7 @@ from twin.mobility.fcd import read_fcd
 from twin.mobility.samples import Samples, by_mover
 from twin.mobility.stretch import Stretch, stretches
 from twin.mobility.track_table import read_track_table
-from twin.scenario.physics import Site
+from twin.scenario.sites import Site
 from twin.scenario.traffic import TrafficSettings
 
 MAX_PLAYED_SAMPLES = 50_000_000

@@ -14,10 +14,10 @@ import networkx as nx
 import numpy as np
 
 from twin.errors import InputError
-from twin.input_file import READ_ERRORS, Stamp, open_input, stamp, unreadable
+from twin.files.inputs import READ_ERRORS, Stamp, open_input, stamp, unreadable
 from twin.mobility.coordinates import NEAR_M, coverage, fits_degrees, projection, site_distance_m
 from twin.mobility.fleet import KMH
-from twin.scenario.physics import Site
+from twin.scenario.sites import Site
 from twin.scenario.traffic import StreetSettings, TrafficSettings
 
 MAX_GRAPH_BYTES = 200_000_000

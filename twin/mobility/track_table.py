@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from twin.errors import InputError
+from twin.files.tables import Rows, TableFile, Texts
 from twin.mobility.samples import MAX_FILE_BYTES, Samples, is_pedestrian
-from twin.table_file import Rows, TableFile, Texts
 
 _NAMES = {
     "time": ("time_s", "time", "timestep_time", "t", "t_s", "timestamp", "time_sec", "time_seconds"),

@@ -1,33 +1,9 @@
 """The policies that need no tuning. `exhaustive`, `ssb` and `persistence` differ only in how they sound."""
 
-from abc import ABC, abstractmethod
-
 import numpy as np
 
-from twin.block import Block
 from twin.policies.interface import Observation, Policy, Setup
 from twin.ue_table import UeTable
-
-
-class TruthPolicy(ABC):
-    """A bound, not a method: it reads the channel of the slot that it serves, and sounds nothing."""
-
-    def __init__(self, setup: Setup) -> None:
-        self.setup = setup
-
-    @abstractmethod
-    def read(self, block: Block, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
-        """[link, beam] scores."""
-
-
-class Oracle(TruthPolicy):
-    def read(self, block: Block, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
-        return block.power(slot, column, cell)
-
-
-class Genie(TruthPolicy):
-    def read(self, block: Block, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
-        return block.mean_power[slot, column, cell]
 
 
 class Persistence(Policy):

@@ -49,7 +49,7 @@ class Observation:
     speed_mps: np.ndarray
     """[ue] given or estimated."""
     pilots: Callable[[], np.ndarray]
-    """Call it, during this slot, for the raw pilots [ue, subcarrier, beam]; zero for UEs not sounded."""
+    """Call it for the raw pilots [ue, subcarrier, beam]; zero for UEs not sounded."""
 
 
 @dataclass(frozen=True)

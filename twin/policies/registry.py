@@ -14,7 +14,6 @@ from twin.policies import plugin
 from twin.scenario.schema import Scenario
 
 if TYPE_CHECKING:
-    from twin.policies.baselines import TruthPolicy
     from twin.policies.interface import Policy, Setup
 
 SoundingKind = Literal["none", "sweep", "burst", "pilots"]
@@ -36,13 +35,15 @@ class PolicyEntry:
     idealised: bool = False
     """No real base station could do this."""
     reads_context: bool = True
+    reads_pilots: bool = False
+    """Whether it may ask for raw pilots, which are dear to keep."""
     source: Literal["code", "shipped", "checkpoint", "plugin"] = "code"
     sha256: str | None = None
     """Of the weights, or of the plug-in's source."""
     path: Path | None = None
     """The user's file or folder, which a remote worker needs."""
 
-    def build(self, setup: "Setup") -> "Policy | TruthPolicy":
+    def build(self, setup: "Setup") -> "Policy":
         if self.source == "plugin":
             assert self.path is not None
             return plugin.build(self.spec, self.path, self.target, setup)
@@ -55,10 +56,15 @@ class PolicyEntry:
 
 
 def _baseline(
-    key: str, label: str, description: str, name: str, sounding: SoundingKind, idealised: bool = False
+    key: str, label: str, description: str, sounding: SoundingKind, idealised: bool = False
 ) -> PolicyEntry:
-    target = f"twin.policies.baselines:{name}"
+    target = "twin.policies.baselines:Persistence"
     return PolicyEntry(key, key, label, description, target, sounding, idealised, reads_context=False)
+
+
+def _bound(key: str, label: str, description: str) -> PolicyEntry:
+    """Not a method: the engine serves it from the true channel, and it sounds nothing."""
+    return PolicyEntry(key, key, label, description, "", "none", idealised=True, reads_context=False)
 
 
 _LEARNED = "twin.policies.learned:LearnedPolicy"
@@ -66,15 +72,11 @@ _LEARNED = "twin.policies.learned:LearnedPolicy"
 BUILT_IN: dict[str, PolicyEntry] = {
     entry.key: entry
     for entry in (
-        _baseline("oracle", "Oracle", "The true best beam of the slot itself", "Oracle", "none", True),
-        _baseline("genie", "Genie", "The slot's best beam with fading averaged out", "Genie", "none", True),
-        _baseline(
-            "exhaustive", "Exhaustive sweep", "Every beam in turn, for each UE", "Persistence", "sweep", True
-        ),
-        _baseline("ssb", "SSB sweep", "NR's cell-wide sweep, every 20 ms", "Persistence", "burst"),
-        _baseline(
-            "persistence", "Persistence", "The strongest beam in the latest pilots", "Persistence", "pilots"
-        ),
+        _bound("oracle", "Oracle", "The true best beam of the slot itself"),
+        _bound("genie", "Genie", "The slot's best beam with fading averaged out"),
+        _baseline("exhaustive", "Exhaustive sweep", "Every beam in turn, for each UE", "sweep", True),
+        _baseline("ssb", "SSB sweep", "NR's cell-wide sweep, every 20 ms", "burst"),
+        _baseline("persistence", "Persistence", "The strongest beam in the latest pilots", "pilots"),
         PolicyEntry(
             "tracker",
             "tracker",
@@ -131,7 +133,9 @@ def _resolve_one(spec: str) -> PolicyEntry:
         source = plugin.read(spec, path)
         description = plugin.describe(spec, source, name)
         sha256 = hashlib.sha256(source).hexdigest()
-        return PolicyEntry(spec, name, name, description, name, source="plugin", sha256=sha256, path=path)
+        return PolicyEntry(
+            spec, name, name, description, name, reads_pilots=True, source="plugin", sha256=sha256, path=path
+        )
     if spec.lower().endswith(".py"):
         raise InputError(f"policy {spec}: name the class too, as in {spec}:MyPolicy")
     folder = Path(spec).expanduser()
@@ -152,4 +156,6 @@ def _with_weights(entry: PolicyEntry) -> PolicyEntry:
 
     info = describe(entry.path or SHIPPED)
     label = f"{info.label} [{entry.key}]" if entry.path else entry.label.replace("CAT-MoEformer", info.label)
-    return replace(entry, label=label, sha256=info.sha256)
+    return replace(
+        entry, label=label, sha256=info.sha256, reads_pilots=info.config.architecture.input == "pilots"
+    )

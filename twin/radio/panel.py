@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from twin.scenario.physics import RadioSettings, Site
+from twin.scenario.physics import RadioSettings
+from twin.scenario.sites import Site
 
 
 def element_gain_db(zenith_deg: np.ndarray, azimuth_deg: np.ndarray) -> np.ndarray:

@@ -8,8 +8,8 @@ from typing import Any
 
 import jinja2
 
-from predictor.atomic import staged
 from twin.errors import InputError
+from twin.files.atomic import staged
 from twin.report import breakdowns, compared, curves
 from twin.report.chart import Chart
 from twin.report.collect import MAX_UES_AT_ONCE

@@ -5,8 +5,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from twin.block import Block
-from twin.records import Records
+from twin.channel.block import Block
+from twin.engine.records import Records
 from twin.scenario.schema import Scenario
 
 FORMAT = 1

@@ -19,7 +19,7 @@ from twin.report.chart import Chart, add_legend, finish, new_figure
 from twin.report.compared import Compared, Comparison
 from twin.report.events import event_batches
 from twin.report.style import INK, PAGE_IN, shortened
-from twin.scenario.physics import Site
+from twin.scenario.sites import Site
 
 _SQUARES = 48
 """At most, along the longer side."""

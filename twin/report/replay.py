@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 
-from twin.channel.tables import MAST_HEIGHT_M
+from twin.channel.tr38901.tables import MAST_HEIGHT_M
 from twin.errors import InputError
-from twin.records import LinkState
+from twin.link.events import LinkState
 from twin.report import collect
 from twin.report.compared import Comparison
 from twin.results.read import Setting

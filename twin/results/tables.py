@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from twin.link.events import LinkState
 from twin.metrics.frame import Rows
-from twin.records import LinkState
 
 BATCH_ROWS = 1 << 14
 

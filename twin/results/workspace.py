@@ -11,8 +11,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from predictor.atomic import staged
 from twin.errors import InputError
+from twin.files.atomic import staged
 from twin.results import layout
 
 _IDENTITY = "study.json"

@@ -11,11 +11,12 @@ from twin.scenario.link import (
     AdaptiveSettings,
     ExhaustiveSettings,
     LinkSettings,
-    ProcedureSettings,
     SoundingSettings,
     SsbSettings,
 )
-from twin.scenario.physics import ChannelSettings, RadioSettings, Site
+from twin.scenario.physics import ChannelSettings, RadioSettings
+from twin.scenario.procedures import ProcedureSettings
+from twin.scenario.sites import Site
 from twin.scenario.traffic import TrafficSettings
 
 MAX_LINK_BEAMS = 2**21

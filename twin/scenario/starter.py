@@ -3,8 +3,8 @@
 from itertools import takewhile
 from pathlib import Path
 
-from predictor.atomic import staged
 from twin.errors import InputError
+from twin.files.atomic import staged
 from twin.scenario.bundled import FOLDER, bundled_scenarios
 from twin.scenario.files import named_paths
 from twin.scenario.load import load_scenario

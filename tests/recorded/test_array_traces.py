@@ -1,0 +1,188 @@
+import itertools
+
+import h5py
+import numpy as np
+import pytest
+import scipy.io
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from twin.channel.recorded import arrays
+from twin.channel.recorded.read import read_traces
+from twin.errors import InputError
+from twin.scenario.physics import RadioSettings
+
+FORMATS = ["npz", "v5", "v7.3"]
+
+
+def save(folder, form, **named):
+    path = folder / ("trace.npz" if form == "npz" else "trace.mat")
+    if form == "npz":
+        np.savez(path, **named)
+    elif form == "v5":
+        scipy.io.savemat(path, named)
+    else:
+        with h5py.File(path, "w", userblock_size=512) as file:
+            for name, values in named.items():
+                values = np.atleast_2d(values).T
+                if np.iscomplexobj(values):
+                    values = np.rec.fromarrays([values.real, values.imag], names="real,imag")
+                file[name] = values.astype(np.uint8) if values.dtype == bool else values
+        with path.open("r+b") as file:
+            file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+    return path
+
+
+def read(path, seed=1, **radio):
+    return read_traces(path, RadioSettings(**radio), seed)
+
+
+def ray(beam, gain=1e-11, subcarriers=60):
+    """[..., antenna, subcarrier] one delayed ray in the middle of the first narrow beam of `beam`."""
+    u = -1 + (4 * np.asarray(beam) + 1) / 64
+    phase = np.pi * u[..., None, None] * (np.arange(64)[:, None] - 31.5) - 0.05 * np.arange(subcarriers)
+    return np.sqrt(gain) * np.exp(1j * phase)
+
+
+def passes(tracks=12, slots=9, beams=32):
+    """[track, slot, beam] a peak that drifts and fades, at each track's own place and level."""
+    random = np.random.default_rng(0)
+    peak = random.uniform(0, beams, (tracks, 1, 1)) + 0.1 * np.arange(slots)[:, None]
+    power = (1 + (np.arange(beams) - peak) ** 2) ** -2 * random.uniform(0.8, 1.2, (tracks, slots, beams))
+    return power * 10 ** random.uniform(-12, -8, (tracks, 1, 1))
+
+
+BEST = np.array([[3, 3, 4], [27, 26, 26]])
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_a_channel_gives_its_beams_at_the_snr_of_the_budget(tmp_path, form):
+    traces = read(save(tmp_path, form, h=ray(BEST), los=[True, False], speed_mps=[[1.0], [2.0]], slot_s=0.02))
+    power = np.array([trace.power for trace in traces])
+    assert (power.argmax(axis=-1) == BEST).all()
+    # 23 dBm over 60 subcarriers, 110 dB of loss, half of the 64 elements' gain, noise of -123 + 7 dBm.
+    assert np.allclose(10 * np.log10(power.max(axis=-1)), 23 - 17.78 - 110 + 15.05 + 116, atol=0.01)
+    assert [(t.los.tolist(), t.speed_mps.tolist(), t.slot_s) for t in traces] == [
+        ([True] * 3, [1] * 3, 0.02),
+        ([False] * 3, [2] * 3, 0.02),
+    ]
+
+
+def test_noise_has_unit_power_and_depends_on_seed_track_and_slot(tmp_path):
+    path = save(tmp_path, "npz", h=ray(np.zeros((2, 5))))
+    noise, again, other = (np.array([t.response[..., 1:] for t in read(path, seed)]) for seed in (1, 1, 2))
+    assert np.mean(np.abs(noise) ** 2) == pytest.approx(1, abs=0.03)
+    assert (noise == again).all()
+    for first, second in ((noise, other), (noise[0], noise[1]), (noise[:, 0], noise[:, 1])):
+        assert np.abs(np.mean(first * second.conj())) < 0.05
+    trace = read(path)[0]
+    assert np.allclose(trace.measured.mean(axis=1), np.mean(np.abs(trace.response) ** 2, axis=1), rtol=1e-4)
+
+
+def test_a_channel_without_path_loss_is_scaled_and_reported(tmp_path, caplog):
+    (lossy,) = read(save(tmp_path, "npz", h=ray(BEST[:1], 1e-10)))
+    assert not caplog.text
+    (lossless,) = read(save(tmp_path, "npz", h=ray(BEST[:1], 1)))
+    assert np.allclose(lossless.power, lossy.power, atol=0.01) and "no path loss" in caplog.text
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_squeezed_axes_are_put_back(tmp_path, form):
+    (one_track,) = read(save(tmp_path, form, H=ray(BEST[0]), los=[1, 1, 0], speed_mps=3.0))
+    assert one_track.power.argmax(axis=1).tolist() == [3, 3, 4] and one_track.los.tolist() == [1, 1, 0]
+    flat = read(save(tmp_path, form, h=ray(BEST)[..., 0]))
+    assert flat[1].response.shape == (3, 60, 32) and flat[1].power.argmax(axis=1).tolist() == [27, 26, 26]
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(
+    form=st.sampled_from(FORMATS),
+    tracks=st.integers(1, 40),
+    slots=st.integers(1, 33),
+    beams=st.sampled_from([2, 16, 32, 64]),
+)
+def test_beam_powers_come_back_as_they_were(tmp_path_factory, form, tracks, slots, beams):
+    power = passes(tracks, slots, beams)
+    traces = read(save(tmp_path_factory.mktemp("trace"), form, beam_power=power))
+    assert np.array_equal([trace.power for trace in traces], power)
+    assert traces[0].measured is traces[0].los is traces[0].slot_s is None
+
+
+def test_a_data_set_keeps_its_soundings_and_labels_for_each_slot(tmp_path):
+    power = passes(3, 5)
+    given = {
+        "measured": np.repeat(2 * power[:, :, None], 4, axis=2),
+        "mean_power": 3 * power,
+        "los": np.eye(3, 5, dtype=bool),
+        "speed_mps": np.arange(15).reshape(3, 5),
+    }
+    traces = read(save(tmp_path, "npz", beam_power=power, **given))
+    for name, values in given.items():
+        assert np.array_equal([getattr(trace, name) for trace in traces], values)
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3)))[1:])
+def test_swapped_axes_of_beam_powers_are_refused(tmp_path, order):
+    with pytest.raises(InputError, match="axis"):
+        read(save(tmp_path, "npz", beam_power=passes().transpose(order)))
+
+
+def test_copies_of_one_fast_track_are_not_taken_for_swapped_axes(tmp_path):
+    assert len(read(save(tmp_path, "npz", beam_power=np.tile(np.eye(32)[:11], (5, 1, 1))))) == 5
+
+
+def with_nan():
+    power = passes()
+    power[4, 2, 7] = np.nan
+    return power
+
+
+BAD = {
+    "beam_power[4, 2, 7] (from zero) is NaN": {"beam_power": with_nan()},
+    "as powers in dB do; give linear": {"beam_power": 10 * np.log10(passes())},
+    "no clear peak": {"beam_power": 10 * np.log10(passes()) + 190},
+    "zero throughout": {"beam_power": 0 * passes()},
+    "beam_power is complex": {"beam_power": passes() + 0j},
+    "make it [track, slot, beam]": {"beam_power": np.ones(32)},
+    "holds power, but neither": {"power": passes()},
+    "pickled": {"beam_power": np.array([[1], [1, 2]], object)},
+    "12 tracks of 9 slots": {"beam_power": passes(), "los": np.ones(9)},
+    "los must be": {"beam_power": passes(), "los": np.arange(12)},
+    "speed_mps must": {"beam_power": passes(), "speed_mps": -1},
+    "give seconds": {"beam_power": passes(), "slot_s": 10},
+    "make it [12, 9, 4, 32]": {"beam_power": passes(), "measured": passes()},
+    "h is real": {"h": np.abs(ray(BEST))},
+    "h has the shape [2, 3, 60, 64]": {"h": ray(BEST).swapaxes(2, 3)},
+    "h has the shape [3, 60, 64]": {"h": ray(BEST[0]).swapaxes(1, 2)},
+    "both h and H": {"h": ray(BEST), "H": ray(BEST)},
+}
+
+
+@pytest.mark.parametrize("message", BAD)
+def test_a_bad_file_gets_one_line_with_the_cause(tmp_path, message):
+    with pytest.raises(InputError) as raised:
+        read(save(tmp_path, "npz", **BAD[message]))
+    assert "trace.npz" in str(raised.value) and message in str(raised.value) and "\n" not in str(raised.value)
+
+
+def test_antennas_and_subcarriers_are_told_apart_when_equally_many(tmp_path):
+    h = ray(BEST, subcarriers=64)
+    assert len(read(save(tmp_path, "npz", h=h), subcarriers=64)) == 2
+    with pytest.raises(InputError, match="swap its last two axes"):
+        read(save(tmp_path, "npz", h=h.swapaxes(2, 3)), subcarriers=64)
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_arrays_past_the_limit_are_refused(tmp_path, monkeypatch, form):
+    monkeypatch.setattr(arrays, "MAX_TRACE_BYTES", 1000)
+    with pytest.raises(InputError, match="limit"):
+        read(save(tmp_path, form, beam_power=passes()))
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(form=st.sampled_from(FORMATS), share=st.floats(0, 0.999))
+def test_a_file_that_is_cut_off_is_refused(tmp_path_factory, form, share):
+    path = save(tmp_path_factory.mktemp("trace"), form, los=[1, 0], beam_power=passes(2, 3, 4))
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    with pytest.raises(InputError):
+        read(path)

@@ -1,0 +1,124 @@
+import json
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_limits
+
+import twin
+from predictor.config import HEARD_DECAY, Architecture, Recipe
+from twin.channel.recorded.dataset import Dataset, is_dataset, last_best_beam, open_dataset
+from twin.channel.recorded.split import SPLITS
+from twin.channel.recorded.trace import Trace
+from twin.scenario.bundled import bundled_scenarios
+from twin.training.dataset import load_plan, write_dataset
+from twin.training.mixture import TRAINING_SEEDS, VALIDATION_SEEDS, mixed_scenario
+from twin.training.sampling import Sampler
+from twin.training.stream import Stream
+
+PLAN = load_plan("highway", {"drops": 2, "duration_s": 0.9, "traffic.ues": 20})
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data") / "set"
+    write_dataset(PLAN, folder, workers=1)
+    return open_dataset(folder)
+
+
+@threadpool_limits.wrap(limits=1)
+def test_stored_tracks_of_any_length_are_the_simulated_ones(stored):
+    for split in SPLITS:
+        for read, simulated in zip(stored.traces(split), Dataset(PLAN).traces(split), strict=True):
+            for field in ("power", "measured", "mean_power", "los", "speed_mps"):
+                np.testing.assert_array_equal(getattr(read, field), getattr(simulated, field))
+    assert len({len(trace.power) for trace in stored.traces("train")}) > 1
+
+
+def test_splits_share_no_track_and_cover_every_ue_slot(stored):
+    tracks = {split: [trace.power.tobytes() for trace in stored.traces(split)] for split in SPLITS}
+    everything = [track for split in SPLITS for track in tracks[split]]
+    assert len(set(everything)) == len(everything)
+    assert sum(map(len, everything)) == 2 * 90 * 20 * 32 * 4
+    assert len(tracks["train"]) / len(everything) == pytest.approx(0.7, abs=0.05)
+
+
+def test_a_data_set_scores_as_its_scenario_does(stored):
+    options = {"policies": ["persistence", "genie"], "workers": 1}
+    recorded = twin.evaluate(stored.folder, split="all", **options).summary["policies"]
+    simulated = twin.evaluate(stored.scenario, **options).summary["policies"]
+    for policy in recorded:
+        assert recorded[policy]["beam_loss_db"] == pytest.approx(simulated[policy]["beam_loss_db"])
+
+
+def test_the_rare_beam_filter_keeps_the_frequent_labels(tmp_path):
+    plan = load_plan("paper", {"drops": 1})
+    write_dataset(plan, tmp_path / "set", fewest_tracks=5, workers=1)
+    counts = np.bincount([last_best_beam(trace) for split in SPLITS for trace in Dataset(plan).traces(split)])
+    filtered = open_dataset(tmp_path / "set")
+    assert filtered.plan.classes == tuple(np.flatnonzero(counts >= 5))
+    assert sum(len(filtered.traces(split)) for split in SPLITS) == counts[counts >= 5].sum() < 100
+
+
+def test_an_interrupted_data_set_goes_on_to_the_same_files(stored, tmp_path):
+    def interrupt(done, total):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        write_dataset(PLAN, tmp_path, workers=1, progress=interrupt)
+    assert not is_dataset(tmp_path)
+    with pytest.raises(twin.InputError, match="other settings"):
+        write_dataset(load_plan("highway", {}), tmp_path)
+    steps = []
+    write_dataset(PLAN, tmp_path, workers=1, progress=lambda done, total: steps.append(done))
+    assert steps == [2]
+    for name in ("manifest.json", *stored.plan.files):
+        assert (tmp_path / name).read_bytes() == (stored.folder / name).read_bytes()
+
+
+def test_an_existing_folder_and_a_newer_manifest_are_refused(stored, tmp_path):
+    with pytest.raises(twin.InputError, match="already exists"):
+        write_dataset(PLAN, stored.folder)
+    (tmp_path / "manifest.json").write_text(json.dumps(PLAN.model_dump(mode="json") | {"format": 2}))
+    with pytest.raises(twin.InputError, match="newer"):
+        open_dataset(tmp_path)
+
+
+def test_the_training_worlds_are_varied_and_apart_from_all_evaluation():
+    worlds = [mixed_scenario(seed) for seed in TRAINING_SEEDS[:60]]
+    assert len({(each.traffic.kind, each.channel.release) for each in worlds}) == 6
+    evaluated = {twin.load_scenario(name).seed for name in bundled_scenarios()}
+    assert max(evaluated) < TRAINING_SEEDS.start < TRAINING_SEEDS.stop <= VALIDATION_SEEDS.start
+
+
+def clock_track(slots=400):
+    """Beam 0 tells the slot by its power, and the best beam moves on in every slot."""
+    power = np.full((slots, 8), 1.0, np.float32)
+    power[np.arange(slots), 1 + np.arange(slots) % 7] = 1e4
+    power[:, 0] = 1 + np.arange(slots)
+    return Trace("clock", power, los=np.ones(slots, bool), speed_mps=np.ones(slots))
+
+
+def test_examples_aim_at_the_right_slot_and_hear_only_the_past():
+    sampler = Sampler(Architecture(beams=8), Recipe(), 0.01, None)
+    drawn = sampler.draw([clock_track()], np.random.default_rng(0), 60)
+    sounded = drawn.signal[:, :, 0, 0] - 1
+    counts = (drawn.weight > 0) & (drawn.mask[..., 0] > 0)
+    now = sounded + np.rint(drawn.age_s * 100)
+    assert (drawn.loss_db.argmin(axis=-1) == 1 + (now + np.rint(drawn.lead_s * 100)) % 7)[counts].all()
+    hearing = np.argwhere(counts & (drawn.heard_weight > 0))
+    assert len(hearing) > 500
+    for decision, ue, frame in hearing[::10]:
+        slots = np.arange(now[decision, ue, frame], now[decision - 1, ue, frame], -1)
+        expected = (1 + slots) @ HEARD_DECAY ** np.arange(len(slots))
+        assert drawn.heard_power[decision, ue, frame, 0] == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_stream_visits_every_part_once_holds_few_and_repeats_a_step():
+    loads, recipe = [], Recipe(batch=4, frames=8, irregular=False)
+    parts = [lambda part=part: loads.append(part) or [clock_track(10 + part % 3)] for part in range(300)]
+    sampler = Sampler(Architecture(beams=8), recipe, 0.01, None)
+    stream = Stream(parts, sampler, recipe)
+    batches = [stream.batch(step) for step in range(205)]
+    assert sorted(loads) == list(range(300))
+    assert len(stream._pool) == 96
+    np.testing.assert_array_equal(Stream(parts, sampler, recipe).batch(150).signal, batches[150].signal)

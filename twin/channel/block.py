@@ -1,0 +1,49 @@
+"""What the engine knows of the world: the channel of every UE over a run of slots."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+BLOCK_SLOTS = 32
+"""Fixed, so that rounding never depends on how work is shared out."""
+
+
+class Block(ABC):
+    """Up to `BLOCK_SLOTS` slots of one drop, with a column for each UE that is present in any of them.
+
+    Powers are linear uplink SNRs on one subcarrier, unless they come from a trace. Entries of absent UEs
+    are finite and mean nothing. In the methods, `slot` counts from the start of the block, and `column` and
+    `cell` are equally long arrays that name the links.
+    """
+
+    first_slot: int
+    ue: np.ndarray
+    """[ue] rising ids, counted from zero in order of arrival."""
+    names: list[str]
+    last_slot: np.ndarray
+    """[ue] the last slot of each track, in this block or a later one."""
+    present: np.ndarray
+    """[slot, ue]"""
+    xy_m: np.ndarray
+    """[slot, ue, 2]"""
+    speed_mps: np.ndarray
+    """[slot, ue]"""
+    los: np.ndarray
+    """[slot, ue, cell]"""
+    mean_power: np.ndarray
+    """[slot, ue, cell, beam] with fading averaged out; zero for a cell too far away to measure."""
+
+    @abstractmethod
+    def power(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
+        """[link, beam] noise-free power, averaged over the subcarriers: the terms of eq. (6)."""
+
+    @abstractmethod
+    def measured(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
+        """[link, subband, beam] despread power of a sounding, its noise included.
+
+        The mean over the sub-bands is the wideband power.
+        """
+
+    @abstractmethod
+    def response(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray | None:
+        """[link, subcarrier, beam] that same sounding as complex numbers; None if only powers are known."""

@@ -1,0 +1,27 @@
+"""What a propagation model gives to synthesis and blockage: paths between a site and one UE."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+SPEED_OF_LIGHT_MPS = 299_792_458.0
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    """Rays as seen from one place. They come in clusters of equal size, and a cluster's rays share a tap."""
+
+    anchor_m: np.ndarray
+    """[3] where the UE is when the rays are exactly as given."""
+    delay_s: np.ndarray
+    """[tap] those of the split clusters, then one for each other cluster."""
+    subclusters: np.ndarray
+    """[cluster, tap, ray] for the first few clusters, which are split: the rays in each of their taps."""
+    amplitude: np.ndarray
+    """[ray]"""
+    phase_cycles: np.ndarray
+    """[ray] at the anchor."""
+    departure: np.ndarray
+    """[ray, 3] fixed, as the mast and the first scatterer are."""
+    source_m: np.ndarray
+    """[3, ray] from the anchor to where each ray seems to come from, a whole path length away."""

@@ -1,0 +1,48 @@
+"""Which drops make up a data set. A plan is enough to simulate it again, track for track."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import Field
+
+from twin.channel.recorded.record import record_drop
+from twin.channel.recorded.split import Split, split_tracks
+from twin.channel.recorded.trace import Trace
+from twin.scenario.base import Settings
+from twin.scenario.schema import Scenario
+
+
+class Source(Settings):
+    scenario: Scenario
+    split: Split | None = None
+    """The split of all its tracks; by default each drop is split by track."""
+
+    def record(self, drop: int, responses: bool = False) -> dict[str, list[Trace]]:
+        traces = record_drop(self.scenario, drop, responses)
+        return {self.split: traces} if self.split else split_tracks(traces, drop)
+
+
+class Plan(Settings):
+    format: Literal[1] = 1
+    sources: tuple[Source, ...] = Field(min_length=1)
+    classes: tuple[int, ...] | None = None
+    """After the paper's rare-beam filter: only tracks that end on one of these beams count."""
+    files: tuple[str, ...] = ()
+    """Those of a stored data set. A drop has none for a split that got no track."""
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(
+            self.model_dump_json(exclude={"files"}, exclude_defaults=True).encode()
+        ).hexdigest()
+
+    def drops(self, split: str | None = None) -> Iterator[tuple[int, int]]:
+        """The source and drop of each part that can hold tracks of this split."""
+        for number, source in enumerate(self.sources):
+            if split is None or source.split in (None, split):
+                yield from ((number, drop) for drop in range(source.scenario.drops))
+
+
+def scenario_plan(scenario: Scenario) -> Plan:
+    return Plan(sources=(Source(scenario=scenario),))

@@ -1,0 +1,29 @@
+"""Outside channels and measured beam powers, from any of the trace formats."""
+
+from pathlib import Path
+
+from twin.channel.recorded.array_traces import read_array_traces
+from twin.channel.recorded.arrays import MAX_TRACE_BYTES
+from twin.channel.recorded.trace import Trace
+from twin.errors import InputError
+from twin.files.inputs import stamp
+from twin.scenario.physics import RadioSettings
+
+ARRAY_SUFFIXES = (".npz", ".mat")
+TABLE_SUFFIXES = (".csv", ".csv.gz", ".tsv", ".txt", ".parquet", ".pq")
+
+
+def read_traces(path: Path | str, radio: RadioSettings, seed: int) -> list[Trace]:
+    """Every track of a file.
+
+    A channel `h` is sounded by `radio`, with noise that `seed` fixes. Beam powers are taken as measured, and
+    may have any number of beams.
+    """
+    path = stamp(Path(path), MAX_TRACE_BYTES).path
+    if path.name.lower().endswith(ARRAY_SUFFIXES):
+        return read_array_traces(path, radio, seed)
+    if path.name.lower().endswith(TABLE_SUFFIXES):
+        from twin.channel.recorded.table_traces import read_table_traces  # Only tables need pyarrow.
+
+        return read_table_traces(path)
+    raise InputError(f"{path}: is not a trace format; save it as .npz, .mat, .csv or .parquet")

@@ -1,0 +1,1 @@
+"""The stochastic channel of TR 38.901."""

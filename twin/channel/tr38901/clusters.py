@@ -1,0 +1,139 @@
+"""Clusters and their rays: TR 38.901 clause 7.5 steps 5-11, for many links at once.
+
+Both ends are vertically polarised, so only the co-polar term of eq. (7.5-22) remains and XPR drops out.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial.polynomial import polyval
+
+from twin.channel.tr38901.large_scale import Spreads
+from twin.channel.tr38901.tables import (
+    CLUSTER_SHADOWING_DB,
+    CLUSTER_ZSA_DEG,
+    RAY_OFFSETS,
+    RAY_SUBCLUSTER,
+    SUBCLUSTER_DELAY,
+    StateTable,
+)
+from twin.randomness import hashed_arrays, normal, uniform
+
+RAYS = len(RAY_OFFSETS)
+SPLIT = 2
+"""This many of the strongest clusters are spread over three delays."""
+_BY_SUBCLUSTER = np.argsort(RAY_SUBCLUSTER, kind="stable")
+_OFFSETS, _SUBCLUSTER = RAY_OFFSETS[_BY_SUBCLUSTER], RAY_SUBCLUSTER[_BY_SUBCLUSTER]
+IN_SUBCLUSTER = np.equal.outer(np.arange(len(SUBCLUSTER_DELAY)), _SUBCLUSTER)
+"""[sub-cluster, ray]"""
+
+# The zenith scaling's polynomial in K crosses zero at -10 dB. The direct path's power is not limited.
+_LOWEST_K_FOR_SCALING_DB = -7.0
+
+
+@dataclass(frozen=True)
+class Rays:
+    """Scattered rays. The clusters are in order of power."""
+
+    delay_s: np.ndarray
+    """[link, cluster] after the first arrival."""
+    power: np.ndarray
+    """[link, cluster] adding up to 1, less the clusters that are 25 dB down, which have none."""
+    phase_cycles: np.ndarray
+    """[link, cluster, ray]"""
+    departure: np.ndarray
+    """[link, cluster, ray, 3] unit vectors from the mast."""
+    arrival: np.ndarray
+    """[link, cluster, ray, 3] unit vectors from the UE."""
+
+
+def draw_rays(table: StateTable, spreads: Spreads, path_m: np.ndarray, keys: np.ndarray) -> Rays:
+    """Rays for links whose direct paths [link, 3] lead from the mast to the UE."""
+    delay_keys, power_keys, sign_keys, jitter_keys, coupling_keys, phase_keys = hashed_arrays(
+        keys, np.arange(6, dtype=np.uint64)[:, None]
+    )
+    delay_s, power = _delays_and_powers(table, spreads, delay_keys, power_keys)
+    centre_deg = _cluster_angles(table, spreads, power, path_m, sign_keys, jitter_keys)
+    power = np.where(power < power.max(axis=1, keepdims=True) * 10**-2.5, 0, power)
+
+    link, order = np.arange(len(keys))[:, None], np.argsort(-power, axis=1)
+    delay_s, power, centre_deg = delay_s[link, order], power[link, order], centre_deg[:, link, order]
+    aod, aoa, zod, zoa = _ray_angles(table, spreads, centre_deg, coupling_keys)
+    phase_cycles = uniform(phase_keys, table.clusters * RAYS).astype(np.float32).reshape(aod.shape)
+    return Rays(delay_s, power, phase_cycles, _unit_vectors(zod, aod), _unit_vectors(zoa, aoa))
+
+
+def tap_delays_s(table: StateTable, delay_s: np.ndarray) -> np.ndarray:
+    """[tap] from [cluster]: the sub-clusters of Table 7.5-5, and then the other clusters."""
+    split_s = delay_s[:SPLIT, None] + SUBCLUSTER_DELAY * table.cluster_ds_s
+    return np.concatenate([split_s.ravel(), delay_s[SPLIT:]])
+
+
+def _delays_and_powers(
+    table: StateTable, spreads: Spreads, delay_keys: np.ndarray, power_keys: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Steps 5 and 6, each [link, cluster], the powers without the direct path."""
+    scaled = np.sort(-np.log(uniform(delay_keys, table.clusters)), axis=1)
+    scaled -= scaled[:, :1]
+    shadowing_db = CLUSTER_SHADOWING_DB * normal(power_keys, table.clusters)
+    power = np.exp(-scaled * (table.delay_scaling - 1)) * 10 ** (-shadowing_db / 10)
+    delay_s = scaled * table.delay_scaling * spreads.ds_s[:, None]
+    if table.los:
+        delay_s /= _in_k(spreads, (0.7705, -0.0433, 0.0002, 0.000017))
+    return delay_s, power / power.sum(axis=1, keepdims=True)
+
+
+def _cluster_angles(
+    table: StateTable,
+    spreads: Spreads,
+    power: np.ndarray,
+    path_m: np.ndarray,
+    sign_keys: np.ndarray,
+    jitter_keys: np.ndarray,
+) -> np.ndarray:
+    """Step 7: [angle, link, cluster] in degrees, the angles being AOD, AOA, ZOD and ZOA."""
+    azimuth_scaling: np.ndarray | float = table.azimuth_scaling
+    zenith_scaling: np.ndarray | float = table.zenith_scaling
+    if table.los:
+        power = power.copy()
+        power[:, 0] += 10 ** (spreads.k_db / 10)
+        azimuth_scaling = azimuth_scaling * _in_k(spreads, (1.1035, -0.028, -0.002, 0.0001))
+        zenith_scaling = zenith_scaling * _in_k(spreads, (1.3086, 0.0339, -0.0077, 0.0002))
+    weakness = np.log(power.max(axis=1, keepdims=True) / power)
+    azimuth, zenith = 2 / 1.4 * np.sqrt(weakness) / azimuth_scaling, weakness / zenith_scaling
+
+    shape = (len(power), 4, table.clusters)
+    sign = np.where(uniform(sign_keys, 4 * table.clusters) < 0.5, -1, 1).reshape(shape).swapaxes(0, 1)
+    jitter = normal(jitter_keys, 4 * table.clusters).reshape(shape).swapaxes(0, 1) / 7
+    spread_deg = np.stack([spreads.asd_deg, spreads.asa_deg, spreads.zsd_deg, spreads.zsa_deg])
+    offset_deg = spread_deg[..., None] * (sign * np.stack([azimuth, azimuth, zenith, zenith]) + jitter)
+    if table.los:
+        offset_deg -= offset_deg[..., :1]
+
+    east, north, up = path_m.T
+    aod, zod = np.degrees(np.arctan2(north, east)), np.degrees(np.arctan2(np.hypot(east, north), up))
+    return offset_deg + np.stack([aod, aod + 180, zod + spreads.zod_offset_deg, 180 - zod])[..., None]
+
+
+def _ray_angles(table: StateTable, spreads: Spreads, centre_deg: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Steps 7 and 8: [angle, link, cluster, ray] in radians, coupled at random within each (sub-)cluster."""
+    links = len(keys)
+    lots = uniform(keys, 4 * table.clusters * RAYS).reshape(links, 4, table.clusters, RAYS).swapaxes(0, 1)
+    lots[:, :, :SPLIT] += _SUBCLUSTER
+    width_deg = np.stack(
+        np.broadcast_arrays(
+            table.cluster_asd_deg, table.cluster_asa_deg, spreads.cluster_zsd_deg, CLUSTER_ZSA_DEG
+        )
+    )
+    angle_deg = centre_deg[..., None] + width_deg[..., None, None] * _OFFSETS[np.argsort(lots, axis=-1)]
+    return angle_deg.astype(np.float32) * np.float32(np.pi / 180)
+
+
+def _in_k(spreads: Spreads, coefficients: tuple[float, ...]) -> np.ndarray:
+    return polyval(np.maximum(spreads.k_db, _LOWEST_K_FOR_SCALING_DB), coefficients)[:, None]
+
+
+def _unit_vectors(zenith_rad: np.ndarray, azimuth_rad: np.ndarray) -> np.ndarray:
+    # Folding a zenith back below 180 degrees keeps its cosine and makes its sine positive.
+    level = np.abs(np.sin(zenith_rad))
+    return np.stack([level * np.cos(azimuth_rad), level * np.sin(azimuth_rad), np.cos(zenith_rad)], axis=-1)

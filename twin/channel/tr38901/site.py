@@ -1,0 +1,104 @@
+"""The channel between one site and the UEs, block by block."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from twin.channel.blockage import Blockers
+from twin.channel.synthesis import BeamSpace, Link, Scattering, direct_path
+from twin.channel.tr38901.large_scale import LargeScale
+from twin.channel.tr38901.segments import SegmentId, Segments, segment_shares
+from twin.mobility.track import Track
+from twin.radio.codebook import Codebook
+from twin.radio.panel import Panels
+from twin.scenario.schema import Scenario
+
+
+class SiteChannel:
+    """The sectors of a site share its large-scale parameters, clusters and rays."""
+
+    def __init__(self, scenario: Scenario, drop: int, site: int, codebook: Codebook) -> None:
+        self.origin_m = np.array([scenario.sites[site].x_m, scenario.sites[site].y_m])
+        self.large_scale = LargeScale(scenario, drop, site)
+        self._scenario, self._codebook = scenario, codebook
+        self._panels = Panels(scenario.sites[site], scenario.radio)
+        self._segments = Segments(scenario, drop, site, self.large_scale)
+        self._beam_spaces: dict[SegmentId, BeamSpace] = {}
+
+    def links(
+        self,
+        ues: Mapping[int, Track],
+        xy_m: np.ndarray,
+        distance_m: np.ndarray,
+        scale: np.ndarray,
+        blockers: Blockers | None,
+    ) -> tuple[list[Link], np.ndarray]:
+        """A link for each UE, and its LOS state [ue, slot].
+
+        The UEs are at `xy_m` [ue, slot, 2] after travelling `distance_m` [ue, slot]. `scale` [ue] multiplies
+        each link's power.
+        """
+        if not ues:
+            self._beam_spaces = {}
+            return [], np.zeros(distance_m.shape, bool)
+        height_m = np.broadcast_to(np.array([[track.height_m] for track in ues.values()]), distance_m.shape)
+        point_m = np.dstack([xy_m - self.origin_m, height_m])
+        los_share = self._los_share(np.array(list(ues)), point_m)
+        direct_power, los_power = self._powers(True, point_m, los_share * scale[:, None])
+        _, nlos_power = self._powers(False, point_m, (1 - los_share) * scale[:, None])
+
+        for row, track in enumerate(ues.values()):
+            if blockers is not None and direct_power[row].any():
+                direct_power[row] *= blockers.direct(track, self.origin_m, self.large_scale.mast_m)
+        radio, path_m = self._scenario.radio, point_m - (0, 0, self.large_scale.mast_m)
+        direct, phasor = direct_path(path_m, direct_power, self._panels, self._codebook, radio.carrier_hz)
+
+        links = {
+            ue: Link(radio, self._codebook, point_m[row], direct[row], phasor[row], [])
+            for row, ue in enumerate(ues)
+        }
+        powers = self._segment_powers(list(ues), distance_m, {True: los_power, False: nlos_power})
+        self._beam_spaces = {
+            each: self._beam_spaces.get(each) or BeamSpace(segment, self._panels, self._codebook, radio)
+            for each, segment in self._segments.get(powers, ues).items()
+        }
+        for each, beams in self._beam_spaces.items():
+            ue = each[0]
+            shade = (
+                blockers.scattered(ues[ue], self.origin_m, beams.paths, powers[each] > 0)
+                if blockers
+                else None
+            )
+            links[ue].scattering.append(Scattering(beams, powers[each], shade))
+        return list(links.values()), los_share > 0.5
+
+    def _los_share(self, ue: np.ndarray, point_m: np.ndarray) -> np.ndarray:
+        mode = self._scenario.channel.los
+        if mode == "auto":
+            return self.large_scale.los_share(point_m)
+        los = ue[:, None] % 2 == 0 if mode == "half" else mode == "los"
+        return np.ones(point_m.shape[:2]) * los
+
+    def _powers(self, los: bool, point_m: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        """[2, ue, slot] of the direct path and the clusters, computed only where the state has weight."""
+        powers, used = np.zeros((2, *weight.shape), np.float32), weight > 0
+        if used.any():
+            powers[:, used] = np.multiply(self.large_scale.gains(los, point_m[used]), weight[used])
+        return powers
+
+    def _segment_powers(
+        self, ues: list[int], distance_m: np.ndarray, state_power: dict[bool, np.ndarray]
+    ) -> dict[SegmentId, np.ndarray]:
+        """[slot] for each segment that has any power in the block."""
+        passed, next_share = segment_shares(distance_m, self._segments.length_m)
+        powers = {}
+        for ahead in range(int((passed[:, -1] - passed[:, 0]).max()) + 2):
+            place = passed[:, :1] + ahead
+            share = np.where(passed == place, 1 - next_share, 0) + np.where(
+                passed + 1 == place, next_share, 0
+            )
+            for los, total in state_power.items():
+                power = (total * share).astype(np.float32)
+                for row in np.flatnonzero(power.any(axis=1)):
+                    powers[ues[row], los, int(place[row, 0])] = power[row]
+        return powers

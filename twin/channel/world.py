@@ -1,0 +1,172 @@
+"""One drop's channel and noise, as blocks for the engine."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import count
+
+import numpy as np
+
+from twin.channel.block import BLOCK_SLOTS, Block
+from twin.channel.blockage import Blockers
+from twin.channel.paths import SPEED_OF_LIGHT_MPS
+from twin.channel.synthesis import Link
+from twin.channel.tr38901.site import SiteChannel
+from twin.mobility.track import Track
+from twin.mobility.traffic import movers
+from twin.radio.budget import snr_per_gain
+from twin.radio.codebook import Codebook
+from twin.radio.sounding import SUBBANDS, add_noise, subband_power
+from twin.randomness import hashed_arrays, keys, normal
+from twin.scenario.schema import Scenario
+
+TURNOVER = 4
+"""A block may hold this many times the UEs that are allowed at a time, since each needs a column."""
+
+_codebook = lru_cache(maxsize=4)(Codebook)
+
+
+class World:
+    """Everything here is a function of (seed, drop, UE, cell, slot), and of no policy."""
+
+    def __init__(self, scenario: Scenario, drop: int, keeps_responses: bool = False) -> None:
+        self.scenario, self.drop, self.keeps_responses = scenario, drop, keeps_responses
+        codebook = _codebook(scenario.radio)
+        self.sites = [SiteChannel(scenario, drop, site, codebook) for site in range(len(scenario.sites))]
+        self.cells = [
+            (i, sector) for i, site in enumerate(scenario.sites) for sector in range(len(site.sectors_deg))
+        ]
+        """The site and the sector of each cell."""
+
+    def blocks(self) -> Iterator["WorldBlock"]:
+        """The whole drop. Only the movers of the current block are held."""
+        scenario = self.scenario
+        coming = movers(scenario, self.drop)
+        waiting = next(coming, None)
+        ids = count()
+        ues: dict[int, Track] = {}
+        blockers: list[Track] = []
+        for first_slot in range(0, scenario.slots, BLOCK_SLOTS):
+            slots = min(BLOCK_SLOTS, scenario.slots - first_slot)
+            ues = {ue: track for ue, track in ues.items() if track.last_slot >= first_slot}
+            blockers = [track for track in blockers if track.last_slot >= first_slot]
+            while waiting is not None and waiting.first_slot < first_slot + slots:
+                blockers.append(waiting)
+                if waiting.is_ue:
+                    ues[next(ids)] = waiting
+                waiting = next(coming, None)
+            # Only now is it known how many UEs a traffic file has, and how quickly they come and go.
+            at_once = sum(track.first_slot <= first_slot for track in ues.values())
+            scenario.check_size(max(at_once, len(ues) // TURNOVER))
+            yield self.block(first_slot, slots, ues, blockers)
+
+    def block(
+        self, first_slot: int, slots: int, ues: Mapping[int, Track], blockers: Sequence[Track] = ()
+    ) -> "WorldBlock":
+        """The channel of `ues`, by id. `blockers` are all the movers of these slots, the UEs among them."""
+        return WorldBlock(
+            self, np.arange(first_slot, first_slot + slots), dict(sorted(ues.items())), blockers
+        )
+
+    def snr_scale(self, ues: Mapping[int, Track]) -> np.ndarray:
+        """[ue] from channel gain to uplink SNR, with the in-car loss of TR 38.901 clause 7.4.3.2."""
+        scenario = self.scenario
+        inside = [scenario.channel.in_car_loss and track.kind != "pedestrian" for track in ues.values()]
+        draw = normal(keys(scenario.seed, self.drop, "in-car", np.array(list(ues))), 1)[:, 0]
+        return snr_per_gain(scenario.radio) * 10 ** (-np.maximum(0, 9 + 5 * draw) * inside / 10)
+
+
+class WorldBlock(Block):
+    """Fading-averaged powers are ready for the nearest sites. A link's fading is computed on first use."""
+
+    def __init__(
+        self, world: World, slots: np.ndarray, ues: dict[int, Track], movers: Sequence[Track]
+    ) -> None:
+        scenario, tracks, shape = world.scenario, ues.values(), (len(ues), len(slots))
+        self._world, self._slots = world, slots
+        self.first_slot, self.ue = int(slots[0]), np.array(list(ues), np.int64)
+        self.names = [track.name for track in tracks]
+        spans = np.array([(track.first_slot, track.last_slot) for track in tracks]).reshape(-1, 2)
+        self.last_slot = spans[:, 1]
+        self.present = (slots[:, None] >= spans[:, 0]) & (slots[:, None] <= spans[:, 1])
+        xy_m = np.reshape([track.position(slots) for track in tracks], (*shape, 2))
+        self.xy_m = xy_m.swapaxes(0, 1)
+        self.speed_mps = np.reshape([track.step_m(slots) for track in tracks], shape).T / scenario.slot_s
+
+        beams = scenario.radio.beams
+        self.los = np.zeros((len(slots), len(ues), scenario.cells), bool)
+        self.mean_power = np.zeros((*self.los.shape, beams), np.float32)
+        self._links: dict[tuple[int, int], Link] = {}
+        self._connect(ues, xy_m, movers)
+
+        self._row = np.full((len(ues), scenario.cells), -1)
+        self._power = np.empty((len(ues), len(slots), beams), np.float32)
+        self._measured = np.empty((len(ues), len(slots), SUBBANDS, beams), np.float32)
+        self._rows_used = 0
+        self._sounded: list[np.ndarray] = []
+
+    def power(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
+        rows = self._rows(column, cell)
+        return self._power[rows, slot]
+
+    def measured(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
+        rows = self._rows(column, cell)
+        return self._measured[rows, slot]
+
+    def response(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
+        return np.stack([self._sounded[row][slot] for row in self._rows(column, cell)])
+
+    def responses(self, column: int, cell: int) -> tuple[np.ndarray, np.ndarray]:
+        """[slot, subcarrier, beam] of one link: without noise, and as sounded."""
+        world, scenario = self._world, self._world.scenario
+        site, sector = world.cells[cell]
+        if (column, site) in self._links:
+            clean = self._links[column, site].response(sector)
+        else:
+            clean = np.zeros(
+                (len(self._slots), scenario.radio.subcarriers, scenario.radio.beams), np.complex64
+            )
+        return clean, add_noise(
+            clean, hashed_arrays(self._noise_keys[column, cell], self._slots.astype(np.uint64))
+        )
+
+    def _connect(self, ues: dict[int, Track], xy_m: np.ndarray, movers: Sequence[Track]) -> None:
+        """Set up each UE's links to its nearest sites."""
+        world, scenario = self._world, self._world.scenario
+        wavelength_m = SPEED_OF_LIGHT_MPS / scenario.radio.carrier_hz
+        blockers = (
+            Blockers(movers, self._slots, wavelength_m) if scenario.channel.blockage and movers else None
+        )
+        distance_m = np.reshape([track.distance(self._slots) for track in ues.values()], xy_m.shape[:2])
+        scale = world.snr_scale(ues)
+        self._noise_keys = keys(
+            scenario.seed, world.drop, "noise", self.ue[:, None], np.arange(scenario.cells)
+        )
+        reach_m = np.linalg.norm(xy_m[:, :1] - [site.origin_m for site in world.sites], axis=-1)
+        nearest = np.argsort(reach_m, axis=1, kind="stable")[:, : scenario.channel.nearest_sites]
+        for number, site in enumerate(world.sites):
+            columns = np.flatnonzero((nearest == number).any(axis=1))
+            near = {int(ue): ues[ue] for ue in self.ue[columns]}
+            links, los = site.links(near, xy_m[columns], distance_m[columns], scale[columns], blockers)
+            first = world.cells.index((number, 0))
+            cells = slice(first, first + len(scenario.sites[number].sectors_deg))
+            self.los[:, columns, cells] = los.T[..., None]
+            for column, link in zip(columns, links, strict=True):
+                self._links[int(column), number] = link
+                self.mean_power[:, column, cells] = link.mean_power()
+
+    def _rows(self, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
+        """Where the links' powers are stored, after computing those that are new."""
+        rows = self._row[column, cell]
+        if not rows.size or rows.min() >= 0:
+            return rows
+        for link in dict.fromkeys(zip(column[rows < 0], cell[rows < 0], strict=True)):
+            if self._rows_used == len(self._power):
+                self._power, self._measured = (np.concatenate([a, a]) for a in (self._power, self._measured))
+            clean, sounded = self.responses(*link)
+            self._power[self._rows_used] = subband_power(clean).mean(axis=1)
+            self._measured[self._rows_used] = subband_power(sounded)
+            if self._world.keeps_responses:
+                self._sounded.append(sounded)
+            self._row[link] = self._rows_used
+            self._rows_used += 1
+        return self._row[column, cell]

@@ -1,1 +1,0 @@
-"""Tracks to train on: simulating, storing and sampling them."""

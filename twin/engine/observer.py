@@ -1,0 +1,45 @@
+"""Takes one policy's measurements from the channel."""
+
+import numpy as np
+
+from twin.link.airtime import Sounder
+from twin.link.clock import Clock
+from twin.link.links import Links
+from twin.policies.context import ContextEstimator
+from twin.policies.interface import Observation, Setup
+from twin.policies.observation import Measurements, observe
+from twin.policies.registry import PolicyEntry
+
+
+class Observer:
+    def __init__(
+        self, clock: Clock, links: Links, sounder: Sounder, entry: PolicyEntry, setup: Setup, labelled: bool
+    ) -> None:
+        self._clock, self._links, self._sounder, self._setup = clock, links, sounder, setup
+        self._reads_pilots = entry.reads_pilots
+        self._given = entry.reads_context and setup.scenario.context == "given"
+        estimates = entry.reads_context and not (self._given and labelled)
+        self._estimator = ContextEstimator(setup) if estimates else None
+
+    def observe(self, served_power: np.ndarray) -> Observation:
+        clock, links, plan = self._clock, self._links, self._sounder.plan
+        block, slot, step = clock.block, clock.slot, clock.step
+        rows = self._sounder.sounded.nonzero()[0]
+        sounded = step, clock.column[rows], links.cell[rows]
+        measured = Measurements(
+            self._sounder.mask(),
+            block.measured(*sounded),
+            links.beam,
+            served_power,
+            links.up,
+            block.response(*sounded) if self._reads_pilots and len(rows) else None,
+            plan.power_only,
+        )
+        seen = observe(self._setup, slot, plan.lead_slots, links.ue, links.entered_slot == slot, measured)
+        if self._estimator is not None:
+            seen.los[:], seen.speed_mps[:] = self._estimator.estimate(seen)
+        if self._given:
+            los, speed_mps = block.los[step, clock.column, links.cell], block.speed_mps[step, clock.column]
+            np.copyto(seen.los, los > 0, where=los >= 0)
+            np.copyto(seen.speed_mps, speed_mps, where=speed_mps >= 0)
+        return seen

@@ -1,0 +1,50 @@
+"""What the engine hands to statistics and reports."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from twin.channel.block import Block
+from twin.link.events import ProcedureEvent
+
+
+@dataclass(frozen=True)
+class Records:
+    """One policy over one block. Arrays are [slot, ue], in the block's columns, unless they say otherwise.
+
+    A float that the source cannot give is NaN, and such an index is -1: a trace has no SINR, position or
+    genie, and may have no LOS state or speed.
+    """
+
+    block: Block
+    state: np.ndarray
+    scored: np.ndarray
+    """Counts in beam metrics: connected and, in open loop, past the soundings that are only observed."""
+    cell: np.ndarray
+    beam: np.ndarray
+    """The served beam."""
+    best_beam: np.ndarray
+    """Eq. (6) in the serving cell; -1 without any signal."""
+    best_rank: np.ndarray
+    """Place of the best beam in the policy's ranking, from 0; the number of beams without any signal."""
+    genie_beam: np.ndarray
+    los: np.ndarray
+    """Towards the serving cell: 1, 0 or -1."""
+    power: np.ndarray
+    """[slot, ue, beam] noise-free power in the serving cell."""
+    loss_db: np.ndarray
+    """Best beam over served beam; NaN without any signal."""
+    best_cell_loss_db: np.ndarray
+    """`loss_db`, plus the best cell's lead over the serving cell with fading averaged out."""
+    sinr_db: np.ndarray
+    """Uplink SINR of the served beam."""
+    mean_sinr_db: np.ndarray
+    """The same with fading averaged out."""
+    sounded: np.ndarray
+    deferred: np.ndarray
+    """Wanted a sounding, and had to wait for airtime."""
+    expert: np.ndarray
+    overhead: np.ndarray
+    """[slot, cell] share of the cell's symbols spent on sounding."""
+    events: list[ProcedureEvent]
+    """Those that ended in this block."""

@@ -1,1 +1,0 @@
-"""Training a predictor on the simulator or on recorded tracks."""

@@ -1,0 +1,171 @@
+"""Trains and scores the runs. Each finished step is a file, and is never done again."""
+
+import json
+import os
+from collections.abc import Callable, Collection, Mapping
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from predictor.checkpoint import CONFIG, describe
+from twin.api import evaluate
+from twin.errors import InputError, StudyError
+from twin.files.atomic import write_whole
+from twin.paper.experiments import FULL, Run, runs_by_part
+from twin.runner.workers import Failure, check_workers, map_tasks
+from twin.scenario.load import load_scenario
+from twin.training.settings import TrainingSettings, training_settings
+from twin.training.train import PAPER_DATA, train
+
+FORMAT = 1
+REFERENCES = ("persistence", "tracker", "genie")
+_RARE_SHARE = 700 / 64_000
+_SAMPLED_DROPS = 20
+_SLOW_PASSES = 100
+"""In place of the paper's 1,000, for a model too slow to score on the whole test split."""
+
+
+class Reproduction:
+    def __init__(
+        self,
+        out: Path,
+        scale: str,
+        parts: Collection[str],
+        overrides: Mapping[str, object],
+        workers: int | None,
+    ) -> None:
+        check_workers(workers, None)
+        self._out, self._parts = out, runs_by_part(scale, parts)
+        self._runs = list(dict.fromkeys(run for runs in self._parts.values() for run in runs))
+        data_overrides = training_settings(None, None, None, overrides).data_overrides
+        self._overrides = {key: value for key, value in overrides.items() if key not in data_overrides}
+        self._scenario = load_scenario("paper", PAPER_DATA | data_overrides)
+        # One GPU trains one model at a time.
+        self._workers = workers or (1 if scale == "full" else os.cpu_count() or 1)
+        self._identity = json.dumps(
+            {"format": FORMAT, "scale": scale, "set": dict(overrides)}, sort_keys=True
+        )
+        marker = out / "reproduction.json"
+        if marker.is_file() and marker.read_text("utf-8") != self._identity:
+            raise InputError(
+                f"{out}: was begun with other settings (see {marker.name}); repeat them, or change --out"
+            )
+        if not marker.is_file() and out.exists() and (out.is_file() or any(out.glob("[!.]*"))):
+            raise InputError(f"{out}: holds other files; choose an empty or new --out")
+
+    def estimate(self) -> str:
+        """From one timed training step of each preset that has runs left."""
+        from threadpoolctl import threadpool_limits
+
+        waiting = [run for run in self._runs if not (self._out / "models" / run.name / CONFIG).exists()]
+        with threadpool_limits(1):
+            step_s = {
+                preset: self._step_s(run) for preset, run in {r.preset: r for r in waiting[::-1]}.items()
+            }
+        total_s = sum(
+            step_s[run.preset] * sum(_settings(run, self._overrides).recipe.steps) for run in waiting
+        )
+        minutes = total_s / 60 / max(1, min(self._workers, len(waiting)))
+        length = f"{minutes:,.0f} minutes" if minutes < 600 else f"{minutes / 60:,.0f} hours"
+        return (
+            f"{len(waiting)} of {len(self._runs)} models to train, {self._workers} at a time: "
+            f"about {length}, less where training stops early, and a few minutes for data and scoring."
+        )
+
+    def carry_out(self, progress: Callable[[int, int], None]) -> str:
+        """Gives the tables, as Markdown."""
+        from twin.paper.figures import draw_figures
+        from twin.paper.tables import write_tables
+
+        out = self._out
+        write_whole(out / "reproduction.json", self._identity)
+        self._write_data()
+        waiting = [run for run in self._runs if not (out / "scores" / f"{run.name}.json").exists()]
+        # The long runs go first, so that the workers finish together.
+        waiting.sort(key=lambda run: run.preset == "compact")
+        failures = []
+        with closing(
+            map_tasks(partial(_train_and_score, out, self._overrides), waiting, self._workers)
+        ) as results:
+            for done, (run, result) in enumerate(results, 1):
+                failures += [f"{run.name} ({result.message})"] if isinstance(result, Failure) else []
+                progress(done, len(waiting))
+        if failures:
+            raise StudyError(f"the other runs are saved, but these failed: {'; '.join(failures)}")
+
+        references = {
+            name: _kept(out / "scores" / f"{name}.json", partial(_score, out / "data", name))
+            for name in REFERENCES
+        }
+        scores = {run: json.loads((out / "scores" / f"{run.name}.json").read_bytes()) for run in self._runs}
+        for run in self._runs:
+            if run.seed == 0:
+                scores[run] |= _kept(out / "latency" / f"{run.name}.json", partial(_latency, out, run))
+        draw_figures(out, self._parts, scores)
+        return write_tables(out, self._parts, scores, references)
+
+    def _write_data(self) -> None:
+        from twin.channel.recorded.dataset import is_dataset
+        from twin.channel.recorded.manifest import scenario_plan
+        from twin.training.dataset import write_dataset
+
+        few = self._scenario.model_copy(update={"drops": min(_SAMPLED_DROPS, self._scenario.drops)})
+        for name, scenario in {"data": self._scenario, "data-sample": few}.items():
+            if not is_dataset(self._out / name):
+                fewest_tracks = round(_RARE_SHARE * scenario.drops * scenario.traffic.ues)
+                write_dataset(scenario_plan(scenario), self._out / name, fewest_tracks, self._workers)
+
+    def _step_s(self, run: Run) -> float:
+        from predictor.timing import training_step_s
+        from twin.channel.recorded.record import record_drop
+        from twin.radio.pilots import Pilots
+        from twin.randomness import generator
+        from twin.training.sampling import Sampler
+
+        settings, radio = _settings(run, self._overrides), self._scenario.radio
+        shape = settings.architecture.model_copy(
+            update={"beams": radio.beams, "subcarriers": radio.subcarriers}
+        )
+        pilots = Pilots(radio) if shape.input == "pilots" else None
+        sampler = Sampler(shape, settings.recipe, self._scenario.slot_s, pilots)
+        tracks = record_drop(self._scenario, 0, responses=pilots is not None)
+        return training_step_s(shape, sampler.draw(tracks, generator(0, 0, "timing"), settings.recipe.batch))
+
+
+def _variant(run: Run) -> str | None:
+    return None if run.variant == FULL else run.variant
+
+
+def _settings(run: Run, overrides: Mapping[str, object]) -> TrainingSettings:
+    return training_settings(run.preset, _variant(run), None, run.overrides | dict(overrides))
+
+
+def _kept(path: Path, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    if not path.exists():
+        write_whole(path, json.dumps(compute(), indent=1))
+    return json.loads(path.read_bytes())
+
+
+def _train_and_score(out: Path, overrides: Mapping[str, object], run: Run) -> None:
+    folder = out / "models" / run.name
+    if not (folder / CONFIG).exists():
+        train(
+            folder, run.preset, out / "data", variant=_variant(run), overrides=run.overrides | dict(overrides)
+        )
+    data = out / ("data-sample" if run.sampled else "data")
+    _kept(out / "scores" / f"{run.name}.json", partial(_score, data, folder))
+
+
+def _score(data: Path, policy: str | Path) -> dict[str, Any]:
+    (figures,) = evaluate(data, policies=[policy], workers=1).summary["policies"].values()
+    return figures
+
+
+def _latency(out: Path, run: Run) -> dict[str, Any]:
+    from predictor.timing import latency_ms, window_decision
+    from predictor.weights import load_model
+
+    decide = window_decision(load_model(describe(out / "models" / run.name)))
+    mean_ms, p99_ms = latency_ms(decide, _SLOW_PASSES) if run.sampled else latency_ms(decide)
+    return {"latency_ms": mean_ms, "latency_p99_ms": p99_ms}

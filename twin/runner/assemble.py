@@ -1,0 +1,126 @@
+"""From a study's finished tasks to the files of its result folder."""
+
+import json
+import platform
+import zipfile
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from twin.errors import InputError
+from twin.metrics.pool import Pool
+from twin.metrics.tally import Tally
+from twin.results import layout, tidy
+from twin.results.graph import write_transitions
+from twin.results.tables import join_tables, write_table
+from twin.results.workspace import Workspace
+from twin.runner.plan import PlannedSetting, Study, twin_version
+from twin.runner.task import COLLECTED, TALLY, read_files
+from twin.scenario.yaml_text import to_yaml
+
+
+def assemble(study: Study, workspace: Workspace, folder: Path, wall_s: float, exports: bool) -> None:
+    """Without `exports`, the large CSV files and the graph are left out."""
+    summaries, drops = [], {}
+    for index, setting in enumerate(study.settings):
+        tasks = {drop: workspace.task_folder(index, drop) for drop in setting.tasks}
+        pool = _pool(study, setting, tasks)
+        own = layout.setting_folder(folder, study.kind, index)
+        own.mkdir(parents=True, exist_ok=True)
+        _write_setting(study, setting, pool, tasks, own, exports)
+        summaries.append(_summary(setting, pool))
+        drops[index] = tidy.drop_table(setting.keys, range(setting.drops), pool.per_drop())
+
+    values = [setting.values for setting in study.settings]
+    write_table(tidy.with_settings(drops, values), folder, "drops")
+    for name, by_scene in (("summary", False), ("scenes", True)):
+        tables = [tidy.figure_table(list(tidy.summary_rows(own["policies"], by_scene))) for own in summaries]
+        write_table(tidy.with_settings(dict(enumerate(tables)), values), folder, name)
+
+    summary: dict[str, Any] = {"format": layout.FORMAT, "kind": study.kind, "name": study.name}
+    if study.kind == "sweep":
+        summary["ue_slots"] = sum(own["ue_slots"] for own in summaries)
+        summary["settings"] = [{"values": given} | own for given, own in zip(values, summaries, strict=True)]
+    else:
+        summary |= summaries[0]
+    summary["provenance"] = _provenance(study, wall_s)
+    (folder / layout.SUMMARY).write_text(json.dumps(summary, indent=1, allow_nan=False) + "\n", "utf-8")
+
+
+def finished_drops(study: Study, workspace: Workspace) -> pa.Table:
+    """The rows of `drops` that an unfinished study already has."""
+    tables = {}
+    for index, setting in enumerate(study.settings):
+        tasks = {drop: workspace.task_folder(index, drop) for drop in setting.tasks}
+        if finished := {drop: task for drop, task in tasks.items() if task.exists()}:
+            drops = [drop for first in finished for drop in setting.tasks[first]]
+            tables[index] = tidy.drop_table(setting.keys, drops, _pool(study, setting, finished).per_drop())
+    return tidy.with_settings(tables, [setting.values for setting in study.settings])
+
+
+def _pool(study: Study, setting: PlannedSetting, tasks: dict[int, Path]) -> Pool:
+    pool = Pool(setting.keys, setting.slot_s, closed_loop=study.kind != "evaluate")
+    for drop, task in tasks.items():
+        try:
+            with np.load(task / TALLY) as arrays:
+                tallies = Tally.from_arrays(arrays).split(len(setting.tasks[drop]))
+        except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile) as error:
+            raise InputError(
+                f"{task}: this saved task is damaged; delete it and repeat the command"
+            ) from error
+        for tally in tallies:
+            pool.add(tally)
+    return pool
+
+
+def _write_setting(
+    study: Study, setting: PlannedSetting, pool: Pool, tasks: dict[int, Path], folder: Path, exports: bool
+) -> None:
+    (folder / layout.SCENARIO).write_text(to_yaml(setting.scenario.model_dump(mode="json")), "utf-8")
+    curves = {"format": layout.FORMAT, "policies": pool.curves()}
+    (folder / layout.CURVES).write_text(json.dumps(curves, allow_nan=False), "utf-8")
+    for table in (*layout.EVENT_TABLES, *["slots"] * study.per_slot):
+        parts = [part for task in tasks.values() if (part := task / f"{table}.parquet").exists()]
+        join_tables(table, parts, folder, with_csv=exports and table != "slots" and study.kind != "evaluate")
+    if exports:
+        write_transitions(pool.transitions(), folder / layout.TRANSITIONS)
+    with zipfile.ZipFile(folder / layout.REPLAY, "w") as archive:
+        for drop, task in tasks.items():
+            for name, content in read_files(task / COLLECTED).items():
+                # An entry of our own has no time stamp, so that the file repeats exactly.
+                archive.writestr(zipfile.ZipInfo(f"{drop}/{name}"), content)
+
+
+def _summary(setting: PlannedSetting, pool: Pool) -> dict[str, Any]:
+    figures = pool.summary()
+    return {
+        "drops": setting.drops,
+        "intervals_over": setting.samples,
+        "slot_s": setting.slot_s,
+        "required_snr_db": setting.scenario.link.required_snr_db,
+        "ue_slots": figures[setting.keys[0]]["ue_slots"],
+        "policies": {
+            entry.key: {"label": entry.label, "idealised": entry.idealised} | figures[entry.key]
+            for entry in setting.policies
+        },
+    }
+
+
+def _provenance(study: Study, wall_s: float) -> dict[str, Any]:
+    entries = [entry for setting in study.settings for entry in setting.policies]
+    return {
+        "version": twin_version(),
+        "seed": study.settings[0].scenario.seed,
+        "wall_s": round(wall_s, 3),
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "study": study.digest,
+        "policies": {entry.key: {"spec": entry.spec, "sha256": entry.sha256} for entry in entries},
+        "files": {str(path): sha256 for path, sha256 in study.file_hashes.items()},
+        "source": study.source or None,
+        "python": platform.python_version(),
+        "libraries": {name: version(name) for name in ("numpy", "scipy", "numba")},
+    }

@@ -1,0 +1,193 @@
+"""What a study consists of: settings, their drops, and all that decides the numbers."""
+
+import hashlib
+import json
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from importlib.metadata import version
+from itertools import pairwise, product
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from twin.errors import InputError
+from twin.policies.registry import PolicyEntry, resolve
+from twin.results import layout
+from twin.runner.shipping import content_hash
+from twin.scenario.files import map_paths, named_paths
+from twin.scenario.load import load_scenario, split_key
+from twin.scenario.schema import Scenario
+
+if TYPE_CHECKING:
+    from twin.channel.recorded.trace import Trace
+
+MAX_SETTINGS = 1000
+MAX_TASKS = 1_000_000
+TRACKS_IN_TASK = 64
+
+_SMALL_UE_SLOTS = 100_000
+"""Summed over policies. Less work than this is done before a worker has started."""
+
+Kind = Literal["run", "evaluate", "sweep"]
+
+
+@dataclass(frozen=True)
+class PlannedSetting:
+    scenario: Scenario
+    policies: list[PolicyEntry]
+    slot_s: float
+    """A trace may bring its own."""
+    values: dict[str, Any] = field(default_factory=dict)
+    """The varied keys."""
+    trace_groups: "list[list[Trace]] | None" = None
+    """When evaluating traces: the groups of whole tracks that stand in for drops."""
+
+    @property
+    def drops(self) -> int:
+        return self.scenario.drops if self.trace_groups is None else len(self.trace_groups)
+
+    @cached_property
+    def tasks(self) -> dict[int, range]:
+        """Each task's drops, by its first. Small groups of tracks share a task, and so the cost of a slot."""
+        count = self.drops
+        if self.trace_groups is not None:
+            count = min(count, max(1, sum(map(len, self.trace_groups)) // TRACKS_IN_TASK))
+        edges = [task * self.drops // count for task in range(count + 1)]
+        return {start: range(start, stop) for start, stop in pairwise(edges)}
+
+    @property
+    def samples(self) -> str:
+        """What the intervals are taken over."""
+        return "drops" if self.trace_groups is None else "groups of tracks"
+
+    @property
+    def keys(self) -> list[str]:
+        return [entry.key for entry in self.policies]
+
+
+@dataclass(frozen=True)
+class Study:
+    kind: Kind
+    name: str
+    settings: list[PlannedSetting]
+    source: dict[str, str] = field(default_factory=dict)
+    """When evaluating traces: their `path`, `sha256` and `split`."""
+    per_slot: bool = False
+    report: bool = False
+
+    def describe(self, setting: int, drop: int) -> str:
+        """A task's name in messages."""
+        own = self.settings[setting]
+        unit = "drop" if own.trace_groups is None else "the tracks from group"
+        return ", ".join([*(f"{key}={value}" for key, value in own.values.items()), f"{unit} {drop}"])
+
+    @property
+    def task_count(self) -> int:
+        return sum(len(setting.tasks) for setting in self.settings)
+
+    @cached_property
+    def file_hashes(self) -> dict[Path, str]:
+        paths = {path for setting in self.settings for path in named_paths(setting.scenario).values()}
+        return {path: content_hash(path) for path in sorted(paths)}
+
+    @cached_property
+    def identity(self) -> dict[str, str]:
+        """Two studies may share tasks only if all of this agrees. Files count by content, not by place."""
+        identity: dict[str, Any] = {"kind": self.kind, "format": layout.FORMAT, "version": twin_version()}
+        identity |= {"--per-slot": self.per_slot, "--report": self.report}
+        identity |= {f"source.{key}": value for key, value in self.source.items() if key != "path"}
+        identity["--vary"] = [setting.values for setting in self.settings]
+        by_key: dict[str, dict[int, Any]] = {}
+        for index, setting in enumerate(self.settings):
+            named = map_paths(setting.scenario, lambda _, path: Path(self.file_hashes[path], path.name))
+            weights = [(f"policy {entry.key}", entry.sha256) for entry in setting.policies]
+            for key, value in (*weights, *_leaves(named.model_dump(mode="json"))):
+                by_key.setdefault(key, {})[index] = value
+        return {key: _digest(value)[:16] for key, value in (identity | by_key).items()} | {"kind": self.kind}
+
+    @property
+    def digest(self) -> str:
+        return _digest(self.identity)
+
+
+@cache
+def twin_version() -> str:
+    return version("twin")
+
+
+def is_small(study: Study) -> bool:
+    work = 0
+    for setting in study.settings:
+        scenario = setting.scenario
+        if setting.trace_groups is None:
+            # A slot costs about as much as 16 UEs in it, and a traffic file brings its own UEs.
+            ue_slots = scenario.drops * scenario.slots * (scenario.traffic.ues * scenario.cells + 16)
+        else:
+            ue_slots = sum(len(trace.power) for group in setting.trace_groups for trace in group)
+        work += ue_slots * (len(setting.policies) + 2)
+    return work < _SMALL_UE_SLOTS
+
+
+def plan_setting(scenario: Scenario, values: dict[str, Any] | None = None) -> PlannedSetting:
+    return PlannedSetting(scenario, resolve(scenario.policies, scenario), scenario.slot_s, values or {})
+
+
+def plan_grid(
+    source: str | Path | Scenario, overrides: Mapping[str, object], grid: Mapping[str, Sequence[object]]
+) -> list[PlannedSetting]:
+    """Every combination of the grid's values, the last key changing fastest. All are checked now."""
+    _check_grid(overrides, grid)
+    settings = []
+    for combination in product(*grid.values()):
+        values = dict(zip(grid, combination, strict=True))
+        scenario = load_scenario(source, {**overrides, **values})
+        settings.append(plan_setting(scenario, json.loads(json.dumps(values, default=_plain))))
+    for key, reason in ignored_keys(grid, settings):
+        raise InputError(f"--vary {key}: it has no effect, because {reason}; vary another key")
+    if sum(setting.drops for setting in settings) > MAX_TASKS:
+        raise InputError(
+            f"--vary: settings x drops passes the limit of {MAX_TASKS:,} tasks; use fewer of either"
+        )
+    return settings
+
+
+def ignored_keys(keys: Iterable[str], settings: Sequence[PlannedSetting]) -> Iterator[tuple[str, str]]:
+    """Those of the dotted keys that the traffic of every setting passes over, each with the reason."""
+    for key in keys:
+        section, *inner = split_key(key)
+        if section == "traffic" and inner:
+            reasons = [setting.scenario.traffic.ignores(inner[0]) for setting in settings]
+            if all(reasons):
+                yield key, str(reasons[0])
+
+
+def _check_grid(overrides: Mapping[str, object], grid: Mapping[str, Sequence[object]]) -> None:
+    if not grid:
+        raise InputError("--vary: nothing to vary; give at least one, as in --vary sounding.period_ms=10,80")
+    if math.prod(map(len, grid.values())) > MAX_SETTINGS:
+        raise InputError(f"--vary: the grid passes the limit of {MAX_SETTINGS:,} settings; use fewer values")
+    for key, values in grid.items():
+        if isinstance(values, str) or not len(values):
+            raise InputError(f"--vary {key}: give a list of one or more values")
+        if split_key(key) in map(split_key, overrides):
+            raise InputError(f"--vary {key}: this key is also given a fixed value; keep one of the two")
+        if len({json.dumps(value, default=_plain) for value in values}) < len(values):
+            raise InputError(f"--vary {key}: a value is given twice; keep one of the two")
+
+
+def _plain(value: Any) -> object:
+    """NumPy's numbers and paths, as JSON can hold them."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _leaves(data: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in data.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()

@@ -1,0 +1,126 @@
+"""The unit of work: one drop of one setting, simulated, measured and saved."""
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from predictor.checkpoint import SHIPPED, describe
+from twin.channel.recorded.trace import Trace
+from twin.channel.source import ChannelSource, SimulatedChannel
+from twin.engine.records import Records
+from twin.errors import InputError
+from twin.files.atomic import staged
+from twin.metrics.meter import Meter
+from twin.policies.registry import resolve
+from twin.results.tables import DropTables
+from twin.runner.plan import Study, twin_version
+from twin.runner.shipping import Shipment
+from twin.scenario.schema import Scenario
+
+TALLY = "tally.npz"
+COLLECTED = "collected"
+
+
+@dataclass(frozen=True)
+class Task:
+    setting: int
+    drop: int
+    scenario: Scenario
+    policies: list[str]
+    slot_s: float
+    trace_groups: list[list[Trace]] | None
+    """These stand in for drops, numbered from `drop`."""
+    folder: Path | None
+    """Where to save it; None on a cluster, from which the files come back as bytes."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """What all tasks of a study share."""
+
+    closed_loop: bool
+    per_slot: bool
+    report: bool
+    shipment: Shipment
+    version: str
+    shipped_sha256: str | None = None
+    """Of the shipped weights, if a policy uses them. They are part of each worker's own installation."""
+
+    def __call__(self, task: Task) -> dict[str, bytes]:
+        if self.version != twin_version():
+            raise InputError(
+                f"a worker has twin {twin_version()}, not {self.version}; install the same there"
+            )
+        if self.shipped_sha256 and self.shipped_sha256 != describe(SHIPPED).sha256:
+            raise InputError(
+                f"{SHIPPED}: a worker has other weights than the study; install the same twin there"
+            )
+        if task.folder is not None:
+            with staged(task.folder) as folder:
+                folder.mkdir()
+                self._perform(task, folder)
+            return {}
+        with tempfile.TemporaryDirectory(prefix="twin-") as scratch:
+            self._perform(task, Path(scratch))
+            return read_files(Path(scratch))
+
+    def _perform(self, task: Task, folder: Path) -> None:
+        scenario = self.shipment.localise(task.scenario)
+        collector = None
+        if self.report:
+            from twin.report.collect import Collector
+
+            collector = Collector(scenario, task.drop)
+        sizes = [len(group) for group in task.trace_groups or []]
+        part_of_ue = np.repeat(range(len(sizes)), sizes) if sizes else None
+        required_snr_db = scenario.link.required_snr_db
+        with DropTables(folder, task.policies, task.drop, task.slot_s, part_of_ue) as tables:
+            meter = Meter(
+                len(task.policies), task.slot_s, required_snr_db, tables.add, self.per_slot, part_of_ue
+            )
+            for records in self._simulate(scenario, task):
+                meter.add([records[key] for key in task.policies])
+                if collector:
+                    collector.add(records)
+            np.savez(folder / TALLY, allow_pickle=False, **meter.finish().to_arrays())
+            tables.finish()
+        if collector:
+            write_files(folder / COLLECTED, collector.finish())
+        self.shipment.check_unchanged()
+
+    def _simulate(self, scenario: Scenario, task: Task) -> Iterator[dict[str, Records]]:
+        # The engine loads compiled code, which a process that only hands out tasks can do without.
+        from twin.channel.recorded.source import RecordedChannel
+        from twin.engine.drive import run_drop
+
+        source: ChannelSource = SimulatedChannel(scenario)
+        if task.trace_groups is not None:
+            source = RecordedChannel(scenario, [trace for group in task.trace_groups for trace in group])
+        return run_drop(source, task.drop, resolve(scenario.policies), self.closed_loop)
+
+
+def make_job(study: Study, remote: bool) -> Job:
+    shipment = Shipment([setting.scenario for setting in study.settings], remote)
+    entries = (entry for setting in study.settings for entry in setting.policies)
+    shipped = next((entry.sha256 for entry in entries if entry.source == "shipped"), None)
+    return Job(study.kind != "evaluate", study.per_slot, study.report, shipment, twin_version(), shipped)
+
+
+def make_task(study: Study, index: int, drop: int, folder: Path | None) -> Task:
+    setting = study.settings[index]
+    groups = setting.trace_groups[drop : setting.tasks[drop].stop] if setting.trace_groups else None
+    return Task(index, drop, setting.scenario, setting.keys, setting.slot_s, groups, folder)
+
+
+def read_files(folder: Path) -> dict[str, bytes]:
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
+
+
+def write_files(folder: Path, files: dict[str, bytes]) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)

@@ -1,0 +1,88 @@
+"""Settings of the procedures that interrupt a link."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from twin.scenario.base import Settings
+
+
+class BeamFailureSettings(Settings):
+    """Beam failure detection and recovery (TS 38.321 5.17)."""
+
+    threshold_db: float = Field(-4.0, ge=-50, le=80)
+    """Qout_LR: a downlink SINR below it is a failure instance."""
+    period_ms: float = Field(10.0, ge=2, le=1000)
+    """Time between looks at the served beam."""
+    max_count: int = Field(4, ge=1, le=1000)
+    """Instances that make a beam failure (beamFailureInstanceMaxCount)."""
+    timer_periods: int = Field(4, ge=1, le=1000)
+    """Periods without an instance that clear the count (beamFailureDetectionTimer)."""
+    reset_on_beam_switch: bool = False
+    """Whether a switch of the served beam clears the count, as a reconfigured detection signal does."""
+    candidate_db: float = Field(-2.0, ge=-50, le=80)
+    """Qin_LR: the downlink SINR that a new beam needs."""
+    attempt_ms: float = Field(40.0, gt=0, le=10_000)
+    """Length of one attempt to find a new beam and gain access on it."""
+    max_attempts: int = Field(5, ge=1, le=200)
+    """Failed attempts that make a radio link failure."""
+
+
+class RadioLinkSettings(Settings):
+    """Radio link failure and re-establishment (TS 38.331 5.3.10 and 5.3.7)."""
+
+    q_out_db: float = Field(-8.0, ge=-50, le=80)
+    """A mean downlink SINR below it is out of sync."""
+    q_in_db: float = Field(-6.0, ge=-50, le=80)
+    """A mean downlink SINR above it is in sync. A cell needs as much to be re-established in."""
+    out_window_ms: float = Field(200.0, gt=0, le=2000)
+    """Window of the mean for `q_out_db`."""
+    in_window_ms: float = Field(100.0, gt=0, le=2000)
+    """Window of the mean for `q_in_db`."""
+    n310: int = Field(1, ge=1, le=1000)
+    """Out-of-sync indications in a row that start T310."""
+    n311: int = Field(1, ge=1, le=1000)
+    """In-sync indications in a row that stop it."""
+    t310_ms: float = Field(1000.0, ge=0, le=60_000)
+    """Its expiry is a radio link failure."""
+    t311_ms: float = Field(3000.0, gt=0, le=60_000)
+    """A re-establishment that has found no cell in this time counts as failed."""
+    reestablishment_ms: float = Field(222.0, gt=0, le=10_000)
+    """Time from finding a cell to being served by it."""
+
+    @model_validator(mode="after")
+    def _in_above_out(self) -> Self:
+        if self.q_in_db < self.q_out_db:
+            raise ValueError(f"q_in_db ({self.q_in_db:g}) must be at least q_out_db ({self.q_out_db:g})")
+        return self
+
+
+class HandoverSettings(Settings):
+    """Handover on event A3 (TS 38.331 5.5.4.4)."""
+
+    offset_db: float = Field(2.0, ge=-15, le=100)
+    """A neighbour must lead the serving cell by this plus the hysteresis."""
+    hysteresis_db: float = Field(1.0, ge=0, le=100)
+    """Added to the offset in the entering condition."""
+    time_to_trigger_ms: float = Field(80.0, ge=0, le=60_000)
+    """How long the lead must last."""
+    filter_k: int = Field(4, ge=0, le=19)
+    """Coefficient of the L3 filter. Zero turns it off."""
+    filter_period_ms: float = Field(480.0, ge=1, le=10_000)
+    """The sample period that `filter_k` assumes. The filter is rescaled from it to the slot."""
+    preparation_ms: float = Field(50.0, ge=0, le=10_000)
+    """Time from the report to the command, while the old cell still serves."""
+    interruption_ms: float = Field(62.0, ge=0, le=10_000)
+    """Time from the command to being served by the new cell."""
+    fails_during_t310: bool = True
+    """Whether a command is lost while T310 runs (TR 36.839), or is carried out (TS 38.331)."""
+
+
+class ProcedureSettings(Settings):
+    """What interrupts a link. Times are rounded up to whole slots."""
+
+    enabled: bool = True
+    """Without procedures a UE keeps its first cell and is never interrupted."""
+    beam_failure: BeamFailureSettings = BeamFailureSettings()
+    radio_link: RadioLinkSettings = RadioLinkSettings()
+    handover: HandoverSettings = HandoverSettings()

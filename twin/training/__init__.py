@@ -1,0 +1,1 @@
+"""Data sets, sampling, training runs, and the scripts that fit shipped parameters."""

@@ -1,0 +1,124 @@
+"""`twin train`: from settings and data to a checkpoint."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from predictor.checkpoint import CONFIG, CheckpointInfo, Config, describe
+from twin.errors import InputError
+from twin.training.settings import TrainingSettings, changed, training_settings
+
+if TYPE_CHECKING:
+    from predictor.training.loop import Reporter
+    from twin.training.data import TrainingData
+
+PROGRESS, _LOCK = "progress.safetensors", ".lock"
+PAPER_DATA: dict[str, object] = {"drops": 640, "traffic.ues": 100, "duration_s": 0.11, "seed": 1_500_000}
+"""With these, `paper.yaml` gives the paper's 64,000 tracks, on a training seed."""
+
+
+def train(
+    out: str | Path,
+    preset: str | None = None,
+    data: str | Path | None = None,
+    *,
+    variant: str | None = None,
+    start: str | Path | None = None,
+    max_steps: int | None = None,
+    overrides: Mapping[str, object] | None = None,
+    report: "Reporter | None" = None,
+) -> CheckpointInfo:
+    """Train into `out`, going on from an interrupted run with the same arguments.
+
+    `overrides` has `architecture.*` and `recipe.*` keys, and keys of the scenario that gives the data.
+    """
+    out = Path(out).expanduser()
+    settings = training_settings(preset, variant, start, overrides or {})
+    if max_steps is not None and max_steps < 1:
+        raise InputError(f"--max-steps: {max_steps} is out of range; use at least 1")
+    _check_free(out)
+
+    from twin.training.data import open_data
+    from twin.training.dataset import MIXTURE
+
+    raw, data_overrides = settings.architecture.input == "pilots", settings.data_overrides
+    if data is None and not settings.recipe.irregular:
+        data, data_overrides = "paper", PAPER_DATA | data_overrides
+    tracks = open_data(data or MIXTURE, data_overrides, responses=raw)
+    config = _config(settings, tracks, max_steps)
+
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(out / _LOCK, blocking=False):
+            _fit(out, config, settings.start, tracks, report or (lambda stage, progress: None))
+    except Timeout:
+        raise InputError(
+            f"{out}: another `twin train` is writing here; wait, or choose another --out"
+        ) from None
+    (out / _LOCK).unlink(missing_ok=True)
+    return describe(out)
+
+
+def _check_free(out: Path) -> None:
+    """A folder that a run was killed in holds its progress, or nothing but hidden files."""
+    if out.is_file() or (out / CONFIG).exists():
+        raise InputError(f"{out}: already exists; choose another --out, or delete it")
+    if out.is_dir() and not (out / PROGRESS).exists() and any(out.glob("[!.]*")):
+        raise InputError(f"{out}: holds other files; choose an empty or new --out")
+
+
+def _config(settings: TrainingSettings, data: "TrainingData", max_steps: int | None) -> Config:
+    from twin.policies.learned import radio_setup
+
+    recipe = settings.recipe
+    if max_steps:
+        recipe = recipe.model_copy(update={"steps": tuple(min(steps, max_steps) for steps in recipe.steps)})
+    fitted: dict[str, object] = {"architecture.beams": data.beams}
+    if data.radio:
+        fitted["architecture.subcarriers"] = data.radio.subcarriers
+    if settings.architecture.pooling != "beams":
+        fitted["architecture.classes"] = data.classes
+    architecture = changed(settings.architecture, "architecture", fitted)
+    origin = {"started_from_sha256": settings.start.sha256} if settings.start else {}
+    return Config(
+        preset=settings.name,
+        architecture=architecture,
+        radio=radio_setup(data.radio, data.beams, architecture),
+        recipe=recipe,
+        data=data.description | origin,
+    )
+
+
+def _fit(
+    out: Path, config: Config, start: CheckpointInfo | None, data: "TrainingData", report: "Reporter"
+) -> None:
+    import torch
+
+    from predictor.model.backbones import Gpt2
+    from predictor.model.network import CatMoeformer
+    from predictor.training.loop import Trainer
+    from predictor.weights import load_gpt2, save_model, start_from
+    from twin.radio.pilots import Pilots
+    from twin.training.sampling import Sampler
+    from twin.training.stream import Stream, validation_batches
+
+    recipe = config.recipe
+    torch.manual_seed(recipe.seed)
+    model = CatMoeformer(config.architecture)
+    if start:
+        start_from(model, start)
+    elif recipe.pretrained and isinstance(model.backbone, Gpt2) and not (out / PROGRESS).exists():
+        load_gpt2(model.backbone, recipe.pretrained)
+    trainer = Trainer(
+        model, recipe, out / PROGRESS, hashlib.sha256(config.model_dump_json().encode()).hexdigest()
+    )
+    pilots = Pilots(data.radio) if model.windowed and data.radio else None
+    sampler = Sampler(config.architecture, recipe, data.slot_s, pilots)
+    validation = validation_batches(data.parts["validation"], sampler, recipe)
+    trainer.fit(Stream(data.parts["train"], sampler, recipe).batch, validation, report)
+    history = [epoch.model_dump() for epoch in trainer.progress.history]
+    save_model(out, model, config.model_copy(update={"history": history}))
+    (out / PROGRESS).unlink(missing_ok=True)
