@@ -2,13 +2,15 @@ import numpy as np
 import pytest
 
 from tests.engine.scripted import hold, run_one
-from twin.link.interference import downlink_over_uplink
+from twin.radio.budget import downlink_over_uplink, rsrp_dbm
 from twin.scenario.schema import Scenario
 
 
 def test_downlink_budget_by_hand():
     # Down: 40 dBm - 28.24 dB (80 MHz over 120 kHz) - 10 dB. Up: 23 dBm - 17.78 dB (60 subcarriers) - 7 dB.
     assert 10 * np.log10(downlink_over_uplink(Scenario())) == pytest.approx(1.76 + 1.78, abs=0.01)
+    # An uplink SNR of 20 dB is -96 dBm at the mast, and the downlink sends 6.54 dB more on a subcarrier.
+    assert rsrp_dbm(Scenario(), 20) == pytest.approx(-96 + 6.54, abs=0.01)
 
 
 def three_ues(slots=12):

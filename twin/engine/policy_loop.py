@@ -24,11 +24,13 @@ _CONNECTED = LinkState.CONNECTED.value
 class PolicyLoop:
     """A policy's own serving cells, beams, airtime and procedures. In each slot: `observe`, then `serve`."""
 
-    def __init__(self, clock: Clock, entry: PolicyEntry, source: ChannelSource, rules: Rules) -> None:
+    def __init__(
+        self, clock: Clock, entry: PolicyEntry, source: ChannelSource, drop: int, rules: Rules
+    ) -> None:
         setup, scenario = rules.setup, rules.setup.scenario
         self._clock, self._rules, self._key, self._has_budget = clock, rules, entry.key, source.has_budget
         self._links = links = Links(clock, setup.beams)
-        self._air = Air(clock, links, scenario)
+        self._air = Air(clock, links, scenario, drop)
         self._events: list[ProcedureEvent] = []
         self._monitor = (
             Monitor(clock, links, self._air, scenario, self._events) if scenario.procedures.enabled else None

@@ -31,7 +31,7 @@ class Simulation:
     ) -> None:
         scenario = rules.setup.scenario
         self._clock, self._keep = Clock(), keep
-        self._loops = {entry.key: PolicyLoop(self._clock, entry, source, rules) for entry in entries}
+        self._loops = {entry.key: PolicyLoop(self._clock, entry, source, drop, rules) for entry in entries}
         self._quality = CellQuality(scenario) if scenario.procedures.enabled and scenario.cells > 1 else None
         self._blocks = source.blocks(drop, responses=any(entry.reads_pilots for entry in entries))
         self.slot = 0

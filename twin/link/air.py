@@ -5,11 +5,11 @@ import numpy as np
 from twin.link.clock import Clock
 from twin.link.interference import (
     beam_activity,
-    downlink_over_uplink,
     received_by_cell,
     uplink_interference,
 )
 from twin.link.links import Links
+from twin.radio.budget import downlink_over_uplink
 from twin.scenario.schema import Scenario
 
 
@@ -21,7 +21,8 @@ class Air:
     uplink_sinr: np.ndarray
     downlink_sinr: np.ndarray
 
-    def __init__(self, clock: Clock, links: Links, scenario: Scenario) -> None:
+    def __init__(self, clock: Clock, links: Links, scenario: Scenario, drop: int) -> None:
+        self._drop = drop
         self._clock = clock
         self._links = links
         self._gain = downlink_over_uplink(scenario)

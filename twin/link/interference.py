@@ -4,12 +4,7 @@ The load model: a cell that serves anyone is active for `link.load` of the time,
 turns. Interference is the mean over that schedule, on fading-averaged powers, in units of the noise.
 """
 
-import math
-
 import numpy as np
-
-from twin.radio.budget import snr_per_gain
-from twin.scenario.schema import Scenario
 
 FLOOR_DB = -100.0
 
@@ -21,14 +16,6 @@ def decibels(ratio: np.ndarray) -> np.ndarray:
 
 def linear(db: float) -> float:
     return 10 ** (db / 10)
-
-
-def downlink_over_uplink(scenario: Scenario) -> float:
-    """The downlink SNR of a beam over its uplink SNR, by reciprocity."""
-    radio, link = scenario.radio, scenario.link
-    share_db = 10 * math.log10(radio.subcarrier_spacing_hz / link.downlink_bandwidth_hz)
-    snr_db = link.downlink_power_dbm + share_db - radio.noise_dbm - link.ue_noise_figure_db
-    return linear(snr_db) / snr_per_gain(radio)
 
 
 def uplink_interference(mean_power: np.ndarray, cell: np.ndarray, up: np.ndarray, load: float) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Settings of sounding, the policies and the link."""
+"""Settings of sounding and the policies."""
 
 from typing import Literal
 
@@ -49,18 +49,3 @@ class SsbSettings(Settings):
 
     period_ms: float | None = Field(None, gt=0, le=10_000)
     """Time between bursts, a whole number of slots; by default 20 ms, rounded up to slots."""
-
-
-class LinkSettings(Settings):
-    """The data link."""
-
-    required_snr_db: float = Field(10.0, ge=-50, le=80)
-    """The uplink SINR at which a slot counts as served."""
-    load: float = Field(0.5, ge=0, le=1)
-    """Share of the time that a cell with UEs interferes with the others. Zero turns interference off."""
-    downlink_power_dbm: float = Field(40.0, ge=-60, le=80)
-    """A cell's transmit power. The procedures watch the downlink."""
-    downlink_bandwidth_hz: float = Field(80e6, ge=1e6, le=2e9)
-    """The band that this power is spread over."""
-    ue_noise_figure_db: float = Field(10.0, ge=0, le=80)
-    """Noise figure of the UE."""

@@ -7,13 +7,8 @@ from pydantic import Field, model_validator
 
 from twin.errors import InputError
 from twin.scenario.base import Settings
-from twin.scenario.link import (
-    AdaptiveSettings,
-    ExhaustiveSettings,
-    LinkSettings,
-    SoundingSettings,
-    SsbSettings,
-)
+from twin.scenario.data_link import LinkSettings
+from twin.scenario.link import AdaptiveSettings, ExhaustiveSettings, SoundingSettings, SsbSettings
 from twin.scenario.physics import ChannelSettings, RadioSettings
 from twin.scenario.procedures import ProcedureSettings
 from twin.scenario.sites import Site
