@@ -1,0 +1,78 @@
+"""Files of format 1 open whole and can be used. They were written by the first release: never renew them."""
+
+import json
+
+import pytest
+import yaml
+
+import twin
+from twin.report.build import build_report
+from twin.training.train import train
+
+NARROW = {"architecture.width": 8, "architecture.features": 8, "recipe.batch": 2, "recipe.frames": 4}
+
+
+def assert_holds(now, stored):
+    """Every stored value is still there. Newer keys may stand beside them."""
+    if isinstance(stored, dict):
+        for key, value in stored.items():
+            assert_holds(now[key], value)
+    elif isinstance(stored, list):
+        for pair in zip(now, stored, strict=True):
+            assert_holds(*pair)
+    else:
+        assert now == stored
+
+
+def assert_same_scenario(scenario, file):
+    stored = yaml.safe_load(file.read_text())
+    del stored["format"]
+    assert_holds(scenario.model_dump(mode="json"), stored)
+
+
+def test_a_scenario_with_every_key_keeps_its_values_and_runs(released):
+    assert_same_scenario(twin.load_scenario(released / "scenario.yaml"), released / "scenario.yaml")
+    summary = twin.run(released / "scenario.yaml", workers=1).summary
+    assert (list(summary["policies"]), summary["ue_slots"]) == (["persistence", "exhaustive"], 2 * 2 * 30)
+
+
+def test_a_run_opens_whole(released):
+    results = twin.open_results(released / "run")
+    (setting,) = results.settings
+    assert_holds(setting.policies, json.loads((released / "run/summary.json").read_bytes())["policies"])
+    assert_same_scenario(setting.scenario, released / "scenario.yaml")
+    for table in ("summary", "scenes", "drops", "handovers", "failures", "outages"):
+        assert len(results.table(table)) == len((released / f"run/{table}.csv").read_text().splitlines()) - 1
+    assert len(results.table("slots")) == 2 * setting.ue_slots
+    assert setting.curves["persistence"]["all"]["continuity"]["threshold_db"][0] == -10
+    assert setting.collected(0)
+
+
+def test_a_sweep_opens_whole(released):
+    results = twin.open_results(released / "sweep")
+    assert [setting.scenario.sounding.period_ms for setting in results.settings] == [10, 40]
+    assert results.table("drops")["sounding.period_ms"].to_pylist() == [10, 10, 40, 40]
+    switches = sum(setting.policies["persistence"]["beam_switches"] for setting in results.settings)
+    assert results.table("handovers")["kind"].to_pylist().count("beam") == switches > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "figure"), [("run", "beam-timeline"), ("sweep", "sweep-1-sounding-period_ms")]
+)
+def test_a_report_is_rebuilt(released, name, figure):
+    (released / name / f"figures/{figure}.pdf").unlink(missing_ok=True)
+    assert "Persistence" in build_report(released / name).read_text("utf-8")
+    assert (released / name / f"figures/{figure}.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_data_set_is_scored_and_learnt_from(released):
+    summary = twin.evaluate(released / "dataset", split="all", policies=["persistence"], workers=1).summary
+    assert summary["ue_slots"] == 3 * 4 * 14
+    assert summary["policies"]["persistence"]["beam_loss_db"] == pytest.approx(0.01294, abs=1e-4)
+    model = train(released / "model", data=released / "dataset", max_steps=1, overrides=NARROW)
+    assert (model.config.architecture.beams, model.config.data["drops"]) == (8, 3)
+
+
+def test_a_checkpoint_serves_as_it_did(released):
+    summary = twin.evaluate(released / "tracks.npz", policies=[released / "checkpoint"], workers=1).summary
+    assert summary["policies"]["checkpoint"]["beam_loss_db"] == pytest.approx(0.9364, abs=1e-3)
