@@ -14,7 +14,6 @@ import torch
 
 from predictor.checkpoint import SHIPPED, Config
 from predictor.config import PRESETS
-from predictor.export import export_checkpoint
 from predictor.model.network import CatMoeformer
 from predictor.timing import latency_ms, window_decision
 from predictor.weights import save_model
@@ -24,6 +23,7 @@ from twin.policies.learned import LearnedPolicy
 from twin.radio.pilots import Pilots
 from twin.radio.sounding import subband_power
 from twin.scenario.load import load_scenario
+from twin.training.export import export_checkpoint
 
 THREADS = 2
 _SLOTS = 11

@@ -95,7 +95,7 @@ def export(
     ] = None,
 ) -> None:
     """Write a checkpoint as ONNX."""
-    from predictor.export import export_checkpoint
+    from twin.training.export import export_checkpoint
 
     for path in export_checkpoint(checkpoint, out):
         print(path)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from predictor.config import Architecture, Recipe
-from predictor.errors import InputError
+from predictor.errors import ModelError
 
 SHIPPED = Path(__file__).parent / "weights" / "compact"
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
@@ -50,26 +50,10 @@ class CheckpointInfo:
         name = "CAT-MoEformer" if backbone == "gpt2" and (shape.has_experts or shape.context) else plain
         return f"{name} ({self.config.preset})"
 
-    def check_radio(self, radio: RadioSetup) -> None:
-        """Refuse to serve a set-up that differs from the trained one in anything that both state."""
-        for key, trained in self.config.radio.items():
-            if radio.get(key, trained) != trained:
-                name = "the shipped model" if self.folder == SHIPPED else str(self.folder)
-                start = "cat-moeformer" if self.folder == SHIPPED else self.folder
-                raise InputError(
-                    f"{name} was trained for {key} = {trained}, not {radio[key]}; choose another --policy, "
-                    f"or fine-tune it with `twin train --from {start} --data SOURCE --out DIR`"
-                )
-
 
 def find_checkpoint(name: str | Path) -> Path:
     """A folder, or `cat-moeformer` for the shipped weights."""
     return SHIPPED if name == "cat-moeformer" else Path(name).expanduser()
-
-
-def file_sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 _checked: dict[tuple[Path, int, int], str] = {}
@@ -79,25 +63,26 @@ def describe(folder: Path) -> CheckpointInfo:
     """Read a checkpoint's config, and make sure that the weights are the ones it describes."""
     for name in (CONFIG, WEIGHTS):
         if not (folder / name).is_file():
-            raise InputError(f"{folder}: has no {name}; give a folder that `twin train` has finished")
+            raise ModelError(f"{folder}: has no {name}; give a folder that `twin train` has finished")
     try:
         config = Config.model_validate_json((folder / CONFIG).read_text("utf-8-sig", errors="replace"))
     except ValidationError as error:
         problem = min(error.errors(), key=lambda found: found["loc"] != ("format",))
         if problem["loc"] == ("format",):
-            raise InputError(
+            raise ModelError(
                 f"{folder}: has format {problem['input']}, not {FORMAT}; upgrade twin"
             ) from error
         place = ".".join(map(str, problem["loc"])) or "syntax"
-        raise InputError(
+        raise ModelError(
             f"{folder / CONFIG}: is damaged or not twin's ({place}: {problem['msg']}); restore it"
         ) from error
     status = (folder / WEIGHTS).stat()
     stamp = (folder.resolve(), status.st_size, status.st_mtime_ns)
     if stamp not in _checked:
-        _checked[stamp] = file_sha256(folder / WEIGHTS)
+        with (folder / WEIGHTS).open("rb") as file:
+            _checked[stamp] = hashlib.file_digest(file, "sha256").hexdigest()
     if _checked[stamp] != config.weights_sha256:
-        raise InputError(
+        raise ModelError(
             f"{folder / WEIGHTS}: does not match the hash in {CONFIG}; restore it or train again"
         )
     return CheckpointInfo(folder, config)

@@ -1,5 +1,5 @@
-"""The one error that users are shown as a message, without a traceback."""
+"""The error that predictor's callers can show as a message, without a traceback."""
 
 
-class InputError(ValueError):
-    """Bad input. The message is one line that names the file, the key or line, and the mend."""
+class ModelError(ValueError):
+    """A checkpoint or a training run is unusable. The message is one line, with the cause and the mend."""

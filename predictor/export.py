@@ -2,27 +2,18 @@
 
 import logging
 import warnings
-from pathlib import Path
 
 import torch
 
-from predictor.atomic import staged
-from predictor.checkpoint import SHIPPED, describe, find_checkpoint
-from predictor.errors import InputError
+from predictor.checkpoint import CheckpointInfo
 from predictor.runtime import GRAPHS
 from predictor.steps import Observe, Predict
 from predictor.weights import load_model
 
 
-def export_checkpoint(name: str | Path, folder: Path | None = None) -> list[Path]:
-    """Write `observe.onnx` and `predict.onnx`, for any number of UEs, marked with the weights' hash.
-
-    They go beside the weights by default, except that nothing is written into the installed package.
-    """
-    checkpoint = describe(find_checkpoint(name))
-    folder = folder or (Path("cat-moeformer-onnx") if checkpoint.folder == SHIPPED else checkpoint.folder)
-    if folder.is_file() or (folder != checkpoint.folder and any((folder / each).exists() for each in GRAPHS)):
-        raise InputError(f"{folder}: is a file, or already holds an export; choose another folder as --out")
+def onnx_graphs(checkpoint: CheckpointInfo) -> dict[str, bytes]:
+    """`observe.onnx` and `predict.onnx`, for any number of UEs, marked with the weights' hash."""
+    graphs = {}
     model = load_model(checkpoint)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     steps: list[Observe | Predict] = [Observe(model), Predict(model)]
@@ -49,6 +40,5 @@ def export_checkpoint(name: str | Path, folder: Path | None = None) -> list[Path
         ):
             notes.clear()
         program.model.metadata_props["weights_sha256"] = checkpoint.sha256
-        with staged(folder / file) as scratch:
-            program.save(scratch, external_data=False)
-    return [folder / file for file in GRAPHS]
+        graphs[file] = program.model_proto.SerializeToString()
+    return graphs

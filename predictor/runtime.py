@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from predictor.checkpoint import CheckpointInfo
-from predictor.errors import InputError
+from predictor.errors import ModelError
 
 GRAPHS = ("observe.onnx", "predict.onnx")
 Arrays = dict[str, np.ndarray]
@@ -40,7 +40,7 @@ class OnnxRuntime:
                 for name in GRAPHS
             ]
         except Exception as error:  # ONNX Runtime's errors share no base class of their own.
-            raise InputError(f"{folder}: has a damaged .onnx file; delete it, or export again") from error
+            raise ModelError(f"{folder}: has a damaged .onnx file; delete it, or export again") from error
         self.hashes = {each.get_modelmeta().custom_metadata_map.get("weights_sha256") for each in sessions}
         self._names = {each: [output.name for output in each.get_outputs()] for each in sessions}
         self.blank = {

@@ -1,5 +1,6 @@
 """Moving weights into and out of a model: checkpoints, fine-tuning and pretrained GPT-2."""
 
+import hashlib
 import re
 from pathlib import Path
 from typing import Any
@@ -8,20 +9,18 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from predictor.atomic import write_whole
-from predictor.checkpoint import CONFIG, WEIGHTS, CheckpointInfo, Config, file_sha256
-from predictor.errors import InputError
+from predictor.checkpoint import CONFIG, WEIGHTS, CheckpointInfo, Config
+from predictor.errors import ModelError
 from predictor.model.backbones import Gpt2
 from predictor.model.network import CatMoeformer
 
 
 def save_model(folder: Path, model: CatMoeformer, config: Config) -> None:
-    """The config comes last: a folder without it is no checkpoint."""
-    write_whole(
-        folder / WEIGHTS, save({name: each.contiguous() for name, each in model.state_dict().items()})
-    )
-    config = config.model_copy(update={"weights_sha256": file_sha256(folder / WEIGHTS)})
-    write_whole(folder / CONFIG, config.model_dump_json(indent=1) + "\n")
+    weights = save({name: each.contiguous() for name, each in model.state_dict().items()})
+    config = config.model_copy(update={"weights_sha256": hashlib.sha256(weights).hexdigest()})
+    folder.mkdir(exist_ok=True)
+    (folder / WEIGHTS).write_bytes(weights)
+    (folder / CONFIG).write_text(config.model_dump_json(indent=1) + "\n", "utf-8")
 
 
 def load_model(checkpoint: CheckpointInfo) -> CatMoeformer:
@@ -30,7 +29,7 @@ def load_model(checkpoint: CheckpointInfo) -> CatMoeformer:
     try:
         model.load_state_dict(load_file(checkpoint.folder / WEIGHTS), assign=True)
     except (RuntimeError, SafetensorError) as error:
-        raise InputError(
+        raise ModelError(
             f"{checkpoint.folder}: the weights do not fit its {CONFIG}; restore it or train again"
         ) from error
     return model.eval()
@@ -54,7 +53,7 @@ def load_gpt2(backbone: Gpt2, source: str) -> None:
     try:
         loaded: Any = GPT2Model.from_pretrained(source, use_safetensors=True, output_loading_info=True)
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        raise InputError(
+        raise ModelError(
             f"{source}: cannot be loaded as GPT-2; go online, or give a folder with config.json and "
             "model.safetensors as --pretrained"
         ) from error
@@ -68,7 +67,7 @@ def load_gpt2(backbone: Gpt2, source: str) -> None:
         or gpt2.config.n_layer < shape.layers
         or gpt2.config.n_positions < shape.positions
     ):
-        raise InputError(
+        raise ModelError(
             f"{source}: is not a GPT-2 of width {shape.width} with {shape.heads} heads and at least "
             f"{shape.layers} blocks; give one that is, or use --pretrained none"
         )

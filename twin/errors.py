@@ -1,8 +1,8 @@
 """The errors that users are shown as a message, without a traceback."""
 
-from predictor.errors import InputError
 
-__all__ = ["InputError", "StudyError"]
+class InputError(ValueError):
+    """Bad input. The message is one line that names the file, the key or line, and the mend."""
 
 
 class StudyError(RuntimeError):

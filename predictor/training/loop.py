@@ -8,7 +8,7 @@ import torch
 
 from predictor.config import Recipe
 from predictor.devices import best_device, mixed_precision
-from predictor.errors import InputError
+from predictor.errors import ModelError
 from predictor.examples import Examples
 from predictor.model.frames import Tensors
 from predictor.model.network import CatMoeformer
@@ -18,8 +18,8 @@ from predictor.training.progress import (
     Progress,
     load_progress,
     optimiser_tensors,
+    progress_file,
     restore_optimiser,
-    save_progress,
 )
 from predictor.training.stages import Stage, prepare, rate_factor, stages
 
@@ -30,9 +30,17 @@ Reporter = Callable[[Stage, Progress], None]
 class Trainer:
     """Each stage ends on its weights of the best validation loss. A resumed run ends as an unbroken one."""
 
-    def __init__(self, model: CatMoeformer, recipe: Recipe, progress_file: Path, job: str) -> None:
-        self.progress, self._saved = load_progress(progress_file, job)
-        self._device, self._recipe, self._file = best_device(), recipe, progress_file
+    def __init__(
+        self,
+        model: CatMoeformer,
+        recipe: Recipe,
+        file: Path,
+        job: str,
+        write: Callable[[Path, bytes], object],
+    ) -> None:
+        """`write` must replace the progress file whole, since a run may be killed at any time."""
+        self.progress, self._saved = load_progress(file, job)
+        self._device, self._recipe, self._file, self._write = best_device(), recipe, file, write
         self._model = model.to(self._device)
         if self._saved["model"]:
             model.load_state_dict(self._saved["model"])
@@ -56,7 +64,7 @@ class Trainer:
                         "best": best,
                         "optimiser": optimiser_tensors(optimiser),
                     }
-                    save_progress(self._file, progress, groups)
+                    self._write(self._file, progress_file(progress, groups))
                 report(stage, progress)
             model.load_state_dict(best, strict=False)
             progress.stage, progress.step, progress.best_loss, progress.stale_epochs = (
@@ -96,7 +104,7 @@ class Trainer:
         rows = [figures | {"loss": loss.item()} for loss, figures in results]
         means = {name: sum(row[name] for row in rows) / len(rows) for name in rows[0]}
         if not math.isfinite(means["loss"]):
-            raise InputError(
+            raise ModelError(
                 f"training diverged in {stage.name}; lower recipe.learning_rate and use a new --out"
             )
         progress.history.append(Epoch(stage=stage.name, step=progress.step, **means))

@@ -5,10 +5,9 @@ from pathlib import Path
 import torch
 from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 
-from predictor.atomic import staged
-from predictor.errors import InputError
+from predictor.errors import ModelError
 from predictor.model.frames import Tensors
 
 
@@ -32,12 +31,11 @@ class Progress(BaseModel):
     history: list[Epoch] = []
 
 
-def save_progress(path: Path, progress: Progress, groups: dict[str, Tensors]) -> None:
+def progress_file(progress: Progress, groups: dict[str, Tensors]) -> bytes:
     tensors = {
         f"{group}/{name}": each.contiguous() for group in groups for name, each in groups[group].items()
     }
-    with staged(path) as scratch:
-        save_file(tensors, scratch, {"progress": progress.model_dump_json()})
+    return save(tensors, {"progress": progress.model_dump_json()})
 
 
 def load_progress(path: Path, job: str) -> tuple[Progress, dict[str, Tensors]]:
@@ -51,9 +49,9 @@ def load_progress(path: Path, job: str) -> tuple[Progress, dict[str, Tensors]]:
                 group, name = key.split("/", 1)
                 groups[group][name] = file.get_tensor(key).clone()
     except (SafetensorError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path}: is damaged; delete it to train from the start") from error
+        raise ModelError(f"{path}: is damaged; delete it to train from the start") from error
     if progress.job != job:
-        raise InputError(
+        raise ModelError(
             f"{path.parent}: holds a run with other settings or data; repeat those, or choose a new --out"
         )
     return progress, groups

@@ -6,14 +6,16 @@ import pytest
 import torch
 
 from predictor.checkpoint import CONFIG, SHIPPED, WEIGHTS, Config, describe
-from predictor.errors import InputError
-from predictor.export import export_checkpoint
+from predictor.errors import ModelError
 from predictor.model.frames import Moment
 from predictor.runtime import OnnxRuntime, load_runtime
 from predictor.torch_runtime import TorchRuntime
 from predictor.training.objective import routing_loss
 from predictor.weights import load_model, save_model
 from tests.predictor.models import SCENES, frames, recipe, small
+from twin.errors import InputError
+from twin.policies import checkpoints
+from twin.training.export import export_checkpoint
 
 
 @pytest.fixture
@@ -109,11 +111,12 @@ def edit_config(folder, **changes):
 )
 def test_a_damaged_foreign_or_newer_checkpoint_is_named(copy, damage, message):
     damage(copy)
+    (copy / "observe.onnx").unlink()
     with pytest.raises(InputError, match=message):
-        load_model(describe(copy))
+        checkpoints.load_runtime(checkpoints.describe(copy))
 
 
 def test_a_damaged_graph_is_named(copy):
     (copy / "observe.onnx").write_bytes(b"not a graph")
-    with pytest.raises(InputError, match=r"damaged \.onnx"):
+    with pytest.raises(ModelError, match=r"damaged \.onnx"):
         load_runtime(describe(copy))

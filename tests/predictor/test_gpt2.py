@@ -4,7 +4,7 @@ from huggingface_hub import hf_hub_download
 from transformers import GPT2Config, GPT2Model
 
 from predictor.config import GPT2, PRESETS
-from predictor.errors import InputError
+from predictor.errors import ModelError
 from predictor.model.backbones import Gpt2
 from predictor.model.experts import Route
 from predictor.weights import load_gpt2
@@ -33,7 +33,7 @@ def test_a_gpt2_in_a_folder_loads_only_if_it_fits(tmp_path):
     config = GPT2Config(n_embd=16, n_head=2, n_layer=5, vocab_size=8, initializer_range=0.3)
     GPT2Model(config).save_pretrained(tmp_path / "gpt2")
     assert_same_states(small("paper").backbone, str(tmp_path / "gpt2"))
-    with pytest.raises(InputError, match="width 32"):
+    with pytest.raises(ModelError, match="width 32"):
         load_gpt2(small("paper", width=32).backbone, str(tmp_path / "gpt2"))
-    with pytest.raises(InputError, match="cannot be loaded"):
+    with pytest.raises(ModelError, match="cannot be loaded"):
         load_gpt2(small("paper").backbone, str(tmp_path))

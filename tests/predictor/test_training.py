@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from predictor import devices
-from predictor.errors import InputError
+from predictor.errors import ModelError
 from predictor.training import loop
 from predictor.training.loop import Trainer
 from predictor.training.muon import _orthogonalised
@@ -14,7 +14,7 @@ from tests.predictor.models import SCENES, examples, recipe, small
 
 
 def fit(model, plan, path, report=lambda stage, progress: None, job="job"):
-    trainer = Trainer(model, plan, path, job)
+    trainer = Trainer(model, plan, path, job, type(path).write_bytes)
     trainer.fit(lambda step: examples(model, seed=step), [examples(model, seed=99)], report)
     return trainer.progress
 
@@ -112,7 +112,7 @@ def test_a_killed_run_ends_as_an_unbroken_one(killed_at, tmp_path):
     history = fit(whole, plan, tmp_path / "whole").history
     with pytest.raises(KeyboardInterrupt):
         fit(small(dropout=0.1), plan, tmp_path / "broken", kill)
-    with pytest.raises(InputError, match="other settings"):
+    with pytest.raises(ModelError, match="other settings"):
         fit(small(), plan, tmp_path / "broken", job="another")
     steps = []
     assert (

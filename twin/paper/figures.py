@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
-from predictor.checkpoint import describe
 from predictor.config import EXPERTS, FULL_SPEED_MPS
 from predictor.weights import load_model
 from twin.files.atomic import staged
 from twin.paper.experiments import DEPTHS, FULL, MOE_LAYERS, Run
 from twin.paper.tables import Figures
+from twin.policies.checkpoints import describe
 from twin.report.style import BUILT_IN_STYLES, COLUMN_IN, PAGE_IN, paper_style
 
 _SCENES = ("LOS slow", "LOS fast", "NLOS slow", "NLOS fast")

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from predictor.checkpoint import RadioSetup, describe
 from predictor.config import HEARD_DECAY, Architecture
-from predictor.runtime import Arrays, load_runtime
+from predictor.runtime import Arrays
+from twin.policies.checkpoints import RadioSetup, describe, load_runtime
 from twin.policies.interface import Decision, Observation, Policy, Setup
 from twin.scenario.physics import RadioSettings
 from twin.ue_table import UeTable

@@ -50,7 +50,7 @@ class PolicyEntry:
         policy = pkgutil.resolve_name(self.target)
         if self.source == "code":
             return policy(setup)
-        from predictor.checkpoint import SHIPPED
+        from twin.policies.checkpoints import SHIPPED
 
         return policy(setup, self.path or SHIPPED)
 
@@ -152,7 +152,7 @@ def _resolve_one(spec: str) -> PolicyEntry:
 
 
 def _with_weights(entry: PolicyEntry) -> PolicyEntry:
-    from predictor.checkpoint import SHIPPED, describe
+    from twin.policies.checkpoints import SHIPPED, describe
 
     info = describe(entry.path or SHIPPED)
     label = f"{info.label} [{entry.key}]" if entry.path else entry.label.replace("CAT-MoEformer", info.label)

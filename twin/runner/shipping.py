@@ -8,8 +8,8 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from predictor.checkpoint import file_sha256
 from twin.errors import InputError
+from twin.files.hashes import file_sha256
 from twin.scenario.files import map_paths, named_paths
 from twin.scenario.schema import Scenario
 

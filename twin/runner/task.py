@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from predictor.checkpoint import SHIPPED, describe
 from twin.channel.recorded.trace import Trace
 from twin.channel.source import ChannelSource, SimulatedChannel
 from twin.engine.records import Records
 from twin.errors import InputError
 from twin.files.atomic import staged
 from twin.metrics.meter import Meter
+from twin.policies.checkpoints import SHIPPED, describe
 from twin.policies.registry import resolve
 from twin.results.tables import DropTables
 from twin.runner.plan import Study, twin_version

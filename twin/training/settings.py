@@ -8,9 +8,10 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from predictor.checkpoint import CheckpointInfo, describe, find_checkpoint
+from predictor.checkpoint import CheckpointInfo, find_checkpoint
 from predictor.config import FINE_TUNING, PRESETS, VARIANTS, Architecture, Recipe
 from twin.errors import InputError
+from twin.policies.checkpoints import describe
 
 Section = TypeVar("Section", bound=BaseModel)
 

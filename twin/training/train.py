@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
-from predictor.checkpoint import CONFIG, CheckpointInfo, Config, describe
+from predictor.checkpoint import CONFIG, CheckpointInfo, Config
 from twin.errors import InputError
+from twin.files.atomic import write_whole
+from twin.policies.checkpoints import as_input_errors, describe
 from twin.training.settings import TrainingSettings, changed, training_settings
 
 if TYPE_CHECKING:
@@ -92,6 +94,7 @@ def _config(settings: TrainingSettings, data: "TrainingData", max_steps: int | N
     )
 
 
+@as_input_errors()
 def _fit(
     out: Path, config: Config, start: CheckpointInfo | None, data: "TrainingData", report: "Reporter"
 ) -> None:
@@ -113,7 +116,11 @@ def _fit(
     elif recipe.pretrained and isinstance(model.backbone, Gpt2) and not (out / PROGRESS).exists():
         load_gpt2(model.backbone, recipe.pretrained)
     trainer = Trainer(
-        model, recipe, out / PROGRESS, hashlib.sha256(config.model_dump_json().encode()).hexdigest()
+        model,
+        recipe,
+        out / PROGRESS,
+        hashlib.sha256(config.model_dump_json().encode()).hexdigest(),
+        write_whole,
     )
     pilots = Pilots(data.radio) if model.windowed and data.radio else None
     sampler = Sampler(config.architecture, recipe, data.slot_s, pilots)
