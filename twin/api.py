@@ -6,9 +6,17 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 
+from twin.channel.data import open_data
 from twin.errors import InputError
-from twin.runner.plan import Kind, PlannedSetting, Study, ignored_keys, plan_grid, plan_setting
-from twin.runner.sources import is_scenario, plan_traces
+from twin.runner.plan import (
+    Kind,
+    PlannedSetting,
+    Study,
+    ignored_keys,
+    plan_evaluation,
+    plan_grid,
+    plan_setting,
+)
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
 
@@ -51,12 +59,8 @@ def run(scenario: Source, **options: Unpack[Options]) -> "Results":
 def evaluate(source: Source, *, split: str | None = None, **options: Unpack[Options]) -> "Results":
     """The open loop on a scenario, a trace file (by default all of it) or a data set (its test split)."""
     overrides = _overrides(options)
-    if isinstance(source, Scenario) or is_scenario(source):
-        if split is not None:
-            raise InputError("--split: only a trace file or a data set has splits; leave it out")
-        return _execute("evaluate", [plan_setting(load_scenario(source, overrides))], options)
-    setting, description = plan_traces(Path(source).expanduser(), overrides, split)
-    return _execute("evaluate", [setting], options, description)
+    setting = plan_evaluation(open_data(source, overrides), split, "policies" in overrides)
+    return _execute("evaluate", [setting], options)
 
 
 def sweep(scenario: Source, vary: Mapping[str, Sequence[object]], **options: Unpack[Options]) -> "Results":
@@ -89,24 +93,19 @@ def _spec(policy: str | Path | type) -> str:
     return f"{file}:{policy.__name__}"
 
 
-def _execute(
-    kind: Kind, settings: list[PlannedSetting], options: Options, source: dict[str, str] | None = None
-) -> "Results":
+def _execute(kind: Kind, settings: list[PlannedSetting], options: Options) -> "Results":
     # Everything before this point works without NumPy, so that a mistake is reported at once.
     from twin.mobility.traffic import check_traffic
     from twin.runner.execute import execute
 
-    if source is None:
-        for setting in settings:
-            check_traffic(setting.scenario)
+    for setting in settings:
+        check_traffic(setting.scenario)
     for key, reason in ignored_keys(options.get("overrides") or {}, settings):
         logging.getLogger(__name__).warning("%s has no effect, because %s", key, reason)
     out = options.get("out")
     report = out is not None and kind != "evaluate" and options.get("report", True)
     return execute(
-        Study(
-            kind, settings[0].scenario.name, settings, source or {}, options.get("per_slot", False), report
-        ),
+        Study(kind, settings[0].scenario.name, settings, options.get("per_slot", False), report),
         None if out is None or out is True else Path(out),
         keep=out is not None,
         workers=options.get("workers"),

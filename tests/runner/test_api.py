@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import twin
-from twin.runner import plan
+from twin.channel.recorded import source
 
 TINY = {"drops": 2, "duration_s": 0.15, "traffic.ues": 2}
 PLUGIN = """
@@ -70,7 +70,7 @@ def test_the_open_loop_scores_what_follows_ten_soundings():
 
 @pytest.mark.parametrize("tracks_in_task", [64, 7])
 def test_a_trace_is_scored_by_groups_of_tracks(monkeypatch, tracks_in_task):
-    monkeypatch.setattr(plan, "TRACKS_IN_TASK", tracks_in_task)
+    monkeypatch.setattr(source, "TRACKS_IN_TASK", tracks_in_task)
     power = np.random.default_rng(0).exponential(size=(40, 14, 8))
     np.savez("trace.npz", beam_power=power)
     served = np.take_along_axis(power[:, 10:], power[:, 9:-1].argmax(-1, keepdims=True), -1)[..., 0]

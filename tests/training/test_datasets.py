@@ -7,8 +7,8 @@ from threadpoolctl import threadpool_limits
 import twin
 from predictor.config import HEARD_DECAY, Architecture, Recipe
 from twin.channel.recorded.dataset import Dataset, is_dataset, last_best_beam, open_dataset
-from twin.channel.recorded.split import SPLITS
 from twin.channel.recorded.trace import Trace
+from twin.channel.source import SPLITS
 from twin.scenario.bundled import bundled_scenarios
 from twin.training.dataset import load_plan, write_dataset
 from twin.training.mixture import TRAINING_SEEDS, VALIDATION_SEEDS, mixed_scenario
@@ -45,7 +45,7 @@ def test_splits_share_no_track_and_cover_every_ue_slot(stored):
 def test_a_data_set_scores_as_its_scenario_does(stored):
     options = {"policies": ["persistence", "genie"], "workers": 1}
     recorded = twin.evaluate(stored.folder, split="all", **options).summary["policies"]
-    simulated = twin.evaluate(stored.scenario, **options).summary["policies"]
+    simulated = twin.evaluate(stored.channel.scenario, **options).summary["policies"]
     for policy in recorded:
         assert recorded[policy]["beam_loss_db"] == pytest.approx(simulated[policy]["beam_loss_db"])
 

@@ -1,13 +1,18 @@
 """Where a drop's channel comes from. Nothing here loads NumPy, so that a mistake is reported at once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from twin.scenario.schema import Scenario
 
 if TYPE_CHECKING:
     from twin.channel.block import Block
+
+Split = Literal["train", "validation", "test"]
+SPLITS: tuple[Split, ...] = get_args(Split)
+Part = Callable[[], list[Any]]
+"""Loads or simulates some tracks, each a `Trace`."""
 
 
 class ChannelSource(ABC):
@@ -24,6 +29,35 @@ class ChannelSource(ABC):
     """Whether every UE has a LOS state and a speed."""
     has_mean_power = True
     """Whether the powers are also known with fading averaged out."""
+    sample, samples = "drop", "drops"
+    """In messages and results: what intervals are taken over."""
+    group_sizes: Sequence[int] = ()
+    """Where one drop's UEs form several samples, how many belong to each."""
+    provenance: Mapping[str, str] = {}
+    """Of recorded tracks: their `path`, `sha256` and `split`."""
+
+    @property
+    def drops(self) -> int:
+        """The number of samples."""
+        return self.scenario.drops
+
+    @property
+    def tasks(self) -> int:
+        """How many tasks the samples are worth sharing out to."""
+        return self.drops
+
+    @property
+    def ue_slots(self) -> int:
+        """A measure of the work. A slot costs as much as 16 UEs in it, and a traffic file brings its own."""
+        return self.drops * self.scenario.slots * (self.scenario.traffic.ues * self.scenario.cells + 16)
+
+    def grouped(self, unscored_slots: int) -> "ChannelSource":
+        """With samples that each have something to score."""
+        return self
+
+    def narrowed(self, drops: range) -> "ChannelSource":
+        """All that a task needs for these samples."""
+        return self
 
     @property
     @abstractmethod
@@ -49,3 +83,25 @@ class SimulatedChannel(ChannelSource):
         from twin.channel.world import World
 
         return World(self.scenario, drop, responses).blocks()
+
+
+class ChannelData(ABC):
+    """Tracks to score or to train on. With `responses` they keep the complex soundings too."""
+
+    scenario: Scenario
+    channel: ChannelSource
+    """Says what the tracks hold."""
+    classes: tuple[int, ...] | None = None
+    """The beams that a rare-beam filter has left."""
+
+    @abstractmethod
+    def source(self, split: str | None, responses: bool = False) -> ChannelSource:
+        """To score: one of the splits, "all", or None for the usual one."""
+
+    @abstractmethod
+    def parts(self, split: str, responses: bool = False) -> list[Part]:
+        """To train on, in bounded memory."""
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """For a checkpoint's config."""

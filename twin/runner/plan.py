@@ -9,8 +9,9 @@ from functools import cache, cached_property
 from importlib.metadata import version
 from itertools import pairwise, product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
+from twin.channel.source import SPLITS, ChannelData, ChannelSource, SimulatedChannel
 from twin.errors import InputError
 from twin.policies.registry import PolicyEntry, resolve
 from twin.results import layout
@@ -19,12 +20,8 @@ from twin.scenario.files import map_paths, named_paths
 from twin.scenario.load import load_scenario, split_key
 from twin.scenario.schema import Scenario
 
-if TYPE_CHECKING:
-    from twin.channel.recorded.trace import Trace
-
 MAX_SETTINGS = 1000
 MAX_TASKS = 1_000_000
-TRACKS_IN_TASK = 64
 
 _SMALL_UE_SLOTS = 100_000
 """Summed over policies. Less work than this is done before a worker has started."""
@@ -36,30 +33,30 @@ Kind = Literal["run", "evaluate", "sweep"]
 class PlannedSetting:
     scenario: Scenario
     policies: list[PolicyEntry]
-    slot_s: float
-    """A trace may bring its own."""
+    source: ChannelSource
     values: dict[str, Any] = field(default_factory=dict)
     """The varied keys."""
-    trace_groups: "list[list[Trace]] | None" = None
-    """When evaluating traces: the groups of whole tracks that stand in for drops."""
+
+    @property
+    def slot_s(self) -> float:
+        """A trace may bring its own."""
+        return self.source.scenario.slot_s
 
     @property
     def drops(self) -> int:
-        return self.scenario.drops if self.trace_groups is None else len(self.trace_groups)
+        return self.source.drops
 
     @cached_property
     def tasks(self) -> dict[int, range]:
-        """Each task's drops, by its first. Small groups of tracks share a task, and so the cost of a slot."""
-        count = self.drops
-        if self.trace_groups is not None:
-            count = min(count, max(1, sum(map(len, self.trace_groups)) // TRACKS_IN_TASK))
+        """Each task's drops, by its first."""
+        count = self.source.tasks
         edges = [task * self.drops // count for task in range(count + 1)]
         return {start: range(start, stop) for start, stop in pairwise(edges)}
 
     @property
     def samples(self) -> str:
         """What the intervals are taken over."""
-        return "drops" if self.trace_groups is None else "groups of tracks"
+        return self.source.samples
 
     @property
     def keys(self) -> list[str]:
@@ -71,15 +68,17 @@ class Study:
     kind: Kind
     name: str
     settings: list[PlannedSetting]
-    source: dict[str, str] = field(default_factory=dict)
-    """When evaluating traces: their `path`, `sha256` and `split`."""
     per_slot: bool = False
     report: bool = False
+
+    @property
+    def source(self) -> Mapping[str, str]:
+        return self.settings[0].source.provenance
 
     def describe(self, setting: int, drop: int) -> str:
         """A task's name in messages."""
         own = self.settings[setting]
-        unit = "drop" if own.trace_groups is None else "the tracks from group"
+        unit = own.source.sample
         return ", ".join([*(f"{key}={value}" for key, value in own.values.items()), f"{unit} {drop}"])
 
     @property
@@ -117,20 +116,29 @@ def twin_version() -> str:
 
 
 def is_small(study: Study) -> bool:
-    work = 0
-    for setting in study.settings:
-        scenario = setting.scenario
-        if setting.trace_groups is None:
-            # A slot costs about as much as 16 UEs in it, and a traffic file brings its own UEs.
-            ue_slots = scenario.drops * scenario.slots * (scenario.traffic.ues * scenario.cells + 16)
-        else:
-            ue_slots = sum(len(trace.power) for group in setting.trace_groups for trace in group)
-        work += ue_slots * (len(setting.policies) + 2)
+    work = sum(setting.source.ue_slots * (len(setting.policies) + 2) for setting in study.settings)
     return work < _SMALL_UE_SLOTS
 
 
 def plan_setting(scenario: Scenario, values: dict[str, Any] | None = None) -> PlannedSetting:
-    return PlannedSetting(scenario, resolve(scenario.policies, scenario), scenario.slot_s, values or {})
+    return PlannedSetting(
+        scenario, resolve(scenario.policies, scenario), SimulatedChannel(scenario), values or {}
+    )
+
+
+def plan_evaluation(data: ChannelData, split: str | None, own_policies: bool) -> PlannedSetting:
+    """Unless the user named the policies, `genie` is left out where the tracks cannot serve it."""
+    if split not in (None, "all", *SPLITS):
+        raise InputError(f"--split {split}: use {', '.join(SPLITS)} or all")
+    if not (own_policies or data.channel.has_mean_power):
+        others = tuple(spec for spec in data.scenario.policies if spec != "genie")
+        data.scenario = data.scenario.model_copy(update={"policies": others})
+    entries = resolve(data.scenario.policies, data.scenario)
+    source = data.source(split, any(entry.reads_pilots for entry in entries if entry.source == "checkpoint"))
+
+    from twin.engine.rules import rules_for
+
+    return PlannedSetting(data.scenario, entries, source.grouped(rules_for(source, False).unscored_slots))
 
 
 def plan_grid(

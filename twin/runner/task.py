@@ -1,15 +1,13 @@
 """The unit of work: one drop of one setting, simulated, measured and saved."""
 
 import tempfile
-from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from twin.channel.recorded.trace import Trace
-from twin.channel.source import ChannelSource, SimulatedChannel
-from twin.engine.records import Records
+from twin.channel.source import ChannelSource
 from twin.errors import InputError
 from twin.files.atomic import staged
 from twin.metrics.meter import Meter
@@ -18,7 +16,6 @@ from twin.policies.registry import resolve
 from twin.results.tables import DropTables
 from twin.runner.plan import Study, twin_version
 from twin.runner.shipping import Shipment
-from twin.scenario.schema import Scenario
 
 TALLY = "tally.npz"
 COLLECTED = "collected"
@@ -28,11 +25,7 @@ COLLECTED = "collected"
 class Task:
     setting: int
     drop: int
-    scenario: Scenario
-    policies: list[str]
-    slot_s: float
-    trace_groups: list[list[Trace]] | None
-    """These stand in for drops, numbered from `drop`."""
+    source: ChannelSource
     folder: Path | None
     """Where to save it; None on a cluster, from which the files come back as bytes."""
 
@@ -68,21 +61,25 @@ class Job:
             return read_files(Path(scratch))
 
     def _perform(self, task: Task, folder: Path) -> None:
-        scenario = self.shipment.localise(task.scenario)
+        # The engine loads compiled code, which a process that only hands out tasks can do without.
+        from twin.engine.drive import run_drop
+
+        source = copy(task.source)
+        scenario = source.scenario = self.shipment.localise(source.scenario)
+        entries = resolve(scenario.policies)
+        keys = [entry.key for entry in entries]
         collector = None
         if self.report:
             from twin.report.collect import Collector
 
             collector = Collector(scenario, task.drop)
-        sizes = [len(group) for group in task.trace_groups or []]
+        sizes = source.group_sizes
         part_of_ue = np.repeat(range(len(sizes)), sizes) if sizes else None
         required_snr_db = scenario.link.required_snr_db
-        with DropTables(folder, task.policies, task.drop, task.slot_s, part_of_ue) as tables:
-            meter = Meter(
-                len(task.policies), task.slot_s, required_snr_db, tables.add, self.per_slot, part_of_ue
-            )
-            for records in self._simulate(scenario, task):
-                meter.add([records[key] for key in task.policies])
+        with DropTables(folder, keys, task.drop, scenario.slot_s, part_of_ue) as tables:
+            meter = Meter(len(keys), scenario.slot_s, required_snr_db, tables.add, self.per_slot, part_of_ue)
+            for records in run_drop(source, task.drop, entries, self.closed_loop):
+                meter.add([records[key] for key in keys])
                 if collector:
                     collector.add(records)
             np.savez(folder / TALLY, allow_pickle=False, **meter.finish().to_arrays())
@@ -90,16 +87,6 @@ class Job:
         if collector:
             write_files(folder / COLLECTED, collector.finish())
         self.shipment.check_unchanged()
-
-    def _simulate(self, scenario: Scenario, task: Task) -> Iterator[dict[str, Records]]:
-        # The engine loads compiled code, which a process that only hands out tasks can do without.
-        from twin.channel.recorded.source import RecordedChannel
-        from twin.engine.drive import run_drop
-
-        source: ChannelSource = SimulatedChannel(scenario)
-        if task.trace_groups is not None:
-            source = RecordedChannel(scenario, [trace for group in task.trace_groups for trace in group])
-        return run_drop(source, task.drop, resolve(scenario.policies), self.closed_loop)
 
 
 def make_job(study: Study, remote: bool) -> Job:
@@ -111,8 +98,7 @@ def make_job(study: Study, remote: bool) -> Job:
 
 def make_task(study: Study, index: int, drop: int, folder: Path | None) -> Task:
     setting = study.settings[index]
-    groups = setting.trace_groups[drop : setting.tasks[drop].stop] if setting.trace_groups else None
-    return Task(index, drop, setting.scenario, setting.keys, setting.slot_s, groups, folder)
+    return Task(index, drop, setting.source.narrowed(setting.tasks[drop]), folder)
 
 
 def read_files(folder: Path) -> dict[str, bytes]:

@@ -1,19 +1,16 @@
 """Batches from a data set of any size, in bounded memory."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from predictor.config import Recipe
 from predictor.examples import Examples
 from twin.channel.recorded.trace import Trace
+from twin.channel.source import Part
 from twin.errors import InputError
 from twin.randomness import generator
 from twin.training.sampling import Sampler
-
-Part = Callable[[], list[Trace]]
-"""Loads or simulates some tracks."""
 
 _POOL_BYTES = 600e6
 _MOST_POOL_PARTS = 96

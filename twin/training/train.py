@@ -43,13 +43,13 @@ def train(
         raise InputError(f"--max-steps: {max_steps} is out of range; use at least 1")
     _check_free(out)
 
-    from twin.training.data import open_data
+    from twin.training.data import training_data
     from twin.training.dataset import MIXTURE
 
     raw, data_overrides = settings.architecture.input == "pilots", settings.data_overrides
     if data is None and not settings.recipe.irregular:
         data, data_overrides = "paper", PAPER_DATA | data_overrides
-    tracks = open_data(data or MIXTURE, data_overrides, responses=raw)
+    tracks = training_data(data or MIXTURE, data_overrides, responses=raw)
     config = _config(settings, tracks, max_steps)
 
     out.mkdir(parents=True, exist_ok=True)

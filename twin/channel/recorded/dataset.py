@@ -1,17 +1,22 @@
 """Data sets on disk: `manifest.json`, and a trace file for each drop and split."""
 
+import hashlib
 import io
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
 
 from twin.channel.recorded.manifest import Plan
 from twin.channel.recorded.read import read_traces
+from twin.channel.recorded.source import split_source
 from twin.channel.recorded.trace import Trace
+from twin.channel.source import SPLITS, ChannelData, ChannelSource, Part, SimulatedChannel
 from twin.errors import InputError
+from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
 
 MANIFEST = "manifest.json"
@@ -41,49 +46,79 @@ def trace_file(traces: list[Trace]) -> bytes:
     return file.getvalue()
 
 
-@dataclass(frozen=True)
-class Dataset:
+class Dataset(ChannelData):
     """A plan, and the folder that holds its tracks. Without a folder they are simulated on demand."""
 
-    plan: Plan
-    folder: Path | None = None
+    def __init__(self, plan: Plan, folder: Path | None = None, overrides: Mapping[str, object] = {}) -> None:
+        self.plan, self.folder, self.classes = plan, folder, plan.classes
+        self._files, self._overrides = frozenset(plan.files), overrides
+        self.channel = SimulatedChannel(plan.sources[0].scenario)
 
-    @property
-    def scenario(self) -> Scenario:
-        return self.plan.sources[0].scenario
+    @cached_property
+    def scenario(self) -> Scenario:  # type: ignore[override]
+        stored = self.channel.scenario
+        # The traffic is recorded, so its files need not exist any more.
+        scenario = load_scenario(stored.model_copy(update={"traffic": Scenario().traffic}), self._overrides)
+        if (scenario.radio, scenario.slot_s) != (stored.radio, stored.slot_s):
+            raise InputError(
+                f"{self.folder}: radio and slot_s are part of the data set; make another to change them"
+            )
+        return scenario
+
+    def source(self, split: str | None, responses: bool = False) -> ChannelSource:
+        split = split or "test"
+        drops: dict[tuple[int, int], list[Trace]] = {}
+        for name in SPLITS if split == "all" else [split]:
+            for place in self.plan.drops(name):
+                drops.setdefault(place, []).extend(self.part(name, *place, responses))
+        units = [traces for _, traces in sorted(drops.items()) if traces]
+        digest = hashlib.sha256()
+        for trace in (trace for unit in units for trace in unit):
+            digest.update(trace.power.tobytes())
+        return split_source(self.scenario, units, self.folder or Path(), digest.hexdigest(), split)
+
+    def parts(self, split: str, responses: bool = False) -> list[Part]:
+        for key in self._overrides:
+            raise InputError(f"{self.folder}: {key} cannot change a stored data set; leave it out")
+        return [partial(self.part, split, *place, responses) for place in self.plan.drops(split)]
+
+    def describe(self) -> dict[str, Any]:
+        seeds = {
+            split: [min(found), max(found)]
+            for split in SPLITS
+            if (found := [each.scenario.seed for each in self.plan.sources if each.split in (None, split)])
+        }
+        return {"drops": len(list(self.plan.drops())), "seed_range": seeds, "sha256": self.plan.sha256}
 
     def part(self, split: str, source: int, drop: int, responses: bool = False) -> list[Trace]:
         """One drop's tracks of a split. Complex responses are never stored: they are simulated again."""
-        name, scenario, classes = (
-            part_name(split, source, drop),
-            self.plan.sources[source].scenario,
-            self.plan.classes,
-        )
+        name, scenario = part_name(split, source, drop), self.plan.sources[source].scenario
         if self.folder is None or responses:
             traces = self.plan.sources[source].record(drop, responses).get(split, [])
         else:
             traces = (
                 read_traces(self.folder / name, scenario.radio, scenario.seed) if name in self._files else []
             )
-        return [trace for trace in traces if classes is None or last_best_beam(trace) in classes]
+        return [trace for trace in traces if self.classes is None or last_best_beam(trace) in self.classes]
 
     def traces(self, split: str) -> list[Trace]:
         return [trace for place in self.plan.drops(split) for trace in self.part(split, *place)]
-
-    @cached_property
-    def _files(self) -> frozenset[str]:
-        return frozenset(self.plan.files)
 
 
 def is_dataset(path: Path) -> bool:
     return (Path(path) / MANIFEST).is_file()
 
 
-def open_dataset(folder: Path) -> Dataset:
+def open_dataset(folder: Path, overrides: Mapping[str, object] = {}) -> Dataset:
+    if not is_dataset(folder):
+        raise InputError(
+            f"{folder}: not a data set; give a folder that `twin dataset` wrote, or a trace file"
+        )
     try:
-        return Dataset(Plan.model_validate_json((Path(folder) / MANIFEST).read_bytes()), Path(folder))
+        plan = Plan.model_validate_json((Path(folder) / MANIFEST).read_bytes())
     except (OSError, ValidationError) as error:
         raise InputError(
             f"{folder}: {MANIFEST} is damaged, foreign or from a newer twin; "
             "upgrade twin, or write the data set again with `twin dataset`"
         ) from error
+    return Dataset(plan, Path(folder), overrides)

@@ -7,8 +7,9 @@ from typing import Literal
 from pydantic import Field
 
 from twin.channel.recorded.record import record_drop
-from twin.channel.recorded.split import Split, split_tracks
+from twin.channel.recorded.split import split_tracks
 from twin.channel.recorded.trace import Trace
+from twin.channel.source import Split
 from twin.scenario.base import Settings
 from twin.scenario.schema import Scenario
 

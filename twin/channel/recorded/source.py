@@ -1,6 +1,9 @@
 """Recorded tracks as a channel source."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
+from itertools import accumulate, pairwise
+from pathlib import Path
 
 from twin.channel.block import Block
 from twin.channel.recorded.blocks import trace_blocks
@@ -9,11 +12,15 @@ from twin.channel.source import ChannelSource
 from twin.errors import InputError
 from twin.scenario.schema import Scenario
 
+MAX_GROUPS = 20
+TRACKS_IN_TASK = 64
+
 
 class RecordedChannel(ChannelSource):
-    """One cell, and the same tracks in every drop. Their own slot length wins over the scenario's."""
+    """One cell, where groups of tracks stand in for drops. Their own slot length wins over the scenario's."""
 
     has_budget = False
+    sample, samples = "the tracks from group", "groups of tracks"
 
     def __init__(self, scenario: Scenario, traces: Sequence[Trace]) -> None:
         if not traces:
@@ -30,7 +37,7 @@ class RecordedChannel(ChannelSource):
         sites = (site.model_copy(update={"sectors_deg": site.sectors_deg[:1]}),)
         self.scenario = scenario.model_copy(update={"slot_s": slot_s, "sites": sites})
         self.scenario.check_periods()
-        self.traces = traces
+        self.traces, self.group_sizes = traces, [1] * len(traces)
         self.from_array = all(trace.measured is not None for trace in traces)
         self.labelled = all(trace.los is not None and trace.speed_mps is not None for trace in traces)
         self.has_mean_power = all(trace.mean_power is not None for trace in traces)
@@ -39,5 +46,53 @@ class RecordedChannel(ChannelSource):
     def longest_track(self) -> int:
         return max(len(trace.power) for trace in self.traces)
 
+    @property
+    def drops(self) -> int:
+        return len(self.group_sizes)
+
+    @property
+    def tasks(self) -> int:
+        """Small groups share a task, and so the cost of a slot."""
+        return min(self.drops, max(1, len(self.traces) // TRACKS_IN_TASK))
+
+    @property
+    def ue_slots(self) -> int:
+        return sum(len(trace.power) for trace in self.traces)
+
+    def grouped(self, unscored_slots: int) -> ChannelSource:
+        """Joins runs of neighbouring groups, which are the likeliest to be alike."""
+        scorable = [
+            start
+            for start, stop in pairwise(accumulate(self.group_sizes, initial=0))
+            if any(len(trace.power) > unscored_slots for trace in self.traces[start:stop])
+        ]
+        count = min(MAX_GROUPS, len(scorable))
+        edges = [
+            0,
+            *(scorable[group * len(scorable) // count] for group in range(1, count)),
+            len(self.traces),
+        ]
+        joined = copy(self)
+        joined.group_sizes = [stop - start for start, stop in pairwise(edges)]
+        return joined
+
+    def narrowed(self, drops: range) -> ChannelSource:
+        part = copy(self)
+        part.traces = self.traces[sum(self.group_sizes[: drops.start]) : sum(self.group_sizes[: drops.stop])]
+        part.group_sizes = self.group_sizes[drops.start : drops.stop]
+        return part
+
     def blocks(self, drop: int, responses: bool = False) -> Iterator[Block]:
         return trace_blocks(self.traces, self.beams)
+
+
+def split_source(
+    scenario: Scenario, units: list[list[Trace]], path: Path, sha256: str, split: str
+) -> RecordedChannel:
+    """Tracks that are not independent stay together: a unit is a data set's drop, or a file's track."""
+    if not units:
+        raise InputError(f"{path}: no tracks in the split {split}; use another --split, or more tracks")
+    source = RecordedChannel(scenario, [trace for unit in units for trace in unit])
+    source.group_sizes = [len(unit) for unit in units]
+    source.provenance = {"path": str(path.resolve()), "sha256": sha256, "split": split}
+    return source

@@ -1,15 +1,12 @@
 """Whole tracks for training, validation and testing, at 70:15:15."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 
 from twin.channel.recorded.trace import Trace
+from twin.channel.source import SPLITS
 from twin.randomness import generator
-
-Split = Literal["train", "validation", "test"]
-SPLITS: tuple[Split, ...] = ("train", "validation", "test")
 
 
 def split_tracks(traces: Sequence[Trace], part: int = 0) -> dict[str, list[Trace]]:
