@@ -3,217 +3,173 @@
 import csv
 import io
 import re
-from collections import Counter
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 import pyarrow.parquet
 
 from twin.errors import InputError
 from twin.files.inputs import READ_ERRORS, check_size, open_input, unreadable
+from twin.files.rows import Rows
 
 MAX_TITLE_LINES = 50
-_HEAD_BYTES = 1 << 18
+_BATCH_CHARACTERS = 1 << 22
+_LINE_CHARACTERS = 1 << 20
+_OFFLINE: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "threads": 1,
+}
+# No cell equals `nullstr`, so that a null is a cell that the row lacks.
+_READ_CSV = """FROM read_csv($file, delim = $delimiter, columns = $columns, quote = '"', escape = '"',
+    header = false, auto_detect = false, null_padding = true, nullstr = chr(1), strict_mode = $strict,
+    parallel = false)"""
 
 
-@dataclass(frozen=True)
-class Texts:
-    """A column of text as indices into its values, in which all kinds of space are one plain space."""
-
-    values: list[str]
-    index: np.ndarray
-
-    def where(self, test: Callable[[str], object]) -> np.ndarray:
-        """[row] whether the text passes `test`."""
-        return np.array([bool(test(value)) for value in self.values], bool)[self.index]
-
-
-@dataclass(frozen=True)
-class Rows:
-    """A batch of rows. An empty cell is NaN or an empty text."""
-
-    line: np.ndarray
-    """[row] the line of a CSV file, or the row of a Parquet file, counted from one."""
-    numbers: dict[str, np.ndarray]
-    texts: dict[str, Texts]
+def column_name(spelt: str) -> str:
+    """As names are compared: "Time (s)" is `time_s`."""
+    return re.sub(r"[\W_]+", "_", spelt.lower()).strip("_")
 
 
 class TableFile:
-    """A table whose header is the first line that `is_header` accepts.
+    """A table whose header is the first line whose names `is_header` accepts.
 
-    Column names are compared in lower case with underscores: "Time (s)" is `time_s`.
+    `needs` ends the sentence "no header with ...". It may be a function of the likeliest header's names.
     """
 
     def __init__(
-        self, path: Path, max_bytes: int, is_header: Callable[[list[str]], bool], needs: str
+        self,
+        path: Path,
+        max_bytes: int,
+        is_header: Callable[[list[str]], bool],
+        needs: str | Callable[[list[str]], str],
     ) -> None:
         self.path = path
         self._max_bytes = max_bytes
         self._parquet = path.suffix.lower() in (".parquet", ".pq")
-        self._decimal_marks: set[str] = set()
+        self._where = f"{path}, {'row' if self._parquet else 'line'}"
         try:
-            headers = self._parquet_header() if self._parquet else self._csv_headers()
+            lines = self._first_lines()
         except (*READ_ERRORS, pa.ArrowException, csv.Error) as error:
             raise unreadable(path, "a table", error) from error
-        for header in headers:
-            self._header_line, self._delimiter, self._spelt = header
-            self.columns = [re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_") for name in self._spelt]
-            if is_header(self.columns):
-                return
-        start = max(headers[:3], key=lambda header: len(header[2]))[2] if headers else []
-        raise InputError(
-            f"{path}: no header with {needs}, in a file that starts with {', '.join(start)[:60]!r}; "
-            f"name the columns so{'' if self._parquet else ', and save as UTF-8 CSV'}"
-        )
+        header = next((line for line in lines if is_header(line.names)), None)
+        if header is None:
+            raise self._no_header(lines, needs)
+        self._header = header
+        self.columns = header.names
 
     def error(self, line: int, message: str) -> InputError:
-        return InputError(f"{self.path}, {'row' if self._parquet else 'line'} {line}: {message}")
+        return InputError(f"{self._where} {line}: {message}")
 
-    def require(self, rows: Rows, name: str, among: np.ndarray | bool = True) -> np.ndarray:
-        """A column of numbers, which must be finite in the rows `among`."""
-        if (bad := ~np.isfinite(rows.numbers[name]) & among).any():
-            raise self.error(
-                rows.line[bad][0], f"{name} is empty, NaN or infinite; fill it in or drop the row"
-            )
-        return rows.numbers[name]
-
-    def batches(self, numbers: Sequence[str], texts: Sequence[str]) -> Iterator[Rows]:
+    def batches(self, names: Sequence[str]) -> Iterator[Rows]:
         """The named columns, without the rows in which all of them are empty."""
-        names = [*numbers, *texts]
-        count = Counter(self.columns)
-        if twice := [name for name in names if count[name] > 1]:
+        if twice := [name for name in names if self.columns.count(name) > 1]:
             raise InputError(f"{self.path}: the column {twice[0]} appears twice; remove or rename one")
-        wanted = [self.columns.index(name) for name in names]
+        wanted = {name: self.columns.index(name) for name in names}
+        decimal_marks: set[str] | None = None if self._header.delimiter == "," else set()
+        done = self._header.number
         try:
-            for line, batch in self._parquet_batches(wanted) if self._parquet else self._csv_batches(wanted):
-                cells = dict(zip(names, map(_trimmed, batch.columns), strict=True))
-                used = np.logical_or.reduce([np.asarray(column.is_valid()) for column in cells.values()])
-                if not used.all():
-                    line, cells = line[used], {name: column.filter(used) for name, column in cells.items()}
-                if len(line):
-                    yield Rows(
-                        line,
-                        {name: self._numbers(name, cells[name], line) for name in numbers},
-                        {name: _texts(cells[name]) for name in texts},
-                    )
-        except (*READ_ERRORS, pa.ArrowException) as error:
-            raise unreadable(self.path, "Parquet" if self._parquet else "UTF-8 CSV", error) from error
+            for cells in self._parquet_batches(wanted) if self._parquet else self._csv_batches(wanted):
+                rows = Rows(self._where, done + 1 + np.arange(len(cells)), cells, decimal_marks).filled()
+                done += len(cells)
+                if len(rows.line):
+                    yield rows
+        except (*READ_ERRORS, pa.ArrowException, duckdb.Error) as error:
+            raise unreadable(self.path, "Parquet" if self._parquet else "CSV", error) from error
 
-    def _parquet_header(self) -> list[tuple[int, str, list[str]]]:
-        return [(0, "", pyarrow.parquet.read_schema(self.path).names)]
+    def read(self, names: Sequence[str]) -> Rows:
+        """All batches as one, for a table that fits in memory."""
+        if not (batches := list(self.batches(names))):
+            raise InputError(f"{self.path}: has a header and no rows; export it again")
+        return Rows.joined(batches)
 
-    def _csv_headers(self) -> list[tuple[int, str, list[str]]]:
-        """Each of the first lines, split in each way: its number, the delimiter and the cells."""
-        with open_input(self.path, self._max_bytes) as stream:
-            head = stream.read(_HEAD_BYTES).decode("utf-8-sig", errors="replace")
-        lines = io.StringIO(head, newline=None).readlines()[: MAX_TITLE_LINES + 1]
+    def _text(self) -> io.TextIOWrapper:
+        return io.TextIOWrapper(open_input(self.path, self._max_bytes), "utf-8-sig", errors="replace")
+
+    def _first_lines(self) -> list["_Line"]:
+        """Only the header tells the delimiter: DuckDB's sniffer takes decimal commas for one."""
+        if self._parquet:
+            return [_Line(0, ",", pyarrow.parquet.read_schema(self.path).names)]
+        with self._text() as text:
+            head = islice(io.StringIO(text.read(_LINE_CHARACTERS)), MAX_TITLE_LINES + 1)
         return [
-            (number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
-            for number, line in enumerate(lines, start=1)
+            _Line(number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
+            for number, line in enumerate(head, start=1)
             for delimiter in ",;\t"
         ]
 
-    def _parquet_batches(self, wanted: list[int]) -> Iterator[tuple[np.ndarray, pa.RecordBatch]]:
-        names = [self._spelt[index] for index in wanted]
+    def _no_header(self, lines: list["_Line"], needs: str | Callable[[list[str]], str]) -> InputError:
+        likeliest = max(lines, key=lambda line: sum(name[:1].isalpha() for name in line.names), default=None)
+        found = ", ".join(likeliest.cells if likeliest else [])
+        if "\0" in found or not found:
+            return InputError(f"{self.path}: is no table that can be read; save as UTF-8 CSV")
+        missing = needs if isinstance(needs, str) else needs(likeliest.names if likeliest else [])
+        return InputError(f"{self.path}: no header with {missing}; the columns found are {found[:300]!r}")
+
+    def _parquet_batches(self, wanted: dict[str, int]) -> Iterator[pa.Table]:
+        spelt = [self._header.cells[index] for index in wanted.values()]
         with pyarrow.parquet.ParquetFile(self.path) as file:
-            check_size(self.path, 8 * len(names) * file.metadata.num_rows, self._max_bytes)
-            done = 0
-            for batch in file.iter_batches(columns=names, use_threads=False):
-                yield done + 1 + np.arange(len(batch)), batch.select(names)
-                done += len(batch)
+            check_size(self.path, 8 * len(spelt) * file.metadata.num_rows, self._max_bytes)
+            for batch in file.iter_batches(columns=spelt, use_threads=False):
+                yield pa.table(batch.select(spelt).columns, list(wanted))
 
-    def _csv_batches(self, wanted: list[int]) -> Iterator[tuple[np.ndarray, pa.RecordBatch]]:
-        blank: list[int] = []
-        uneven: list[pyarrow.csv.InvalidRow] = []
+    def _csv_batches(self, wanted: dict[str, int]) -> Iterator[pa.Table]:
+        """DuckDB gets the text piece by piece, so it meets no name, packing or line ending of the user's."""
+        width, delimiter, done = len(self.columns), self._header.delimiter, self._header.number
+        columns = dict.fromkeys(map(str, range(width + 2)), "VARCHAR")
+        with (
+            self._text() as text,
+            tempfile.TemporaryDirectory() as folder,
+            duckdb.connect(config=_OFFLINE) as db,
+        ):
+            file = Path(folder, "piece.csv")
+            for _ in range(done):
+                text.readline()
+            while piece := text.read(_BATCH_CHARACTERS) + text.readline(_LINE_CHARACTERS):
+                # With one more cell at its end, an empty line is a row too, and the lines can be counted.
+                piece = (piece.removesuffix("\n") + "\n").replace("\n", delimiter + "\n")
+                file.write_bytes(piece.encode())
+                options = {"file": str(file), "delimiter": delimiter, "columns": columns}
+                cells = db.sql(_READ_CSV, params=options | {"strict": False}).to_arrow_table()
+                if len(cells) != piece.count("\n"):
+                    if piece.count('"') % 2:
+                        raise InputError(f"{self.path}: a quotation mark is not closed; close or remove it")
+                    cells = db.sql(_READ_CSV, params=options | {"strict": True}).to_arrow_table()
+                self._check_widths(cells, done)
+                done += len(cells)
+                yield pa.table(cells.select(list(wanted.values())).columns, list(wanted))
 
-        def on_uneven(row: pyarrow.csv.InvalidRow) -> str:
-            if row.text.strip(" \t,;"):
-                uneven.append(row)
-                return "error"
-            blank.append(row.number)
-            return "skip"
-
-        names = [str(index) for index in wanted]
-        read = pyarrow.csv.ReadOptions(
-            use_threads=False,
-            block_size=1 << 22,
-            # The header is left in as the first row, so that there always is one.
-            skip_rows=self._header_line - 1,
-            column_names=[str(index) for index in range(len(self.columns))],
+    def _check_widths(self, cells: pa.Table, done: int) -> None:
+        """A row may end in one more delimiter than the header, or in one fewer if the header ends in one."""
+        width = len(self.columns)
+        short = cells[width - (not self.columns[-1])].is_null()
+        long = pc.not_equal(
+            pc.binary_join_element_wise(*cells.columns[width:], "", null_handling="replace"), ""
         )
-        parse = pyarrow.csv.ParseOptions(
-            delimiter=self._delimiter, ignore_empty_lines=False, invalid_row_handler=on_uneven
-        )
-        convert = pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()), include_columns=names
-        )
-        done = 0
-        try:
-            with open_input(self.path, self._max_bytes) as stream:
-                for batch in pyarrow.csv.open_csv(stream, read, parse, convert):
-                    line = self._header_line + done + np.arange(len(batch))
-                    line += np.searchsorted(np.array(blank) - np.arange(len(blank)), line, side="right")
-                    header_rows = int(done == 0)
-                    done += len(batch)
-                    yield line[header_rows:], batch.slice(header_rows)
-        except pa.ArrowInvalid:
-            if not uneven:
-                raise
+        uneven = np.flatnonzero(pc.or_(short, long))
+        if (bad := Rows("", uneven, cells.take(uneven), None).filled()).line.size:
+            count = sum(cell is not None for cell in cells.slice(bad.line[0], 1).to_pylist()[0].values()) - 1
             raise self.error(
-                uneven[0].number,
-                f"has {uneven[0].actual_columns} cells where the header has {len(self.columns)}; "
-                "mend the line, or export the file again if it was cut off",
-            ) from None
-
-    def _numbers(self, name: str, cells: pa.Array, line: np.ndarray) -> np.ndarray:
-        if not pa.types.is_string(cells.type):
-            if pa.types.is_temporal(cells.type) or pa.types.is_nested(cells.type):
-                raise self.error(line[0], f"{name} has the type {cells.type}; store plain numbers")
-            return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        text = cells if self._delimiter == "," else self._with_decimal_points(name, cells, line)
-        try:
-            return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
-        except pa.ArrowInvalid:
-            row = pc.index(
-                pc.match_substring_regex(text, r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"), False
-            ).as_py()
-            raise self.error(
-                line[row], f"{name} is {cells[row].as_py()[:40]!r}; write a plain number, such as 1234.5"
-            ) from None
-
-    def _with_decimal_points(self, name: str, cells: pa.Array, line: np.ndarray) -> pa.Array:
-        for mark in ",.":
-            if (
-                mark not in self._decimal_marks
-                and (row := pc.index(pc.match_substring(cells, mark), True).as_py()) >= 0
-            ):
-                self._decimal_marks.add(mark)
-                if len(self._decimal_marks) > 1:
-                    raise self.error(
-                        line[row],
-                        f"{name} is {cells[row].as_py()[:40]!r}, and the file's numbers hold both commas and "
-                        "points; use one decimal mark and no thousands separator",
-                    )
-        return pc.replace_substring(cells, ",", ".") if "," in self._decimal_marks else cells
+                done + 1 + bad.line[0],
+                f"has {count if count < width else 'more'} cells "
+                f"where the header has {width}; mend the line, or export the file again if it was cut off",
+            )
 
 
-def _trimmed(cells: pa.Array) -> pa.Array:
-    """Text without the spaces around it, and null where nothing is left."""
-    if pa.types.is_dictionary(cells.type) or pa.types.is_large_string(cells.type):
-        cells = cells.cast(pa.string())
-    if not pa.types.is_string(cells.type):
-        return cells
-    text = pc.utf8_trim_whitespace(cells)
-    return pc.if_else(pc.equal(text, ""), None, text)
+@dataclass(frozen=True)
+class _Line:
+    number: int
+    delimiter: str
+    cells: list[str]
 
-
-def _texts(cells: pa.Array) -> Texts:
-    coded = cells.cast(pa.string()).fill_null("").dictionary_encode()
-    return Texts(
-        [" ".join(value.split()) for value in coded.dictionary.to_pylist()], coded.indices.to_numpy()
-    )
+    @property
+    def names(self) -> list[str]:
+        return [column_name(cell) for cell in self.cells]

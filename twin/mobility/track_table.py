@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from twin.errors import InputError
-from twin.files.tables import Rows, TableFile, Texts
+from twin.files.rows import Rows, Texts
+from twin.files.tables import TableFile
 from twin.mobility.samples import MAX_FILE_BYTES, Samples, is_pedestrian
 
 _NAMES = {
@@ -46,7 +47,7 @@ def read_track_table(path: Path, samples: Samples, prefer_degrees: bool) -> None
     samples.named_degrees = groups[0].axes[0] == "lon"
     numbers = {group.column.get(role) for group in groups for role in ("time", *group.axes, "speed")}
     texts = {group.column.get(role) for group in groups for role in ("id", "type", "lane", "edge")}
-    for rows in table.batches(sorted(filter(None, numbers)), sorted(filter(None, texts))):
+    for rows in table.batches(sorted(filter(None, numbers | texts))):
         for group in groups:
             _add(table, rows, group, samples)
 
@@ -70,14 +71,15 @@ def _groups(names: list[str], prefer_degrees: bool) -> list[_Group]:
 def _add(table: TableFile, rows: Rows, group: _Group, samples: Samples) -> None:
     blank = Texts([""], np.zeros(len(rows.line), int))
     ids, types, lanes, edges = (
-        rows.texts.get(group.column.get(role, ""), blank) for role in ("id", "type", "lane", "edge")
+        rows.texts(group.column[role]) if role in group.column else blank
+        for role in ("id", "type", "lane", "edge")
     )
     named = ids.where(bool)
-    if (nameless := ~named & ~np.isnan(rows.numbers[group.column[group.axes[0]]])).any():
+    if (nameless := ~named & ~np.isnan(rows.numbers(group.column[group.axes[0]]))).any():
         raise table.error(
             rows.line[nameless][0], f"{group.column['id']} is empty; fill it in or drop the row"
         )
-    time_s, x, y = (table.require(rows, group.column[role], named)[named] for role in ("time", *group.axes))
+    time_s, x, y = (rows.only(named).finite(group.column[role]) for role in ("time", *group.axes))
     # SUMO's own CSV has persons in the vehicles' columns, on an edge where vehicles are on a lane.
     on_foot = edges.where(bool) & ~lanes.where(bool) & any(lanes.values)
     person = types.where(is_pedestrian) | on_foot | group.persons
@@ -86,5 +88,5 @@ def _add(table: TableFile, rows: Rows, group: _Group, samples: Samples) -> None:
         samples.mover(ids.values[ids.index[row]], bool(person[row]), types.values[types.index[row]])
         for row in np.flatnonzero(named)[first]
     ]
-    speed_mps = rows.numbers[group.column["speed"]][named] if "speed" in group.column else np.nan
+    speed_mps = rows.numbers(group.column["speed"])[named] if "speed" in group.column else np.nan
     samples.add(time_s, np.column_stack([x, y]), speed_mps, np.array(numbers, int)[inverse])

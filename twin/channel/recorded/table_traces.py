@@ -9,7 +9,8 @@ from twin.channel.recorded import checks
 from twin.channel.recorded.arrays import MAX_TRACE_BYTES
 from twin.channel.recorded.trace import Trace
 from twin.errors import InputError
-from twin.files.tables import Rows, TableFile
+from twin.files.rows import Rows
+from twin.files.tables import TableFile
 
 _BEAM = re.compile(r"beam_?(\d+)")
 _CLOCKS = ("slot", "time_s", "time")
@@ -70,19 +71,18 @@ def _read_columns(table: TableFile) -> tuple[list[str], dict[str, np.ndarray]]:
     optional = [name for name in (*_CLOCKS, "speed_mps", "slot_s") if name in table.columns]
     index: dict[str, int] = {}
     parts = []
-    for rows in table.batches([*beams, *optional], ["track", "los"] if "los" in table.columns else ["track"]):
-        tracks = rows.texts["track"]
-        if (nameless := ~tracks.where(bool)).any():
-            raise table.error(rows.line[nameless][0], "track is empty; fill it in or drop the row")
+    for rows in table.batches([*beams, *optional, "track", *({"los"} & set(table.columns))]):
+        tracks = rows.texts("track")
+        rows.refuse(~tracks.where(bool), "track", "fill it in or drop the row")
         parts.append(
             {
                 "line": rows.line,
                 "track": np.array([index.setdefault(name, len(index)) for name in tracks.values])[
                     tracks.index
                 ],
-                "power": np.column_stack([table.require(rows, name) for name in beams]),
-                **{name: table.require(rows, name) for name in optional},
-                **({"los": _los(table, rows)} if "los" in rows.texts else {}),
+                "power": np.column_stack([rows.finite(name) for name in beams]),
+                **{name: rows.finite(name) for name in optional},
+                **({"los": _los(rows)} if "los" in rows else {}),
             }
         )
     if not parts:
@@ -90,12 +90,10 @@ def _read_columns(table: TableFile) -> tuple[list[str], dict[str, np.ndarray]]:
     return list(index), {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def _los(table: TableFile, rows: Rows) -> np.ndarray:
-    words = rows.texts["los"]
+def _los(rows: Rows) -> np.ndarray:
+    words = rows.texts("los")
     los = np.array([_LOS.get(word.lower().replace(",", "."), -1) for word in words.values])[words.index]
-    if los.min() < 0:
-        row = los.argmin()
-        raise table.error(rows.line[row], f"los is {words.values[words.index[row]][:40]!r}; write 1 or 0")
+    rows.refuse(los < 0, "los", "write 1 or 0")
     return los
 
 

@@ -1,0 +1,123 @@
+"""Rows of a table, whose cells are read as numbers or as text."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from twin.errors import InputError
+
+_NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)$"
+_NO_VALUE = r"(?i)^(-+|#?n/?a|null|none)$"
+
+
+@dataclass(frozen=True)
+class Texts:
+    """A column of text as indices into its values, in which all kinds of space are one plain space."""
+
+    values: list[str]
+    index: np.ndarray
+
+    def where(self, test: Callable[[str], object]) -> np.ndarray:
+        """[row] whether the text passes `test`."""
+        return np.array([bool(test(value)) for value in self.values], bool)[self.index]
+
+    def tolist(self) -> list[str]:
+        return [self.values[index] for index in self.index]
+
+
+@dataclass(frozen=True)
+class Rows:
+    where: str
+    """How a message begins, up to the line's number."""
+    line: np.ndarray
+    """[row] the line of a CSV file, or the row of a Parquet file, counted from one."""
+    cells: pa.Table
+    decimal_marks: set[str] | None
+    """Those met so far in the file's numbers, or None where only a point can be one."""
+
+    @staticmethod
+    def joined(parts: Sequence["Rows"]) -> "Rows":
+        line = np.concatenate([part.line for part in parts])
+        return replace(parts[0], line=line, cells=pa.concat_tables(part.cells for part in parts))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.cells.column_names
+
+    def only(self, keep: np.ndarray) -> "Rows":
+        return self if keep.all() else replace(self, line=self.line[keep], cells=self.cells.filter(keep))
+
+    def filled(self) -> "Rows":
+        """Without the spaces around text, with empty cells as nulls, and without the empty rows."""
+        cells = pa.table([_trimmed(column) for column in self.cells.columns], self.cells.column_names)
+        used = np.logical_or.reduce([np.asarray(column.is_valid()) for column in cells.columns])
+        return replace(self, cells=cells).only(used)
+
+    def refuse(self, bad: np.ndarray, name: str, mend: str) -> None:
+        """Stops at the first row that is `bad`, and shows its cell."""
+        if bad.any():
+            row = int(bad.argmax())
+            text = self.cells[name].slice(row, 1).cast(pa.string())[0].as_py()
+            shown = "empty" if text is None else repr(text[:40])
+            raise InputError(f"{self.where} {self.line[row]}: {name} is {shown}; {mend}")
+
+    def numbers(self, name: str) -> np.ndarray:
+        """[row] NaN where the cell is empty, or says so as `-` and `n/a` do."""
+        cells = self.cells[name]
+        if pa.types.is_temporal(cells.type) or pa.types.is_nested(cells.type):
+            raise InputError(f"{self.where} {self.line[0]}: {name} has the type {cells.type}; store numbers")
+        if pa.types.is_string(cells.type):
+            cells = self._with_decimal_points(name)
+        try:
+            return np.asarray(cells.cast(pa.float64(), safe=False))
+        except pa.ArrowInvalid:
+            number = _matches(cells, _NUMBER)
+            bad = ~number & ~_matches(cells, _NO_VALUE) & np.asarray(cells.is_valid())
+            self.refuse(bad, name, "write a plain number, such as 1234.5")
+            return np.asarray(pc.if_else(number, cells, None).cast(pa.float64()))
+
+    def finite(self, name: str) -> np.ndarray:
+        """[row] numbers, of which none may be missing."""
+        numbers = self.numbers(name)
+        if (bad := ~np.isfinite(numbers)).any():
+            raise InputError(
+                f"{self.where} {self.line[bad][0]}: {name} is empty, NaN or infinite; "
+                "fill it in or drop the row"
+            )
+        return numbers
+
+    def texts(self, name: str) -> Texts:
+        """An empty cell is an empty text."""
+        coded = self.cells[name].cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
+        texts = Texts(
+            [" ".join(value.split()) for value in coded.dictionary.to_pylist()], coded.indices.to_numpy()
+        )
+        self.refuse(texts.where(lambda text: "\ufffd" in text), name, "save as UTF-8 CSV")
+        return texts
+
+    def _with_decimal_points(self, name: str) -> pa.ChunkedArray:
+        cells, marks = self.cells[name], self.decimal_marks
+        if marks is None:
+            return cells
+        for mark in sorted({",", "."} - marks):
+            if (found := np.asarray(pc.match_substring(cells, mark).fill_null(False))).any():
+                if marks:
+                    mend = "use one decimal mark and no thousands separator"
+                    self.refuse(found, name, f"the file's numbers hold both commas and points, so {mend}")
+                marks.add(mark)
+        return pc.replace_substring(cells, ",", ".") if "," in marks else cells
+
+
+def _matches(cells: pa.ChunkedArray, pattern: str) -> np.ndarray:
+    return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))
+
+
+def _trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_dictionary(cells.type) or pa.types.is_large_string(cells.type):
+        cells = cells.cast(pa.string())
+    if not pa.types.is_string(cells.type):
+        return cells
+    text = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.equal(text, ""), None, text)

@@ -1,0 +1,215 @@
+"""A table's time column: its names, its unit, and dates and clock times."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from dateutil import parser  # type: ignore[import-untyped]
+
+from twin.errors import InputError
+from twin.files.rows import Rows
+from twin.files.tables import TableFile
+
+DAY_S = 86_400
+SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0, "day": float(DAY_S)}
+DateOrder = Literal["day-first", "month-first"]
+
+_NAMES = (
+    "time|t|timestamp|timesteptime",
+    "datetime|(utc|gps|unix|epoch|global|local|fix|location|sim|simulation)(date)?time(stamp)?|utc|epoch",
+    "(elapsed|relative)time|timeelapsed|elapsed|ts",
+    "date",
+)
+"""Without underscores, the likeliest first."""
+_SUFFIXES = {
+    **{unit: unit for unit in SECONDS},
+    **dict.fromkeys(("sec", "secs", "second", "seconds"), "s"),
+    **dict.fromkeys(("msec", "millis", "milliseconds"), "ms"),
+    **dict.fromkeys(("µs", "μs", "usec", "micros", "microseconds"), "us"),
+    **dict.fromkeys(("nanos", "nanoseconds"), "ns"),
+    **{"minutes": "min", "hours": "h", "days": "day"},
+    **dict.fromkeys(("utc", "gmt", "local", "iso", "iso8601", "unix", "epoch", "hhmmss", ""), ""),
+}
+_UNIX_S = (3e8, 4e9)
+"""1979 to 2096."""
+_NO_NUMBER = re.compile(r"\d:\d|\d[-./]\d+[-./]\d|^(19|20)\d{6}[T_ ]?\d{6}\b")
+_REWRITES = (
+    (r"^((?:19|20)\d\d)(\d\d)(\d\d)[T_ ]?(\d\d)(\d\d)(\d\d)", r"\1-\2-\3 \4:\5:\6"),
+    (r"(^|[T_ ])(\d\d?)[.-](\d\d)[.-](\d\d)([.,]\d+)?$", r"\1\2:\3:\4\5"),
+    (r"(\d:\d\d:\d\d)(?:,(\d+)|:(\d\d\d))", r"\1.\2\3"),
+    (r"^(\d\d?:\d\d)[.,](\d+)$", r"0:\1.\2"),
+)
+"""To the usual form, from 20240301100000, 10.00.00, 10:00:00,5, 10:00:00:500 and a spreadsheet's 00:00.5."""
+_MOMENT = (
+    r"^(?:(?P<date>.*?)[T_ ,]+)?(?:(?P<days>\d+):)??(?P<hours>\d+):(?P<minutes>[0-5]\d)"
+    r"(?::(?P<seconds>[0-6]\d(?:\.\d+)?))?"
+    r"\pZ*(?P<half>(?i:[ap]m))? ?(?P<zone>[A-Z]{0,5} ?(?:[-+][\d:]{1,5})?)$"
+)
+"""With --human-readable-time, SUMO writes days:hours:minutes:seconds."""
+
+
+def time_names(columns: list[str]) -> list[str]:
+    """The columns with the best claim to be the time: none, one, or rivals."""
+    for names in _NAMES:
+        if found := [column for column in columns if _suffix(column, names) is not None]:
+            bare = [column for column in found if _suffix(column, names) in ("", "s")] or found
+            return [column for column in bare if _suffix(column, names)] or bare
+    return []
+
+
+def _suffix(column: str, names: str) -> str | None:
+    """The unit after one of `names`: empty if there is none, and None for another name."""
+    words = column.split("_")
+    for cut in range(len(words), 0, -1):
+        if re.fullmatch(names, "".join(words[:cut])) and "".join(words[cut:]) in _SUFFIXES:
+            return _SUFFIXES["".join(words[cut:])]
+    joined = re.fullmatch(rf"(?:{names})(?P<unit>ms|millis|nanos|sec|seconds|utc)", column)
+    return _SUFFIXES[joined["unit"]] if joined else None
+
+
+class TimeColumn:
+    """Gives seconds, for dates since 1970. Pass `columns` to the table, and the rows to `seconds`.
+
+    `name` and `unit_s` overrule the header. `mends` ends the messages about rival
+    `columns` and ambiguous `dates`, for a caller that has settings for them.
+    """
+
+    def __init__(
+        self,
+        table: TableFile,
+        name: str | None = None,
+        unit_s: float | None = None,
+        date_order: DateOrder | None = None,
+        mends: Mapping[str, str] | None = None,
+    ) -> None:
+        self._path = table.path
+        self._mends = {
+            "columns": "remove or rename one",
+            "dates": "write them as 2024-03-01",
+            **(mends or {}),
+        }
+        self.name, *rivals = [name] if name else time_names(table.columns)
+        if rivals and rivals[0] != self.name:
+            raise InputError(
+                f"{table.path}: both {self.name} and {rivals[0]} could be the time; {self._mends['columns']}"
+            )
+        self.columns = [self.name]
+        named = _SUFFIXES.get(self.name.split("_")[-1]) or _suffix(self.name, "|".join(_NAMES))
+        self.unit_s = unit_s or SECONDS.get(named or "")
+        """None if nothing says what the numbers count. They are then given as they are."""
+        self._midnights_s: dict[str, float] | None = None
+        self._day_starts_s = 0.0
+        if (rows := next(table.batches(self.columns), None)) is None:
+            return
+        cells = rows.cells[self.name]
+        if pa.types.is_temporal(cells.type) or _NO_NUMBER.search(str(cells[0])):
+            self.unit_s = 1.0
+            self._survey(table, date_order)
+        elif not self.unit_s:
+            size = np.nanmax(np.abs(rows.numbers(self.name)), initial=0)
+            self.unit_s = next(
+                (unit for unit in (1.0, 1e-3, 1e-6, 1e-9) if _UNIX_S[0] < size * unit < _UNIX_S[1]), None
+            )
+
+    def seconds(self, rows: Rows) -> np.ndarray:
+        """[row] NaN where the cell is empty."""
+        if self._midnights_s is None:
+            # Dividing gives the float nearest to 0.3 s for 300 ms, and multiplying does not.
+            return rows.numbers(self.name) / (1 / (self.unit_s or 1.0))
+        days, clock_s = self._parts(rows)
+        midnight_s = np.array([self._midnights_s.get(day, np.nan) for day in days.dictionary.to_pylist()])
+        return np.asarray(midnight_s[days.indices] + clock_s + DAY_S * (clock_s < self._day_starts_s))
+
+    def _parts(self, rows: Rows) -> tuple[pa.DictionaryArray, np.ndarray]:
+        """Each row's date and time zone as `date|zone`, and its seconds since midnight."""
+        cells = rows.cells[self.name].combine_chunks()
+        if pa.types.is_duration(cells.type):
+            clock_s = np.asarray(cells.cast(pa.duration("ns"))) / np.timedelta64(1, "s")
+            return pa.array(["|"] * len(cells)).dictionary_encode(), clock_s
+        if pa.types.is_timestamp(cells.type):
+            cells = cells.cast(pa.timestamp(cells.type.unit))
+        coded = cells.cast(pa.string()).dictionary_encode()
+        text = coded.dictionary
+        for pattern, replacement in _REWRITES:
+            text = pc.replace_substring_regex(text, pattern, replacement)
+        parts = pc.extract_regex(text, _MOMENT)
+        field = {name: pc.struct_field(parts, name).take(coded.indices) for name in parts.type.names}
+        given = np.asarray(cells.is_valid())
+        days, hours, minutes, seconds = (
+            np.asarray(pc.if_else(pc.equal(field[name], ""), "0", field[name]).cast(pa.float64()))
+            for name in ("days", "hours", "minutes", "seconds")
+        )
+        date = field["date"].fill_null("")
+        # Without a date, 10:30 may be hours and minutes, or minutes and seconds.
+        unclear = np.isnan(hours) | np.asarray(
+            pc.equal(pc.binary_join_element_wise(date, field["seconds"], ""), "").fill_null(True)
+        )
+        rows.refuse(given & unclear, self.name, "write seconds, 10:00:05 or 2024-03-01 10:00:05")
+        if "date" in self.columns[1:]:
+            date = rows.cells["date"].combine_chunks().cast(pa.string()).fill_null("")
+        half = np.asarray(pc.utf8_lower(field["half"]).fill_null(""))
+        hours = np.where(half == "", hours, hours % 12 + 12 * (half == "pm"))
+        day = pc.binary_join_element_wise(date, field["zone"].fill_null(""), "|")
+        return day.dictionary_encode(), days * DAY_S + hours * 3600 + minutes * 60 + seconds
+
+    def _survey(self, table: TableFile, order: DateOrder | None) -> None:
+        """Only the whole column shows the order of day and month, and whether the clock passes midnight."""
+        if "date" in table.columns and self.name != "date":
+            self.columns.append("date")
+        days: set[str] = set()
+        minutes: set[float] = set()
+        for rows in table.batches(self.columns):
+            day, clock_s = self._parts(rows.only(np.asarray(rows.cells[self.name].is_valid())))
+            days.update(day.dictionary.to_pylist())
+            minutes.update(np.unique(clock_s // 60).tolist())
+        self._midnights_s = self._read_days(sorted(days), order)
+        if all(day.startswith("|") for day in days) and len(minutes) > 1:
+            minute = np.array(sorted(minutes))
+            pause = np.diff(minute)
+            if 0 < minute[0] + 1440 - minute[-1] < min(60, pause.max()):
+                self._day_starts_s = 60 * minute[pause.argmax() + 1]
+
+    def _read_days(self, days: list[str], order: DateOrder | None) -> dict[str, float]:
+        zones = {re.sub(r"^(Z|UTC|GMT)$|.*[-+].*", "", day.rpartition("|")[2].strip()) for day in days}
+        if len(zones) > 1 or len({day.startswith("|") for day in days}) > 1:
+            raise InputError(
+                f"{self._path}: {self.name} mixes named time zones, or times with and without a date; "
+                "write all as 2024-03-01T10:00:00+01:00"
+            )
+        orders = [order] if order else ["day-first", "month-first"]
+        both = [[_midnight_s(day, first == "day-first") for day in days] for first in orders]
+        readings = sorted((np.array(reading) for reading in both if not np.isnan(reading).any()), key=np.ptp)
+        if not readings:
+            bad = days[int(np.isnan(both[0]).argmax())].rpartition("|")[0]
+            raise InputError(
+                f"{self._path}: {bad[:40]!r} is no date, or not in the others' order; {self._mends['dates']}"
+            )
+        # One day can be read either way with no harm, and days that follow each other show the order.
+        apart = np.diff(np.sort(readings[0])).max(initial=0) > 1.5 * DAY_S
+        if apart and (readings[0] != readings[-1]).any():
+            raise InputError(
+                f"{self._path}: dates such as {days[0].rpartition('|')[0]!r} may have the day or the month "
+                f"first; {self._mends['dates']}"
+            )
+        return dict(zip(days, readings[0].tolist(), strict=True))
+
+
+def _midnight_s(day: str, day_first: bool) -> float:
+    """Of `date|zone`, or NaN if it is no date in that order. A zone without an offset counts as UTC."""
+    date, _, zone = day.rpartition("|")
+    date = re.sub(r"[T ]\d+:\d\d.*", "", date)
+    numbers = re.match(r"(\d\d?)\W(\d\d?)\W\d", date)
+    day_first = day_first or bool(numbers and "." in numbers[0])
+    if numbers and int(numbers[2 if day_first else 1]) > 12:
+        return np.nan
+    try:
+        text = f"{date or '1970-01-01'} 00:00 {re.sub('^[A-Z ]*', '', zone) or 'Z'}"
+        return parser.parse(
+            text, default=datetime(1970, 1, 1, tzinfo=UTC), dayfirst=day_first and bool(numbers)
+        ).timestamp()
+    except (ValueError, OverflowError):
+        return np.nan
