@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from twin.scenario.base import Settings
+from twin.scenario.track_file import TrackColumns, TrackUnits
 
 MAX_UES = 2000
 """Most UEs present at a time."""
@@ -110,7 +111,9 @@ class TrafficSettings(Settings):
     scatter: ScatterSettings = ScatterSettings()
     streets: StreetSettings = StreetSettings()
     file: Path | None = None
-    """Recorded tracks: SUMO floating-car data, or a table with time, id, x and y."""
+    """Recorded tracks: SUMO floating-car data, GPX, or a table of times and positions."""
+    columns: TrackColumns = TrackColumns()
+    units: TrackUnits = TrackUnits()
     start_s: float | None = Field(None, ge=-1e12, le=1e12)
     """The file's time at which each drop starts; by default its first, or later if no UE is near a site."""
     ue_share: float = Field(1.0, gt=0, le=1)
@@ -129,7 +132,7 @@ class TrafficSettings(Settings):
         if self.file is not None:
             generated = key in ("kind", "ues", "speed_kmh", "blockers", *_KINDS)
             return "traffic.file brings its own movers, which ue_share thins out" if generated else None
-        if key in ("start_s", "ue_share", "radius_m", "max_gap_s"):
+        if key in ("columns", "units", "start_s", "ue_share", "radius_m", "max_gap_s"):
             return "it applies only to a traffic.file"
         return f"traffic.kind is {self.kind}" if key in _KINDS and key != self.kind else None
 
