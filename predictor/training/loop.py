@@ -35,11 +35,10 @@ class Trainer:
         model: CatMoeformer,
         recipe: Recipe,
         file: Path,
-        job: str,
         write: Callable[[Path, bytes], object],
     ) -> None:
         """`write` must replace the progress file whole, since a run may be killed at any time."""
-        self.progress, self._saved = load_progress(file, job)
+        self.progress, self._saved = load_progress(file)
         self._device, self._recipe, self._file, self._write = best_device(), recipe, file, write
         self._model = model.to(self._device)
         if self._saved["model"]:

@@ -20,8 +20,6 @@ class Epoch(BaseModel):
 
 
 class Progress(BaseModel):
-    job: str
-    """Names the model, recipe and data, so that another run is never continued."""
     stage: int = 0
     step: int = 0
     """Within the stage."""
@@ -38,10 +36,10 @@ def progress_file(progress: Progress, groups: dict[str, Tensors]) -> bytes:
     return save(tensors, {"progress": progress.model_dump_json()})
 
 
-def load_progress(path: Path, job: str) -> tuple[Progress, dict[str, Tensors]]:
+def load_progress(path: Path) -> tuple[Progress, dict[str, Tensors]]:
     groups: dict[str, Tensors] = {"model": {}, "best": {}, "optimiser": {}}
     if not path.exists():
-        return Progress(job=job), groups
+        return Progress(), groups
     try:
         with safe_open(path, "pt") as file:
             progress = Progress.model_validate_json(file.metadata()["progress"])
@@ -50,10 +48,6 @@ def load_progress(path: Path, job: str) -> tuple[Progress, dict[str, Tensors]]:
                 groups[group][name] = file.get_tensor(key).clone()
     except (SafetensorError, ValueError, KeyError, TypeError) as error:
         raise ModelError(f"{path}: is damaged; delete it to train from the start") from error
-    if progress.job != job:
-        raise ModelError(
-            f"{path.parent}: holds a run with other settings or data; repeat those, or choose a new --out"
-        )
     return progress, groups
 
 

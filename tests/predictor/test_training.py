@@ -4,7 +4,6 @@ import pytest
 import torch
 
 from predictor import devices
-from predictor.errors import ModelError
 from predictor.training import loop
 from predictor.training.loop import Trainer
 from predictor.training.muon import _orthogonalised
@@ -13,8 +12,8 @@ from predictor.training.stages import prepare, rate_factor, stages
 from tests.predictor.models import SCENES, examples, recipe, small
 
 
-def fit(model, plan, path, report=lambda stage, progress: None, job="job"):
-    trainer = Trainer(model, plan, path, job, type(path).write_bytes)
+def fit(model, plan, path, report=lambda stage, progress: None):
+    trainer = Trainer(model, plan, path, type(path).write_bytes)
     trainer.fit(lambda step: examples(model, seed=step), [examples(model, seed=99)], report)
     return trainer.progress
 
@@ -112,8 +111,6 @@ def test_a_killed_run_ends_as_an_unbroken_one(killed_at, tmp_path):
     history = fit(whole, plan, tmp_path / "whole").history
     with pytest.raises(KeyboardInterrupt):
         fit(small(dropout=0.1), plan, tmp_path / "broken", kill)
-    with pytest.raises(ModelError, match="other settings"):
-        fit(small(), plan, tmp_path / "broken", job="another")
     steps = []
     assert (
         fit(resumed, plan, tmp_path / "broken", lambda _, now: steps.append(now.total_steps)).history

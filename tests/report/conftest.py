@@ -43,7 +43,7 @@ def run(tmp_path_factory, names):
     policies = ["oracle", "persistence", f"{PLUG_INS}:Routed", f"{PLUG_INS}:Stuck"]
     out = folder / "out"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("twin.report.build.build_report", lambda folder: None)
+        patch.setattr("twin.report.build.report_files", lambda results: {})
         twin.run("highway", policies=policies, overrides=overrides, out=out, per_slot=True, workers=1)
     tracks.unlink()
     # A checkpoint's label comes from its folder's name, so it can be anything.

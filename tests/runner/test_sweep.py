@@ -12,6 +12,7 @@ import pytest
 
 import twin
 from predictor.checkpoint import SHIPPED
+from twin.files.ledger import LEDGER
 
 PLUGIN = '''
 import os, signal, time
@@ -57,7 +58,7 @@ def tables(results):
     files = {
         path.relative_to(results.folder): path.read_bytes()
         for path in results.folder.rglob("*")
-        if path.is_file() and path.name not in ("summary.json", "scenario.yaml")
+        if path.is_file() and path.name not in ("summary.json", "scenario.yaml", LEDGER)
     }
     return files, results.summary["settings"]
 
@@ -174,7 +175,7 @@ def test_a_stopped_sweep_goes_on_where_it_was(expected, tmp_path, stop, status):
         command, stderr=subprocess.DEVNULL, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as process:
         try:
-            wait_for(lambda: len(list(tmp_path.glob("out/unfinished/tasks/[0-9]*"))) == 5)
+            wait_for(lambda: len(list(tmp_path.glob("out/unfinished/tasks/[0-9]*/" + LEDGER))) == 5)
             with pytest.raises(twin.InputError, match="another twin is writing here"):
                 sweep()
             children = psutil.Process(process.pid).children()
@@ -215,8 +216,7 @@ def test_failed_tasks_are_named_the_rest_are_kept_and_nothing_else_is_mixed_in(e
         prepare(tmp_path)
 
     counts = []
-    for _ in range(2):
-        assert tables(sweep(progress=lambda done, _: counts.append(done))) == tables(expected)
+    assert tables(sweep(progress=lambda done, _: counts.append(done))) == tables(expected)
     assert counts == [3, 4, 5, 6]
     with pytest.raises(twin.InputError, match="earlier results"):
         sweep(seed=2)

@@ -1,10 +1,25 @@
 """Files and folders that appear whole or not at all."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from twin.errors import InputError
+
+
+def real_path(path: Path) -> Path:
+    """Where writing to `path` leads. Refuses a loop of links, and any other path that can lead nowhere."""
+    real = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (Path's raises for ~nobody)
+    try:
+        real.stat()
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; check the path, or give another --out") from None
+    return real
 
 
 @contextmanager
@@ -13,7 +28,7 @@ def staged(target: Path) -> Iterator[Path]:
 
     A file replaces an earlier file. A folder replaces only an empty folder.
     """
-    target = target.resolve()
+    target = real_path(target)
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(prefix=f".{target.name}.", suffix=".partial", dir=target.parent))
     try:

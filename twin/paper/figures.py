@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 
 from predictor.config import EXPERTS, FULL_SPEED_MPS
 from predictor.weights import load_model
-from twin.files.atomic import staged
 from twin.paper.experiments import DEPTHS, FULL, MOE_LAYERS, Run
 from twin.paper.tables import Figures
 from twin.policies.checkpoints import describe
@@ -18,11 +17,13 @@ from twin.report.style import BUILT_IN_STYLES, COLUMN_IN, PAGE_IN, paper_style
 _SCENES = ("LOS slow", "LOS fast", "NLOS slow", "NLOS fast")
 
 
-def draw_figures(out: Path, parts: Mapping[str, list[Run]], scores: Mapping[Run, Figures]) -> None:
+def draw_figures(
+    out: Path, models: Path, parts: Mapping[str, list[Run]], scores: Mapping[Run, Figures]
+) -> None:
     with paper_style():
         figures = {}
         if "tables" in parts:
-            folders = {run.variant: out / "models" / run.name for run in parts["tables"] if run.seed == 0}
+            folders = {run.variant: models / run.name for run in parts["tables"] if run.seed == 0}
             figures["gates"] = _gates({"End to end": folders["end-to-end"], "Three stages": folders[FULL]})
         for part, counts, label in (
             ("depth", DEPTHS, "GPT-2 blocks"),
@@ -32,8 +33,8 @@ def draw_figures(out: Path, parts: Mapping[str, list[Run]], scores: Mapping[Run,
                 figures[part] = _study(list(counts), [scores[run] for run in parts[part]], label)
         for name, figure in figures.items():
             for suffix in ("pdf", "png"):
-                with staged(out / "figures" / f"{name}.{suffix}") as scratch:
-                    figure.savefig(scratch, dpi=150)
+                (out / "figures").mkdir(exist_ok=True)
+                figure.savefig(out / "figures" / f"{name}.{suffix}", dpi=150)
 
 
 def gate_weights(folder: Path) -> np.ndarray:

@@ -8,11 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from predictor.checkpoint import CONFIG, describe
+from predictor.checkpoint import CONFIG
 from twin.api import evaluate
 from twin.errors import InputError, StudyError
-from twin.files.atomic import write_whole
+from twin.files.atomic import real_path, write_whole
+from twin.files.ledger import Files
+from twin.files.output import FolderKind, amend_output
 from twin.paper.experiments import FULL, Run, runs_by_part
+from twin.policies.checkpoints import describe
 from twin.runner.workers import Failure, check_workers, map_tasks
 from twin.scenario.load import load_scenario
 from twin.training.settings import TrainingSettings, training_settings
@@ -26,6 +29,20 @@ _SLOW_PASSES = 100
 """In place of the paper's 1,000, for a model too slow to score on the whole test split."""
 
 
+def _unlisted_files(out: Path) -> Files:
+    """Before the first ledger is written, and in a folder from twin 0.1.0."""
+    names = ["reproduction.json"] * (out / "reproduction.json").is_file()
+    if (out / "tables.md").is_file():
+        names += ["tables.md", "tables.csv"]
+        names += [
+            f"figures/{name}.{kind}" for name in ("gates", "depth", "layers") for kind in ("pdf", "png")
+        ]
+    return dict.fromkeys(names)
+
+
+REPRODUCTION = FolderKind("a reproduction", "reproduction.json", _unlisted_files)
+
+
 class Reproduction:
     def __init__(
         self,
@@ -36,7 +53,7 @@ class Reproduction:
         workers: int | None,
     ) -> None:
         check_workers(workers, None)
-        self._out, self._parts = out, runs_by_part(scale, parts)
+        self._out, self._parts = real_path(out), runs_by_part(scale, parts)
         self._runs = list(dict.fromkeys(run for runs in self._parts.values() for run in runs))
         data_overrides = training_settings(None, None, None, overrides).data_overrides
         self._overrides = {key: value for key, value in overrides.items() if key not in data_overrides}
@@ -46,13 +63,15 @@ class Reproduction:
         self._identity = json.dumps(
             {"format": FORMAT, "scale": scale, "set": dict(overrides)}, sort_keys=True
         )
-        marker = out / "reproduction.json"
-        if marker.is_file() and marker.read_text("utf-8") != self._identity:
+        self._check_folder()
+
+    def _check_folder(self) -> None:
+        marker = self._out / REPRODUCTION.marker
+        REPRODUCTION.check_free(self._out, overwrite=True)
+        if marker.exists() and marker.read_bytes() != self._identity.encode():
             raise InputError(
-                f"{out}: was begun with other settings (see {marker.name}); repeat them, or change --out"
+                f"{self._out}: has other settings (see {marker.name}); repeat them, or change --out"
             )
-        if not marker.is_file() and out.exists() and (out.is_file() or any(out.glob("[!.]*"))):
-            raise InputError(f"{out}: holds other files; choose an empty or new --out")
 
     def estimate(self) -> str:
         """From one timed training step of each preset that has runs left."""
@@ -78,10 +97,25 @@ class Reproduction:
         from twin.paper.figures import draw_figures
         from twin.paper.tables import write_tables
 
+        with amend_output(self._out, REPRODUCTION) as built:
+            self._check_folder()
+            write_whole(self._out / REPRODUCTION.marker, self._identity)
+            self._write_data()
+            scores, references = self._score_all(progress)
+            draw_figures(built, self._out / "models", self._parts, scores)
+            return write_tables(built, self._parts, scores, references)
+
+    def _score_all(self, progress: Callable[[int, int], None]) -> tuple[dict[Run, Any], dict[str, Any]]:
+        """The figures of the runs, and of the policies that they are compared with."""
         out = self._out
-        write_whole(out / "reproduction.json", self._identity)
-        self._write_data()
-        waiting = [run for run in self._runs if not (out / "scores" / f"{run.name}.json").exists()]
+        waiting = [
+            run
+            for run in self._runs
+            if not (
+                (out / "scores" / f"{run.name}.json").exists()
+                and (out / "models" / run.name / CONFIG).exists()
+            )
+        ]
         # The long runs go first, so that the workers finish together.
         waiting.sort(key=lambda run: run.preset == "compact")
         failures = []
@@ -102,8 +136,7 @@ class Reproduction:
         for run in self._runs:
             if run.seed == 0:
                 scores[run] |= _kept(out / "latency" / f"{run.name}.json", partial(_latency, out, run))
-        draw_figures(out, self._parts, scores)
-        return write_tables(out, self._parts, scores, references)
+        return scores, references
 
     def _write_data(self) -> None:
         from twin.channel.recorded.dataset import is_dataset
@@ -150,6 +183,8 @@ def _kept(path: Path, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
 def _train_and_score(out: Path, overrides: Mapping[str, object], run: Run) -> None:
     folder = out / "models" / run.name
     if not (folder / CONFIG).exists():
+        # Figures of earlier weights must not pass for those of the new ones.
+        (out / "scores" / f"{run.name}.json").unlink(missing_ok=True)
         train(
             folder, run.preset, out / "data", variant=_variant(run), overrides=run.overrides | dict(overrides)
         )

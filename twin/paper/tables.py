@@ -6,7 +6,6 @@ from pathlib import Path
 from statistics import mean, stdev
 from typing import Any
 
-from twin.files.atomic import staged, write_whole
 from twin.paper.experiments import ABLATIONS, BASELINES, DEPTHS, MOE_LAYERS, Run
 
 Figures = dict[str, Any]
@@ -58,8 +57,8 @@ def write_tables(
         tables["GPT-2 at full width"] = {_described(run): [scores[run]] for run in large} | classical
 
     text = "\n".join(_markdown(title, table) for title, table in tables.items())
-    write_whole(out / "tables.md", text)
-    with staged(out / "tables.csv") as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+    (out / "tables.md").write_text(text, "utf-8")
+    with (out / "tables.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(
             [["table", "model", "seed", *_COLUMNS]]
             + [

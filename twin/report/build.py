@@ -9,7 +9,8 @@ from typing import Any
 import jinja2
 
 from twin.errors import InputError
-from twin.files.atomic import staged
+from twin.files.atomic import real_path, write_whole
+from twin.files.output import amend_output
 from twin.report import breakdowns, compared, curves
 from twin.report.chart import Chart
 from twin.report.collect import MAX_UES_AT_ONCE
@@ -22,9 +23,7 @@ from twin.report.timeline import timeline
 from twin.report.verdict import judge, judge_sweep, number
 from twin.results import layout
 from twin.results.read import Results, open_results
-
-REPORT = "report.html"
-FIGURES = "figures"
+from twin.results.workspace import RESULTS
 
 _COLUMNS = (
     *(compared.CONTINUITY, compared.LOSS, compared.TOP1, compared.OVERHEAD, compared.THROUGHPUT),
@@ -35,8 +34,16 @@ _PAIRED_COLUMNS = (compared.CONTINUITY, compared.LOSS, compared.TOP1, compared.O
 
 def build_report(folder: str | Path) -> Path:
     """Returns the report's path. Given `settings/N` of a sweep, it reports on that one setting, there."""
-    folder = Path(folder).expanduser()
-    results, only = _open(folder)
+    results, only = _open(Path(folder))
+    own = results.folder if only is None else results.settings[only].folder
+    with amend_output(results.folder, RESULTS) as built:
+        for name, content in report_files(open_results(results.folder), only).items():
+            write_whole(built / own.relative_to(results.folder) / name, content)
+    return Path(folder).expanduser() / layout.REPORT
+
+
+def report_files(results: Results, only: int | None = None) -> dict[str, bytes]:
+    """The page and its figures, by relative path."""
     try:
         with paper_style():
             page, charts = _contents(results, only)
@@ -45,19 +52,16 @@ def build_report(folder: str | Path) -> Path:
         raise
     except (OSError, LookupError, TypeError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
-            f"{folder}: no report could be made of these results ({error!r:.200}); "
+            f"{results.folder}: no report could be made of these results ({error!r:.200}); "
             "if a file is missing or damaged, restore it or run the study again"
         ) from error
-    files = {folder / FIGURES / f"{chart.name}.pdf": chart.pdf for chart in charts}
-    for path, content in (files | {folder / REPORT: html.encode(errors="replace")}).items():
-        with staged(path) as draft:
-            draft.write_bytes(content)
-    return folder / REPORT
+    figures = {f"figures/{chart.name}.pdf": chart.pdf for chart in charts}
+    return figures | {layout.REPORT: html.encode(errors="replace")}
 
 
 def _open(folder: Path) -> tuple[Results, int | None]:
     """The results, and the one setting of them that is meant, if any."""
-    own = folder.resolve()
+    own = real_path(folder)
     whole = own.parent.parent
     inside = own.parent == layout.setting_folder(whole, "sweep", 0).parent
     if inside and (whole / layout.SUMMARY).is_file() and not (own / layout.SUMMARY).exists():

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from twin.errors import InputError
+from twin.files.output import UNFINISHED
 from twin.results import layout, tidy
 from twin.scenario.schema import Scenario
 from twin.scenario.yaml_text import read_document
@@ -104,7 +105,7 @@ def open_results(folder: str | Path, scratch: object = None) -> Results:
     """`scratch` is kept alive as long as the results are: the owner of a temporary folder."""
     folder = Path(folder).expanduser().absolute()
     if not (folder / layout.SUMMARY).is_file():
-        if (folder / layout.UNFINISHED).is_dir():
+        if (folder / UNFINISHED).is_dir():
             raise InputError(f"{folder}: this study is unfinished; repeat its command to go on with it")
         raise InputError(f"{folder}: no {layout.SUMMARY} here; give a folder that twin wrote results to")
     with _reading(folder / layout.SUMMARY) as path:

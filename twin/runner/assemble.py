@@ -11,23 +11,22 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from twin.errors import InputError
+from twin.files.output import Output
 from twin.metrics.pool import Pool
 from twin.metrics.tally import Tally
 from twin.results import layout, tidy
 from twin.results.graph import write_transitions
 from twin.results.tables import join_tables, write_table
-from twin.results.workspace import Workspace
 from twin.runner.plan import PlannedSetting, Study, twin_version
 from twin.runner.task import COLLECTED, TALLY, read_files
 from twin.scenario.yaml_text import to_yaml
 
 
-def assemble(study: Study, workspace: Workspace, folder: Path, wall_s: float, exports: bool) -> None:
+def assemble(study: Study, output: Output, folder: Path, wall_s: float, exports: bool) -> None:
     """Without `exports`, the large CSV files and the graph are left out."""
     summaries, drops = [], {}
     for index, setting in enumerate(study.settings):
-        tasks = {drop: workspace.task_folder(index, drop) for drop in setting.tasks}
+        tasks = {drop: output.task(index, drop) for drop in setting.tasks}
         pool = _pool(study, setting, tasks)
         own = layout.setting_folder(folder, study.kind, index)
         own.mkdir(parents=True, exist_ok=True)
@@ -51,11 +50,11 @@ def assemble(study: Study, workspace: Workspace, folder: Path, wall_s: float, ex
     (folder / layout.SUMMARY).write_text(json.dumps(summary, indent=1, allow_nan=False) + "\n", "utf-8")
 
 
-def finished_drops(study: Study, workspace: Workspace) -> pa.Table:
+def finished_drops(study: Study, output: Output) -> pa.Table:
     """The rows of `drops` that an unfinished study already has."""
     tables = {}
     for index, setting in enumerate(study.settings):
-        tasks = {drop: workspace.task_folder(index, drop) for drop in setting.tasks}
+        tasks = {drop: output.task(index, drop) for drop in setting.tasks}
         if finished := {drop: task for drop, task in tasks.items() if task.exists()}:
             drops = [drop for first in finished for drop in setting.tasks[first]]
             tables[index] = tidy.drop_table(setting.keys, drops, _pool(study, setting, finished).per_drop())
@@ -65,13 +64,8 @@ def finished_drops(study: Study, workspace: Workspace) -> pa.Table:
 def _pool(study: Study, setting: PlannedSetting, tasks: dict[int, Path]) -> Pool:
     pool = Pool(setting.keys, setting.slot_s, closed_loop=study.kind != "evaluate")
     for drop, task in tasks.items():
-        try:
-            with np.load(task / TALLY) as arrays:
-                tallies = Tally.from_arrays(arrays).split(len(setting.tasks[drop]))
-        except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile) as error:
-            raise InputError(
-                f"{task}: this saved task is damaged; delete it and repeat the command"
-            ) from error
+        with np.load(task / TALLY) as arrays:
+            tallies = Tally.from_arrays(arrays).split(len(setting.tasks[drop]))
         for tally in tallies:
             pool.add(tally)
     return pool

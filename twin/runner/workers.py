@@ -7,13 +7,12 @@ import threading
 import time
 import traceback
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import as_completed
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
-from itertools import islice
-from typing import Any, Generic, TypeVar
+from functools import partial
+from typing import TypeVar
 
 import loky
 from threadpoolctl import threadpool_limits
@@ -29,7 +28,6 @@ ATTEMPTS = 3
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
-_DASK_TASKS_AHEAD = 1024
 
 
 @dataclass(frozen=True)
@@ -42,12 +40,15 @@ class Failure:
     traceback: str = ""
 
 
+Outcomes = Generator[tuple[Task, Value | Failure], None, None]
+
+
 def map_tasks(
     function: Callable[[Task], Value],
     tasks: Iterable[Task],
     workers: int | None = None,
     scheduler: str | None = None,
-) -> Generator[tuple[Task, Value | Failure], None, None]:
+) -> Outcomes[Task, Value]:
     """Yield each task with its value or its `Failure`, as they finish. Closing the generator stops the work.
 
     By default there is a worker for each core; one worker means this process. Each computes on one thread,
@@ -80,23 +81,14 @@ def _attempt(function: Callable[[Task], Value], task: Task) -> Value | Failure:
         return Failure(" ".join(f"{type(error).__name__}: {error}".split()), traceback=traceback.format_exc())
 
 
-def _here(
-    function: Callable[[Task], Value], tasks: list[Task]
-) -> Generator[tuple[Task, Value | Failure], None, None]:
-    with _one_thread_for_now():
-        for task in tasks:
-            yield task, _attempt(function, task)
-
-
-@contextmanager
-def _one_thread_for_now() -> Iterator[None]:
+def _here(function: Callable[[Task], Value], tasks: list[Task]) -> Outcomes[Task, Value]:
     """threadpoolctl reaches the libraries that are loaded, and the environment those that a task loads."""
     earlier = {name: os.environ[name] for name in _ONE_THREAD if name in os.environ}
     had_torch = "torch" in sys.modules
     os.environ.update(_ONE_THREAD)
     try:
         with threadpool_limits(1):
-            yield
+            yield from ((task, _attempt(function, task)) for task in tasks)
     finally:
         for name in _ONE_THREAD:
             os.environ.pop(name, None)
@@ -107,49 +99,39 @@ def _one_thread_for_now() -> Iterator[None]:
 
 
 def _on_processes(
-    function: Callable[[Task], Value], tasks: list[Task], workers: int
-) -> Generator[tuple[Task, Value | Failure], None, None]:
-    """Each worker has an executor of its own, so that its death costs one task and names it.
-
-    Unlike the standard library's, loky's workers do not run the caller's script again.
-    """
-    running: dict[Future[Any], tuple[loky.ProcessPoolExecutor, Task, int]] = {}
-    executors: list[loky.ProcessPoolExecutor] = []
-
-    def start(task: Task, attempt: int = 1, executor: loky.ProcessPoolExecutor | None = None) -> None:
-        if executor is None:
-            executor = loky.ProcessPoolExecutor(
-                1, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
+    function: Callable[[Task], Value], tasks: list[Task], workers: int, deaths: int = 0
+) -> Outcomes[Task, Value]:
+    """A death stops the pool. Its running tasks go on with half as many workers, until each is alone."""
+    while tasks:
+        left = yield from _until_a_death(function, tasks, workers)
+        suspects, tasks = left[:workers], left[workers:]
+        if workers > 1 or deaths + 1 < ATTEMPTS:
+            yield from _on_processes(function, suspects, max(1, workers // 2), deaths + 1)
+        elif suspects:
+            yield (
+                suspects[0],
+                Failure(f"its worker died {deaths + 1} times; it may be out of memory, or crash"),
             )
-            executors.append(executor)
-        try:
-            running[executor.submit(_attempt, function, task)] = executor, task, attempt
-        except loky.BrokenProcessPool:
-            start(task, attempt)
 
-    waiting = iter(tasks)
+
+def _until_a_death(
+    function: Callable[[Task], Value], tasks: list[Task], workers: int
+) -> Generator[tuple[Task, Value | Failure], None, list[Task]]:
+    """Returns the tasks left, in order. loky's workers do not run the caller's script again."""
+    left = dict(enumerate(tasks))
+    pool = loky.ProcessPoolExecutor(workers, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
     try:
-        for task in islice(waiting, workers):
-            start(task)
-        while running:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                executor, task, attempt = running.pop(future)
-                died = isinstance(future.exception(), loky.BrokenProcessPool)
-                if died and attempt < ATTEMPTS:
-                    start(task, attempt + 1)
-                    continue
-                for following in islice(waiting, 1):
-                    start(following, executor=None if died else executor)
-                if died:
-                    yield (
-                        task,
-                        Failure(f"its worker died {ATTEMPTS} times; it may be out of memory, or crash"),
-                    )
-                else:
-                    yield task, future.result()
+        running = {}
+        with suppress(loky.BrokenProcessPool):
+            for index, task in left.items():
+                running[pool.submit(_attempt, function, task)] = index
+        for future in as_completed(running):
+            index = running.pop(future)
+            if not isinstance(future.exception(), loky.BrokenProcessPool):
+                yield left.pop(index), future.result()
     finally:
-        for executor in executors:
-            executor.shutdown(kill_workers=bool(running))
+        pool.shutdown(kill_workers=bool(left))
+    return list(left.values())
 
 
 def _serve(parent: int) -> None:
@@ -164,9 +146,7 @@ def _serve(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _on_dask(
-    function: Callable[[Task], Value], tasks: list[Task], scheduler: str
-) -> Generator[tuple[Task, Value | Failure], None, None]:
+def _on_dask(function: Callable[[Task], Value], tasks: list[Task], scheduler: str) -> Outcomes[Task, Value]:
     try:
         import distributed
     except ImportError:
@@ -183,50 +163,23 @@ def _on_dask(
         ) from error
     with client:
         # The function holds the study's files. As the result of a task it is sent once, and unlike scattered
-        # data it outlives any worker.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            shared = client.submit(_Sealed(function).open, pure=False)
-        waiting = iter(tasks)
-        running: dict[object, Task] = {}
-        finished = distributed.as_completed(loop=client.loop)
-
-        def start(count: int) -> None:
-            for task in islice(waiting, count):
-                future = client.submit(_attempt_on_dask, shared, _Sealed(task), pure=False)
-                running[future.key] = task
-                finished.add(future)
-
-        start(_DASK_TASKS_AHEAD)
-        for future in finished:
+        # data it outlives any worker. Inside a callable, Dask does not search a value for tasks.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            shared = client.submit(lambda: function, pure=False)
+            running = {
+                client.submit(partial(_attempt_on_dask, task), shared, pure=False): task for task in tasks
+            }
+        for future in distributed.as_completed(running, loop=client.loop):
             try:
                 value = future.result()
             except Exception as error:
                 value = Failure(" ".join(f"Dask gave up ({type(error).__name__}: {error})".split()))
             if client.status != "running":
                 raise ConnectionError(f"lost the Dask scheduler at {scheduler}")
-            task = running.pop(future.key)
-            future.release()
-            start(1)
-            yield task, value
+            yield running.pop(future), value
 
 
-class _Sealed(Generic[Value]):
-    """Hides a value from Dask, which would search its tuples and dataclasses for tasks."""
-
-    def __init__(self, value: Value) -> None:
-        self._value = value
-
-    def open(self) -> Value:
-        return self._value
-
-
-def _attempt_on_dask(function: Callable[[Task], Value], task: _Sealed[Task]) -> Value | Failure:
-    _use_one_thread()
-    return _attempt(function, task.open())
-
-
-@cache
-def _use_one_thread() -> None:
+def _attempt_on_dask(task: Task, function: Callable[[Task], Value]) -> Value | Failure:
     os.environ.update(_ONE_THREAD)
     threadpool_limits(1)
+    return _attempt(function, task)

@@ -4,7 +4,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from twin.errors import InputError
-from twin.files.atomic import staged
+from twin.files.atomic import write_whole
 from twin.scenario.bundled import FOLDER, bundled_scenarios
 from twin.scenario.files import named_paths
 from twin.scenario.load import load_scenario
@@ -37,6 +37,5 @@ def copy_scenario(name: str, out: Path) -> list[Path]:
             raise InputError(f"{path}: already exists; move it, or give another --out")
     files[target.parent / SCHEMA_FILE] = json_schema().encode()
     for path, content in files.items():
-        with staged(path) as draft:
-            draft.write_bytes(content)
+        write_whole(path, content)
     return list(files)

@@ -1,8 +1,6 @@
 """`twin dataset`: simulate a plan's drops and store them."""
 
-import hashlib
 import json
-import shutil
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import closing
@@ -14,8 +12,12 @@ from twin.channel.recorded.dataset import MANIFEST, last_best_beam, part_name, t
 from twin.channel.recorded.manifest import Plan, Source, scenario_plan
 from twin.errors import InputError, StudyError
 from twin.files.atomic import write_whole
+from twin.files.ledger import read_ledger
+from twin.files.output import FolderKind, Output, open_output
 from twin.mobility.traffic import check_traffic
+from twin.runner.plan import twin_version
 from twin.runner.shipping import Shipment, content_hash
+from twin.runner.task import write_files
 from twin.runner.workers import Failure, check_workers, map_tasks
 from twin.scenario.files import named_paths
 from twin.scenario.load import load_scenario
@@ -23,6 +25,8 @@ from twin.training.mixture import mixture_plan
 
 MIXTURE = "training"
 """In place of a scenario: the worlds that the shipped weights saw."""
+DATASET = FolderKind("a data set", MANIFEST)
+_LABELS = "labels.json"
 
 
 def load_plan(source: str | Path, overrides: Mapping[str, object]) -> Plan:
@@ -56,54 +60,49 @@ def write_dataset(
     `fewest_tracks` is the paper's rare-beam filter, section II-C.
     """
     check_workers(workers, scheduler)
-    receipts = _claim(out, plan)
-    places = list(plan.drops())
-    tasks = [(plan.sources[i], i, drop) for i, drop in places if not (receipts / f"{i}-{drop}.json").exists()]
-    record = partial(
-        _record, Shipment((each.scenario for each in plan.sources), remote=scheduler is not None)
-    )
-    with closing(map_tasks(record, tasks, workers, scheduler)) as results:
-        for done, ((_, source, drop), result) in enumerate(results, len(places) - len(tasks) + 1):
-            if isinstance(result, Failure):
-                raise (InputError if result.bad_input else StudyError)(f"drop {drop}: {result.message}")
-            files, last_beams = result
-            for name, content in files.items():
-                write_whole(out / name, content)
-            write_whole(receipts / f"{source}-{drop}.json", json.dumps([list(files), last_beams]))
-            if progress:
-                progress(done, len(places))
+    files = {path for each in plan.sources for path in named_paths(each.scenario).values()}
+    identity = {"kind": "dataset", "version": twin_version(), "the scenario": plan.sha256}
+    identity["an input file"] = " ".join(map(content_hash, sorted(files)))
+    with open_output(out, DATASET, identity) as output:
+        places = list(plan.drops())
+        tasks = [(plan.sources[i], i, drop) for i, drop in places if not output.task(i, drop).exists()]
+        shipment = Shipment((each.scenario for each in plan.sources), remote=scheduler is not None)
+        with closing(map_tasks(partial(_record, shipment), tasks, workers, scheduler)) as results:
+            for done, ((_, source, drop), result) in enumerate(results, len(places) - len(tasks) + 1):
+                if isinstance(result, Failure):
+                    raise (InputError if result.bad_input else StudyError)(f"drop {drop}: {result.message}")
+                write_files(output.task(source, drop), result)
+                output.seal(source, drop)
+                if progress:
+                    progress(done, len(places))
+        _publish(plan, output, fewest_tracks)
 
-    names, endings = zip(*(json.loads(path.read_bytes()) for path in receipts.glob("*.json")), strict=True)
-    labels = Counter(chain(*endings))
+
+def _publish(plan: Plan, output: Output, fewest_tracks: int) -> None:
+    tasks = [output.task(*place) for place in plan.drops()]
+    labels = Counter(chain.from_iterable(json.loads((task / _LABELS).read_bytes()) for task in tasks))
     if not labels:
-        shutil.rmtree(receipts.parent)
+        output.discard_tasks()
         raise InputError("the scenario has no UEs, so there are no tracks to store; raise traffic.ues")
     classes = (
         tuple(sorted(beam for beam in labels if labels[beam] >= fewest_tracks)) if fewest_tracks else None
     )
     if classes is not None and len(classes) < 2:
         raise InputError(f"--fewest-tracks: under two beams end {fewest_tracks} tracks; lower it")
-    manifest = plan.model_copy(update={"files": tuple(sorted(chain(*names))), "classes": classes})
-    write_whole(out / MANIFEST, manifest.model_dump_json(indent=1))
-    shutil.rmtree(receipts.parent)
+    parts = {name: task / name for task in tasks for name in read_ledger(task) if name != _LABELS}
+    built = output.stage()
+    manifest = plan.model_copy(update={"files": tuple(sorted(parts)), "classes": classes})
+    write_whole(built / MANIFEST, manifest.model_dump_json(indent=1))
+    for name, part in parts.items():
+        (built / name).parent.mkdir(exist_ok=True)
+        part.rename(built / name)
+    output.publish()
 
 
-def _claim(out: Path, plan: Plan) -> Path:
-    """The folder that notes the finished drops, named by the plan and the content of its traffic files."""
-    files = {path for each in plan.sources for path in named_paths(each.scenario).values()}
-    identity = hashlib.sha256("".join([plan.sha256, *map(content_hash, sorted(files))]).encode()).hexdigest()
-    receipts = out / "unfinished" / identity
-    if (out / MANIFEST).exists() or (
-        out.exists() and not receipts.exists() and (out.is_file() or any(out.iterdir()))
-    ):
-        raise InputError(f"{out}: already exists, or was begun with other settings; choose another --out")
-    receipts.mkdir(parents=True, exist_ok=True)
-    return receipts
-
-
-def _record(shipment: Shipment, task: tuple[Source, int, int]) -> tuple[dict[str, bytes], list[int]]:
+def _record(shipment: Shipment, task: tuple[Source, int, int]) -> dict[str, bytes]:
     source, number, drop = task
-    shipment.check_unchanged()
     splits = source.model_copy(update={"scenario": shipment.localise(source.scenario)}).record(drop)
+    shipment.check_unchanged()
     files = {part_name(split, number, drop): trace_file(traces) for split, traces in splits.items() if traces}
-    return files, [last_best_beam(trace) for traces in splits.values() for trace in traces]
+    labels = [last_best_beam(trace) for traces in splits.values() for trace in traces]
+    return files | {_LABELS: json.dumps(labels).encode()}

@@ -6,7 +6,7 @@ from predictor.checkpoint import find_checkpoint
 from predictor.export import onnx_graphs
 from predictor.runtime import GRAPHS
 from twin.errors import InputError
-from twin.files.atomic import write_whole
+from twin.files.atomic import real_path, write_whole
 from twin.policies.checkpoints import SHIPPED, as_input_errors, describe
 
 
@@ -15,7 +15,9 @@ def export_checkpoint(name: str | Path, folder: Path | None = None) -> list[Path
     """They go beside the weights by default, except that nothing is written into the installed package."""
     checkpoint = describe(find_checkpoint(name))
     folder = folder or (Path("cat-moeformer-onnx") if checkpoint.folder == SHIPPED else checkpoint.folder)
-    if folder.is_file() or (folder != checkpoint.folder and any((folder / each).exists() for each in GRAPHS)):
+    if real_path(folder).is_file() or (
+        folder != checkpoint.folder and any((folder / each).exists() for each in GRAPHS)
+    ):
         raise InputError(f"{folder}: is a file, or already holds an export; choose another folder as --out")
     for file, graph in onnx_graphs(checkpoint).items():
         write_whole(folder / file, graph)

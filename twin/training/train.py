@@ -1,15 +1,14 @@
 """`twin train`: from settings and data to a checkpoint."""
 
-import hashlib
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from filelock import FileLock, Timeout
-
 from predictor.checkpoint import CONFIG, CheckpointInfo, Config
 from twin.errors import InputError
-from twin.files.atomic import write_whole
+from twin.files.atomic import real_path, write_whole
+from twin.files.output import FolderKind, Output, open_output
 from twin.policies.checkpoints import as_input_errors, describe
 from twin.training.settings import TrainingSettings, changed, training_settings
 
@@ -17,7 +16,8 @@ if TYPE_CHECKING:
     from predictor.training.loop import Reporter
     from twin.training.data import TrainingData
 
-PROGRESS, _LOCK = "progress.safetensors", ".lock"
+CHECKPOINT = FolderKind("a checkpoint", CONFIG)
+PROGRESS = "progress.safetensors"
 PAPER_DATA: dict[str, object] = {"drops": 640, "traffic.ues": 100, "duration_s": 0.11, "seed": 1_500_000}
 """With these, `paper.yaml` gives the paper's 64,000 tracks, on a training seed."""
 
@@ -37,11 +37,11 @@ def train(
 
     `overrides` has `architecture.*` and `recipe.*` keys, and keys of the scenario that gives the data.
     """
-    out = Path(out).expanduser()
+    out = real_path(Path(out))
     settings = training_settings(preset, variant, start, overrides or {})
     if max_steps is not None and max_steps < 1:
         raise InputError(f"--max-steps: {max_steps} is out of range; use at least 1")
-    _check_free(out)
+    CHECKPOINT.check_free(out)
 
     from twin.training.data import training_data
     from twin.training.dataset import MIXTURE
@@ -52,24 +52,11 @@ def train(
     tracks = training_data(data or MIXTURE, data_overrides, responses=raw)
     config = _config(settings, tracks, max_steps)
 
-    out.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(out / _LOCK, blocking=False):
-            _fit(out, config, settings.start, tracks, report or (lambda stage, progress: None))
-    except Timeout:
-        raise InputError(
-            f"{out}: another `twin train` is writing here; wait, or choose another --out"
-        ) from None
-    (out / _LOCK).unlink(missing_ok=True)
+    identity = {key: json.dumps(value) for key, value in config.model_dump(mode="json").items()}
+    with open_output(out, CHECKPOINT, {"kind": "train"} | identity) as output:
+        _fit(output, config, settings.start, tracks, report or (lambda stage, progress: None))
+        output.publish()
     return describe(out)
-
-
-def _check_free(out: Path) -> None:
-    """A folder that a run was killed in holds its progress, or nothing but hidden files."""
-    if out.is_file() or (out / CONFIG).exists():
-        raise InputError(f"{out}: already exists; choose another --out, or delete it")
-    if out.is_dir() and not (out / PROGRESS).exists() and any(out.glob("[!.]*")):
-        raise InputError(f"{out}: holds other files; choose an empty or new --out")
 
 
 def _config(settings: TrainingSettings, data: "TrainingData", max_steps: int | None) -> Config:
@@ -96,7 +83,7 @@ def _config(settings: TrainingSettings, data: "TrainingData", max_steps: int | N
 
 @as_input_errors()
 def _fit(
-    out: Path, config: Config, start: CheckpointInfo | None, data: "TrainingData", report: "Reporter"
+    output: Output, config: Config, start: CheckpointInfo | None, data: "TrainingData", report: "Reporter"
 ) -> None:
     import torch
 
@@ -113,19 +100,12 @@ def _fit(
     model = CatMoeformer(config.architecture)
     if start:
         start_from(model, start)
-    elif recipe.pretrained and isinstance(model.backbone, Gpt2) and not (out / PROGRESS).exists():
+    elif recipe.pretrained and isinstance(model.backbone, Gpt2) and not output.has_tasks():
         load_gpt2(model.backbone, recipe.pretrained)
-    trainer = Trainer(
-        model,
-        recipe,
-        out / PROGRESS,
-        hashlib.sha256(config.model_dump_json().encode()).hexdigest(),
-        write_whole,
-    )
+    trainer = Trainer(model, recipe, output.tasks / PROGRESS, write_whole)
     pilots = Pilots(data.radio) if model.windowed and data.radio else None
     sampler = Sampler(config.architecture, recipe, data.slot_s, pilots)
     validation = validation_batches(data.parts["validation"], sampler, recipe)
     trainer.fit(Stream(data.parts["train"], sampler, recipe).batch, validation, report)
     history = [epoch.model_dump() for epoch in trainer.progress.history]
-    save_model(out, model, config.model_copy(update={"history": history}))
-    (out / PROGRESS).unlink(missing_ok=True)
+    save_model(output.stage(), model, config.model_copy(update={"history": history}))

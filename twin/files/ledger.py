@@ -1,0 +1,80 @@
+"""The list that a folder keeps of the files that twin wrote in it. All other files are the user's."""
+
+import json
+import logging
+import os
+import shutil
+from collections.abc import Collection
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from twin.files.atomic import write_whole
+from twin.files.hashes import file_sha256
+
+LEDGER = ".twin-files.json"
+FORMAT = 1
+
+Files = dict[str, str | None]
+"""The SHA-256 by relative path; None where any content counts as twin's."""
+
+
+def list_files(folder: Path, unhashed: Collection[str] = ()) -> Files:
+    paths = (path for path in sorted(folder.rglob("*")) if path.is_file() and path.name != LEDGER)
+    return {
+        path.relative_to(folder).as_posix(): None if path.name in unhashed else file_sha256(path)
+        for path in paths
+    }
+
+
+def write_ledger(folder: Path, files: Files) -> None:
+    write_whole(folder / LEDGER, json.dumps({"format": FORMAT, "files": files}, indent=1, sort_keys=True))
+
+
+def read_ledger(folder: Path) -> Files:
+    """Empty if it is missing, damaged or newer, or names a file outside the folder."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        ledger = json.loads((folder / LEDGER).read_bytes())
+        files = dict(ledger["files"])
+        if ledger["format"] == FORMAT and not any(
+            Path(name).anchor or ".." in Path(name).parts for name in files
+        ):
+            return files
+    return {}
+
+
+def is_as_written(path: Path, sha256: str | None) -> bool:
+    return path.is_file() and (sha256 is None or sha256 == file_sha256(path))
+
+
+def move_in(built: Path, new: Files, out: Path, old: Files, kept: Files, last: str) -> None:
+    """Of the `old` files in `out`, all but the `kept` give way to the `new` ones in `built`.
+
+    Only with `last` does the folder pass for finished: the old one leaves first, and the new one comes last.
+    """
+    for name in sorted((old.keys() - kept.keys()) | new.keys(), key=lambda name: (name != last, name)):
+        path = out / name
+        # Nothing is lost with a file that equals its successor.
+        if (name in old and is_as_written(path, old[name])) or (
+            new.get(name) and is_as_written(path, new[name])
+        ):
+            path.unlink()
+            with suppress(OSError):  # Only empty folders go.
+                for parent in Path(name).parents[:-1]:
+                    (out / parent).rmdir()
+        else:
+            _set_aside(path)
+    write_ledger(out, kept | new)
+    for name in sorted(new, key=lambda name: name == last):
+        for parent in reversed(Path(name).parents):
+            if not (out / parent).is_dir():
+                _set_aside(out / parent)
+                (out / parent).mkdir()
+        shutil.move(built / name, out / name)
+
+
+def _set_aside(path: Path) -> None:
+    if os.path.lexists(path):
+        names = (path.with_name(f"{path.stem}.kept-{number}{path.suffix}") for number in count(1))
+        free = path.rename(next(name for name in names if not os.path.lexists(name)))
+        logging.getLogger(__name__).warning("%s is not as twin wrote it, and is kept as %s", path, free.name)
