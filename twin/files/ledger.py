@@ -12,7 +12,7 @@ from pathlib import Path
 from twin.files.atomic import write_whole
 from twin.files.hashes import file_sha256
 
-LEDGER = ".twin-files.json"
+LEDGER = ".ledger.json"
 FORMAT = 1
 
 Files = dict[str, str | None]
