@@ -1,8 +1,7 @@
 """Runs, evaluations and sweeps. The commands are these functions, and nothing more."""
 
 import logging
-import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 
@@ -21,6 +20,7 @@ from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
 
 if TYPE_CHECKING:
+    from twin.policies.objects import PolicyObject
     from twin.results.read import Results
 
 Source = str | Path | Scenario
@@ -29,8 +29,9 @@ Source = str | Path | Scenario
 class Options(TypedDict, total=False):
     """The keyword arguments that `run`, `evaluate` and `sweep` share. All are optional."""
 
-    policies: Sequence[str | Path | type] | None
-    """Names, checkpoint folders, `file.py:Class` or imported classes, in place of the scenario's."""
+    policies: Sequence[object] | Mapping[str, object] | None
+    """In place of the scenario's: names, checkpoint folders, `file.py:Class`, subclasses of `Policy`, their
+    instances, or functions from a `Setup` to one. A dict, alone or in the list, names its values."""
     overrides: Mapping[str, object] | None
     """Values by dotted key, as with `--set`."""
     seed: int | None
@@ -52,48 +53,59 @@ class Options(TypedDict, total=False):
 
 def run(scenario: Source, **options: Unpack[Options]) -> "Results":
     """The closed loop on a scenario: a path, a bundled name or a `Scenario`."""
-    loaded = load_scenario(scenario, _overrides(options))
-    return _execute("run", [plan_setting(loaded)], options)
+    overrides, objects = _given(options)
+    return _execute("run", [plan_setting(load_scenario(scenario, overrides), {}, objects)], options, objects)
 
 
 def evaluate(source: Source, *, split: str | None = None, **options: Unpack[Options]) -> "Results":
     """The open loop on a scenario, a trace file (by default all of it) or a data set (its test split)."""
-    overrides = _overrides(options)
-    setting = plan_evaluation(open_data(source, overrides), split, "policies" in overrides)
-    return _execute("evaluate", [setting], options)
+    overrides, objects = _given(options)
+    setting = plan_evaluation(open_data(source, overrides), split, "policies" in overrides, objects)
+    return _execute("evaluate", [setting], options, objects)
 
 
 def sweep(scenario: Source, vary: Mapping[str, Sequence[object]], **options: Unpack[Options]) -> "Results":
     """The closed loop on every combination of the values in `vary`, which are given by dotted key."""
-    return _execute("sweep", plan_grid(scenario, _overrides(options), vary), options)
+    overrides, objects = _given(options)
+    return _execute("sweep", plan_grid(scenario, overrides, vary, objects), options, objects)
 
 
-def _overrides(options: Options) -> dict[str, object]:
+def _given(options: Options) -> tuple[dict[str, object], dict[str, "PolicyObject"]]:
+    """The scenario's overrides, and the objects among the policies."""
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"unknown argument {min(unknown)}; use {', '.join(Options.__annotations__)}")
     given: dict[str, object] = {}
+    objects: dict[str, PolicyObject] = {}
     if policies := options.get("policies"):
-        listed = [policies] if isinstance(policies, str | Path | type) else policies
-        given["policies"] = [_spec(policy) for policy in listed]
+        alone = isinstance(policies, str | Mapping) or not isinstance(policies, Iterable)
+        listed = [policies] if alone else list(policies)
+        if all(isinstance(policy, str | Path) for policy in listed):
+            given["policies"] = list(map(str, listed))
+        else:
+            from twin.policies.objects import name_policies
+
+            given["policies"], objects = name_policies(listed)
     if options.get("seed") is not None:
         given["seed"] = options["seed"]
     overrides = dict(options.get("overrides") or {})
     if twice := given.keys() & overrides.keys():
         raise InputError(f"--set {min(twice)}: it is also given by its own option; keep one of the two")
-    return given | overrides
+    return given | overrides, objects
 
 
-def _spec(policy: str | Path | type) -> str:
-    if not isinstance(policy, type):
-        return str(policy)
-    # Workers load a class from its file, whose hash is what ties the results to the code.
-    file = getattr(sys.modules.get(policy.__module__), "__file__", None)
-    if file is None or policy.__module__ == "__main__" or policy.__qualname__ != policy.__name__:
-        raise InputError(f"policy {policy.__name__}: put the class at the top level of a file, and import it")
-    return f"{file}:{policy.__name__}"
+def _workers(options: Options, objects: Mapping[str, "PolicyObject"]) -> int | None:
+    """An object that cannot be copied keeps the study in this process."""
+    workers = options.get("workers")
+    for obstacle in (each.obstacle for each in objects.values() if each.obstacle):
+        if workers not in (None, 1) or options.get("scheduler"):
+            raise InputError(f"{obstacle} to a worker; make that part inside the policy, or use workers=1")
+        return 1
+    return workers
 
 
-def _execute(kind: Kind, settings: list[PlannedSetting], options: Options) -> "Results":
+def _execute(
+    kind: Kind, settings: list[PlannedSetting], options: Options, objects: Mapping[str, "PolicyObject"]
+) -> "Results":
     # Everything before this point works without NumPy, so that a mistake is reported at once.
     from twin.mobility.traffic import check_traffic
     from twin.runner.execute import execute
@@ -108,7 +120,7 @@ def _execute(kind: Kind, settings: list[PlannedSetting], options: Options) -> "R
         Study(kind, settings[0].scenario.name, settings, options.get("per_slot", False), report),
         None if out is None or out is True else Path(out),
         keep=out is not None,
-        workers=options.get("workers"),
+        workers=_workers(options, objects),
         scheduler=options.get("scheduler"),
         overwrite=options.get("overwrite", False),
         progress=options.get("progress"),

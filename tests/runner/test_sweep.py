@@ -1,5 +1,6 @@
 """A sweep ends with the same tables however its tasks are shared out, and whatever is killed on the way."""
 
+import importlib
 import os
 import shutil
 import signal
@@ -249,3 +250,28 @@ def test_a_bad_grid_is_refused_before_anything_runs(tmp_path, vary, cause):
     with pytest.raises(twin.InputError, match=cause):
         twin.sweep("highway", vary, policies=["ssb"], overrides={"drops": 1}, out="out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_plugins_files_and_an_object_reach_the_cluster(cluster, tmp_path, monkeypatch):
+    code = tmp_path / "code"
+    (code / "nets").mkdir(parents=True)
+    (code / "nets" / "reader.py").write_text("def read(folder): return int(open(folder + '/in/beam').read())")
+    (code / "fixed_beam.py").write_text(
+        "import twin\n"
+        "from nets.reader import read\n"
+        "class Fixed(twin.Policy):\n"
+        "    def __init__(self, setup, folder, add): self.beam = read(folder) + add\n"
+        "    def decide(self, observation): return observation.ue * 0 + self.beam\n"
+    )
+    (tmp_path / "weights" / "in").mkdir(parents=True)
+    (tmp_path / "weights" / "in" / "beam").write_text("7")
+    monkeypatch.syspath_prepend(code)
+    instance = importlib.import_module("fixed_beam").Fixed(None, "weights", 2)
+    policies = [
+        *(f"code/fixed_beam.py:Fixed(folder='weights', add={add})" for add in (0, 1)),
+        {"own": instance},
+    ]
+    hide_from_workers(monkeypatch, code, tmp_path / "weights")
+    results = sweep(workers=None, scheduler=cluster.scheduler_address, policies=policies, per_slot=True)
+    beams = {row["policy"]: row["beam"] for row in results.table("slots").to_pylist()}
+    assert beams == {"Fixed(add=0)": 7, "Fixed(add=1)": 8, "own": 9}

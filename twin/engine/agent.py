@@ -5,7 +5,7 @@ import numpy as np
 from twin.errors import InputError
 from twin.link.links import ranking_around
 from twin.policies.interface import Decision, Observation, Setup
-from twin.policies.plugin import explain
+from twin.policies.plugin.faults import explain
 from twin.policies.registry import PolicyEntry
 
 MAX_EXPERT = 127
@@ -23,7 +23,7 @@ class Agent:
         except (Exception, SystemExit) as error:
             if self._entry.source != "plugin" and not isinstance(error, InputError):
                 raise
-            problem = explain(error, self._entry.path)
+            problem = explain(error)
             raise InputError(f"policy {self._entry.spec}, slot {observation.slot}: {problem}") from error
 
 

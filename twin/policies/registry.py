@@ -1,22 +1,23 @@
 """The table of policies. Resolving a name is light: a policy's code is imported only when it is built."""
 
-import hashlib
 import pkgutil
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from twin.errors import InputError
-from twin.policies import plugin
+from twin.policies.plugin.file import Plugin
+from twin.scenario.plugin_spec import is_object, split_plugin
 from twin.scenario.schema import Scenario
 
 if TYPE_CHECKING:
     from twin.policies.interface import Policy, Setup
 
 SoundingKind = Literal["none", "sweep", "burst", "pilots"]
+Factory = Callable[["Setup"], "Policy"]
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class PolicyEntry:
     label: str
     description: str
     target: str
-    """`module:Class`, or for a plug-in the class alone."""
+    """`module:Class`; empty for a plug-in."""
     sounding: SoundingKind = "pilots"
     idealised: bool = False
     """No real base station could do this."""
@@ -39,14 +40,17 @@ class PolicyEntry:
     """Whether it may ask for raw pilots, which are dear to keep."""
     source: Literal["code", "shipped", "checkpoint", "plugin"] = "code"
     sha256: str | None = None
-    """Of the weights, or of the plug-in's source."""
+    """Of the weights, or of a plug-in's code and arguments. An object has none."""
     path: Path | None = None
     """The user's file or folder, which a remote worker needs."""
+    factory: Factory | None = field(default=None, compare=False)
+    """Builds a plug-in."""
+    arguments: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """A plug-in's, as results show them."""
 
     def build(self, setup: "Setup") -> "Policy":
-        if self.source == "plugin":
-            assert self.path is not None
-            return plugin.build(self.spec, self.path, self.target, setup)
+        if self.factory:
+            return self.factory(setup)
         policy = pkgutil.resolve_name(self.target)
         if self.source == "code":
             return policy(setup)
@@ -99,21 +103,37 @@ BUILT_IN: dict[str, PolicyEntry] = {
 }
 
 
-def resolve(specs: Iterable[str], scenario: Scenario | None = None) -> list[PolicyEntry]:
+def resolve(
+    specs: Iterable[str], scenario: Scenario | None = None, objects: Mapping[str, Factory] = {}
+) -> list[PolicyEntry]:
     """Entries for names, checkpoint folders and `file.py:Class`, in order and without repeats.
 
-    Given the scenario, `exhaustive` counts as idealised only if it has no delay.
+    Given the scenario, `exhaustive` counts as idealised only if it has no delay. `objects` has the
+    policies that `<name>` stands for.
     """
     unique: dict[tuple[str, str | None], PolicyEntry] = {}
-    for entry in map(_resolve_one, specs):
+    for spec in specs:
+        entry = _of_object(spec, objects) if is_object(spec) else _resolve_one(spec)
         if entry.sounding == "sweep" and scenario is not None:
             entry = replace(entry, idealised=scenario.exhaustive.delay_ms == 0)
         unique.setdefault((entry.key, entry.sha256), entry)
-    uses = Counter(key for key, _ in unique)
+    entries = [_with_arguments(entry, unique.values()) for entry in unique.values()]
+    uses = Counter(entry.key for entry in entries)
     return [
         _tagged(entry) if entry.path and (uses[entry.key] > 1 or entry.key in BUILT_IN) else entry
-        for entry in unique.values()
+        for entry in entries
     ]
+
+
+def _with_arguments(entry: PolicyEntry, entries: Iterable[PolicyEntry]) -> PolicyEntry:
+    """Namesakes show the arguments in which they differ."""
+    namesakes = [other.arguments for other in entries if other.key == entry.key]
+    own = ", ".join(
+        f"{name}={text}"
+        for name, text in entry.arguments.items()
+        if any(o.get(name) != text for o in namesakes)
+    )
+    return replace(entry, key=f"{entry.key}({own})", label=f"{entry.label}({own})") if own else entry
 
 
 def _tagged(entry: PolicyEntry) -> PolicyEntry:
@@ -122,20 +142,27 @@ def _tagged(entry: PolicyEntry) -> PolicyEntry:
     return replace(entry, key=f"{entry.key}-{tag}", label=f"{entry.label} {tag}")
 
 
+def _of_object(spec: str, objects: Mapping[str, Factory]) -> PolicyEntry:
+    if spec not in objects:
+        raise InputError(
+            f"policy {spec}: this was a Python object, which no file holds; name the policies with --policy, "
+            "or give the object to `policies=` again"
+        )
+    return _own(spec, spec[1:-1], "A Python object", objects[spec])
+
+
+def _own(spec: str, name: str, description: str, factory: Factory) -> PolicyEntry:
+    return PolicyEntry(spec, name, name, description, "", reads_pilots=True, source="plugin", factory=factory)
+
+
 def _resolve_one(spec: str) -> PolicyEntry:
     if spec in BUILT_IN:
         entry = BUILT_IN[spec]
         return _with_weights(entry) if entry.source == "shipped" else entry
-    # The last colon, since a Windows path has one of its own.
-    file, _, name = spec.rpartition(":")
-    if file.lower().endswith(".py"):
-        path = Path(file).expanduser()
-        source = plugin.read(spec, path)
-        description = plugin.describe(spec, source, name)
-        sha256 = hashlib.sha256(source).hexdigest()
-        return PolicyEntry(
-            spec, name, name, description, name, reads_pilots=True, source="plugin", sha256=sha256, path=path
-        )
+    if parts := split_plugin(spec):
+        plugin = Plugin(spec, *parts)
+        entry = _own(spec, plugin.name, plugin.description, plugin)
+        return replace(entry, sha256=plugin.sha256, path=plugin.path, arguments=plugin.arguments)
     if spec.lower().endswith(".py"):
         raise InputError(f"policy {spec}: name the class too, as in {spec}:MyPolicy")
     folder = Path(spec).expanduser()

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -13,11 +14,13 @@ from typing import Any, Literal
 
 from twin.channel.source import SPLITS, ChannelData, ChannelSource, SimulatedChannel
 from twin.errors import InputError
-from twin.policies.registry import PolicyEntry, resolve
+from twin.files.content import files_hash
+from twin.policies.registry import Factory, PolicyEntry, resolve
 from twin.results import layout
-from twin.runner.shipping import content_hash
-from twin.scenario.files import map_paths, named_paths
+from twin.runner.shipping import named_files
+from twin.scenario.files import move_paths
 from twin.scenario.load import load_scenario, split_key
+from twin.scenario.plugin_spec import is_object
 from twin.scenario.schema import Scenario
 
 MAX_SETTINGS = 1000
@@ -87,8 +90,18 @@ class Study:
 
     @cached_property
     def file_hashes(self) -> dict[Path, str]:
-        paths = {path for setting in self.settings for path in named_paths(setting.scenario).values()}
-        return {path: content_hash(path) for path in sorted(paths)}
+        """A folder has one hash, and each module of a plug-in its own."""
+        return {
+            each: files_hash(each, files)
+            for path, files in named_files(setting.scenario for setting in self.settings).items()
+            for each in ([path] if path.is_dir() else files)
+        }
+
+    @property
+    def objects(self) -> dict[str, Factory]:
+        """The policies that were given as Python objects, by spec."""
+        entries = (entry for setting in self.settings for entry in setting.policies)
+        return {entry.spec: entry.factory for entry in entries if entry.factory and is_object(entry.spec)}
 
     @cached_property
     def identity(self) -> dict[str, str]:
@@ -97,9 +110,12 @@ class Study:
         identity |= {"--per-slot": self.per_slot, "--report": self.report}
         identity |= {f"source.{key}": value for key, value in self.source.items() if key != "path"}
         identity["--vary"] = [setting.values for setting in self.settings]
+        # Nothing tells what an object holds, so no other study is ever the same.
+        identity |= {f"the Python object {spec}": uuid.uuid4().hex for spec in self.objects}
+        by_content = {path: Path(sha256, path.name) for path, sha256 in self.file_hashes.items()}
         by_key: dict[str, dict[int, Any]] = {}
         for index, setting in enumerate(self.settings):
-            named = map_paths(setting.scenario, lambda _, path: Path(self.file_hashes[path], path.name))
+            named = move_paths(setting.scenario, by_content)
             weights = [(f"policy {entry.key}", entry.sha256) for entry in setting.policies]
             for key, value in (*weights, *_leaves(named.model_dump(mode="json"))):
                 by_key.setdefault(key, {})[index] = value
@@ -120,20 +136,23 @@ def is_small(study: Study) -> bool:
     return work < _SMALL_UE_SLOTS
 
 
-def plan_setting(scenario: Scenario, values: dict[str, Any] | None = None) -> PlannedSetting:
-    return PlannedSetting(
-        scenario, resolve(scenario.policies, scenario), SimulatedChannel(scenario), values or {}
-    )
+def plan_setting(
+    scenario: Scenario, values: dict[str, Any] | None = None, objects: Mapping[str, Factory] = {}
+) -> PlannedSetting:
+    entries = resolve(scenario.policies, scenario, objects)
+    return PlannedSetting(scenario, entries, SimulatedChannel(scenario), values or {})
 
 
-def plan_evaluation(data: ChannelData, split: str | None, own_policies: bool) -> PlannedSetting:
+def plan_evaluation(
+    data: ChannelData, split: str | None, own_policies: bool, objects: Mapping[str, Factory]
+) -> PlannedSetting:
     """Unless the user named the policies, `genie` is left out where the tracks cannot serve it."""
     if split not in (None, "all", *SPLITS):
         raise InputError(f"--split {split}: use {', '.join(SPLITS)} or all")
     if not (own_policies or data.channel.has_mean_power):
         others = tuple(spec for spec in data.scenario.policies if spec != "genie")
         data.scenario = data.scenario.model_copy(update={"policies": others})
-    entries = resolve(data.scenario.policies, data.scenario)
+    entries = resolve(data.scenario.policies, data.scenario, objects)
     source = data.source(split, any(entry.reads_pilots for entry in entries if entry.source == "checkpoint"))
 
     from twin.engine.rules import rules_for
@@ -142,7 +161,10 @@ def plan_evaluation(data: ChannelData, split: str | None, own_policies: bool) ->
 
 
 def plan_grid(
-    source: str | Path | Scenario, overrides: Mapping[str, object], grid: Mapping[str, Sequence[object]]
+    source: str | Path | Scenario,
+    overrides: Mapping[str, object],
+    grid: Mapping[str, Sequence[object]],
+    objects: Mapping[str, Factory] = {},
 ) -> list[PlannedSetting]:
     """Every combination of the grid's values, the last key changing fastest. All are checked now."""
     _check_grid(overrides, grid)
@@ -150,7 +172,7 @@ def plan_grid(
     for combination in product(*grid.values()):
         values = dict(zip(grid, combination, strict=True))
         scenario = load_scenario(source, {**overrides, **values})
-        settings.append(plan_setting(scenario, json.loads(json.dumps(values, default=_plain))))
+        settings.append(plan_setting(scenario, json.loads(json.dumps(values, default=_plain)), objects))
     for key, reason in ignored_keys(grid, settings):
         raise InputError(f"--vary {key}: it has no effect, because {reason}; vary another key")
     if sum(setting.drops for setting in settings) > MAX_TASKS:

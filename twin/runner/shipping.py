@@ -1,6 +1,5 @@
 """The files that scenarios name, for workers that may share no disk with the caller."""
 
-import hashlib
 import tempfile
 import threading
 import uuid
@@ -9,8 +8,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from twin.errors import InputError
-from twin.files.hashes import file_sha256
-from twin.scenario.files import map_paths, named_paths
+from twin.files.content import files_hash, files_in
+from twin.policies.plugin.modules import module_files
+from twin.scenario.files import is_argument, move_paths, named_paths
 from twin.scenario.schema import Scenario
 
 MAX_SHIPPED_BYTES = 2**31
@@ -26,16 +26,20 @@ class Shipment:
 
     def __init__(self, scenarios: Iterable[Scenario], remote: bool) -> None:
         self._id = uuid.uuid4().hex
-        self._paths = sorted({path for scenario in scenarios for path in named_paths(scenario).values()})
-        self._stamps = {file: _stamp(file) for path in self._paths for file in _files(path)}
+        named = named_files(scenarios)
+        # The name is kept: it tells a file's format, and is a checkpoint's key in the results.
+        self._places = {path: Path(str(number), path.name) for number, path in enumerate(named)}
+        self._stamps = {file: _stamp(file) for files in named.values() for file in files}
         self._content: dict[str, bytes] | None = None
         if remote:
             if sum(size for size, _ in self._stamps.values()) > MAX_SHIPPED_BYTES:
                 raise InputError("--scheduler: the study's files pass 2 GiB; cut them down, or use --workers")
             self._content = {
-                str(self._place(path) / file.relative_to(path)): zlib.compress(file.read_bytes(), 1)
-                for path in self._paths
-                for file in _files(path)
+                str(self._places[path].parent / file.relative_to(path.parent)): zlib.compress(
+                    file.read_bytes(), 1
+                )
+                for path, files in named.items()
+                for file in files
             }
 
     def localise(self, scenario: Scenario) -> Scenario:
@@ -50,7 +54,8 @@ class Shipment:
                     file.parent.mkdir(parents=True, exist_ok=True)
                     file.write_bytes(zlib.decompress(content))
                 _unpacked[self._id] = scratch
-        return map_paths(scenario, lambda _, path: _unpacked[self._id].name / self._place(path))
+        root = _unpacked[self._id].name
+        return move_paths(scenario, {path: root / place for path, place in self._places.items()})
 
     def check_unchanged(self) -> None:
         """Local workers read the files in place, where an edit would reach only the later tasks."""
@@ -59,15 +64,22 @@ class Shipment:
                 if _stamp(file) != stamp:
                     raise InputError(f"{file}: changed while the study ran; put it back, or start afresh")
 
-    def _place(self, path: Path) -> Path:
-        # The name is kept: it tells a file's format, and is a checkpoint's key in the results.
-        return Path(str(self._paths.index(path)), path.name)
+
+def named_files(scenarios: Iterable[Scenario]) -> dict[Path, list[Path]]:
+    """For each path that the scenarios name, the files that count: a plug-in brings its modules."""
+    named: dict[Path, set[Path]] = {}
+    for key, path in {pair for scenario in scenarios for pair in named_paths(scenario).items()}:
+        if is_argument(key):
+            files = files_in(path)
+        else:
+            files = module_files(path) if key[0] == "policies" and path.is_file() else _files(path)
+        named.setdefault(path, set()).update(files)
+    return {path: sorted(named[path]) for path in sorted(named)}
 
 
 def content_hash(path: Path) -> str:
-    """SHA-256 of a file, or of the hashes of a checkpoint's files."""
-    hashes = [file_sha256(file) for file in _files(path)]
-    return hashes[0] if len(hashes) == 1 else hashlib.sha256("".join(hashes).encode()).hexdigest()
+    """SHA-256 of a file, or of a checkpoint's files."""
+    return files_hash(path, _files(path))
 
 
 def _files(path: Path) -> list[Path]:

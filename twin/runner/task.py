@@ -2,7 +2,7 @@
 
 import tempfile
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from twin.errors import InputError
 from twin.files.atomic import staged
 from twin.metrics.meter import Meter
 from twin.policies.checkpoints import SHIPPED, describe
-from twin.policies.registry import resolve
+from twin.policies.registry import Factory, resolve
 from twin.results.tables import DropTables
 from twin.runner.plan import Study, twin_version
 from twin.runner.shipping import Shipment
@@ -26,6 +26,8 @@ class Task:
     setting: int
     drop: int
     source: ChannelSource
+    policies: dict[str, str]
+    """Each one's spec, by key."""
     folder: Path | None
     """Where to save it; None on a cluster, from which the files come back as bytes."""
 
@@ -41,6 +43,7 @@ class Job:
     version: str
     shipped_sha256: str | None = None
     """Of the shipped weights, if a policy uses them. They are part of each worker's own installation."""
+    objects: dict[str, Factory] = field(default_factory=dict)
 
     def __call__(self, task: Task) -> dict[str, bytes]:
         if self.version != twin_version():
@@ -64,10 +67,13 @@ class Job:
         # The engine loads compiled code, which a process that only hands out tasks can do without.
         from twin.engine.drive import run_drop
 
-        source = copy(task.source)
-        scenario = source.scenario = self.shipment.localise(source.scenario)
-        entries = resolve(scenario.policies)
-        keys = [entry.key for entry in entries]
+        source, keys = copy(task.source), list(task.policies)
+        named = source.scenario.model_copy(update={"policies": tuple(task.policies.values())})
+        scenario = source.scenario = self.shipment.localise(named)
+        entries = [
+            replace(resolve([spec], objects=self.objects)[0], key=key)
+            for key, spec in zip(keys, scenario.policies, strict=True)
+        ]
         collector = None
         if self.report:
             from twin.report.collect import Collector
@@ -93,12 +99,21 @@ def make_job(study: Study, remote: bool) -> Job:
     shipment = Shipment([setting.scenario for setting in study.settings], remote)
     entries = (entry for setting in study.settings for entry in setting.policies)
     shipped = next((entry.sha256 for entry in entries if entry.source == "shipped"), None)
-    return Job(study.kind != "evaluate", study.per_slot, study.report, shipment, twin_version(), shipped)
+    return Job(
+        study.kind != "evaluate",
+        study.per_slot,
+        study.report,
+        shipment,
+        twin_version(),
+        shipped,
+        study.objects,
+    )
 
 
 def make_task(study: Study, index: int, drop: int, folder: Path | None) -> Task:
     setting = study.settings[index]
-    return Task(index, drop, setting.source.narrowed(setting.tasks[drop]), folder)
+    policies = {entry.key: entry.spec for entry in setting.policies}
+    return Task(index, drop, setting.source.narrowed(setting.tasks[drop]), policies, folder)
 
 
 def read_files(folder: Path) -> dict[str, bytes]:

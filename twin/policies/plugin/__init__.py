@@ -1,0 +1,1 @@
+"""A user's own policy, from a file."""
