@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import statistics
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -43,6 +44,7 @@ class TableFile:
     """A table whose header is the first line whose names `is_header` accepts.
 
     `needs` ends the sentence "no header with ...". It may be a function of the likeliest header's names.
+    A table that is `numbered` has no header, and its columns are named 1, 2 and so on.
     """
 
     def __init__(
@@ -51,6 +53,7 @@ class TableFile:
         max_bytes: int,
         is_header: Callable[[list[str]], bool],
         needs: str | Callable[[list[str]], str],
+        numbered: bool = False,
     ) -> None:
         self.path = path
         self._max_bytes = max_bytes
@@ -60,6 +63,10 @@ class TableFile:
             lines = self._first_lines()
         except (*READ_ERRORS, pa.ArrowException, csv.Error) as error:
             raise unreadable(path, "a table", error) from error
+        if any("\0" in cell for line in lines[:1] for cell in line.cells):
+            raise InputError(f"{path}: is no table that can be read; save as UTF-8 CSV")
+        if numbered and not self._parquet:
+            lines = _numbered(lines) or lines
         header = next((line for line in lines if is_header(line.names)), None)
         if header is None:
             raise self._no_header(lines, needs)
@@ -109,8 +116,6 @@ class TableFile:
     def _no_header(self, lines: list["_Line"], needs: str | Callable[[list[str]], str]) -> InputError:
         likeliest = max(lines, key=lambda line: sum(name[:1].isalpha() for name in line.names), default=None)
         found = ", ".join(likeliest.cells if likeliest else [])
-        if "\0" in found or not found:
-            return InputError(f"{self.path}: is no table that can be read; save as UTF-8 CSV")
         missing = needs if isinstance(needs, str) else needs(likeliest.names if likeliest else [])
         return InputError(f"{self.path}: no header with {missing}; the columns found are {found[:300]!r}")
 
@@ -162,6 +167,17 @@ class TableFile:
                 f"has {count if count < width else 'more'} cells "
                 f"where the header has {width}; mend the line, or export the file again if it was cut off",
             )
+
+
+def _numbered(lines: list["_Line"]) -> list["_Line"]:
+    """A header of numbers, just above the first line that holds a number and is as wide as most are."""
+    rows = [line for line in lines if len(line.cells) > 2 and any(name[:1].isdigit() for name in line.names)]
+    if not rows:
+        return []
+    rows = [line for line in rows if line.delimiter != ","] or rows
+    width = statistics.mode(len(line.cells) for line in reversed(rows))
+    first = next(line for line in rows if len(line.cells) == width)
+    return [_Line(first.number - 1, first.delimiter, [str(number + 1) for number in range(width)])]
 
 
 @dataclass(frozen=True)

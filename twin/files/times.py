@@ -101,6 +101,8 @@ class TimeColumn:
         named = _SUFFIXES.get(self.name.split("_")[-1]) or _suffix(self.name, "|".join(_NAMES))
         self.unit_s = unit_s or SECONDS.get(named or "")
         """None if nothing says what the numbers count. They are then given as they are."""
+        self.dated = False
+        """Whether the seconds count from 1970."""
         self._midnights_s: dict[str, float] | None = None
         self._day_starts_s = 0.0
         if (rows := next(table.batches(self.columns), None)) is None:
@@ -114,6 +116,7 @@ class TimeColumn:
             self.unit_s = next(
                 (unit for unit in (1.0, 1e-3, 1e-6, 1e-9) if _UNIX_S[0] < size * unit < _UNIX_S[1]), None
             )
+            self.dated = self.unit_s is not None
 
     def seconds(self, rows: Rows) -> np.ndarray:
         """[row] NaN where the cell is empty."""
@@ -150,9 +153,10 @@ class TimeColumn:
         )
         rows.refuse(given & unclear, self.name, "write seconds, 10:00:05 or 2024-03-01 10:00:05")
         if "date" in self.columns[1:]:
-            date = rows.cells["date"].combine_chunks().cast(pa.string()).fill_null("")
-        half = np.asarray(pc.utf8_lower(field["half"]).fill_null(""))
-        hours = np.where(half == "", hours, hours % 12 + 12 * (half == "pm"))
+            beside = rows.cells["date"].combine_chunks().cast(pa.string()).fill_null("")
+            date = pc.if_else(pc.equal(date, ""), beside, date)
+        half = pc.utf8_lower(field["half"]).fill_null("")
+        hours = np.where(pc.equal(half, ""), hours, hours % 12 + 12 * np.asarray(pc.equal(half, "pm")))
         day = pc.binary_join_element_wise(date, field["zone"].fill_null(""), "|")
         return day.dictionary_encode(), days * DAY_S + hours * 3600 + minutes * 60 + seconds
 
@@ -167,7 +171,8 @@ class TimeColumn:
             days.update(day.dictionary.to_pylist())
             minutes.update(np.unique(clock_s // 60).tolist())
         self._midnights_s = self._read_days(sorted(days), order)
-        if all(day.startswith("|") for day in days) and len(minutes) > 1:
+        self.dated = not all(day.startswith("|") for day in days)
+        if not self.dated and len(minutes) > 1:
             minute = np.array(sorted(minutes))
             pause = np.diff(minute)
             if 0 < minute[0] + 1440 - minute[-1] < min(60, pause.max()):

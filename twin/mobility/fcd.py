@@ -8,7 +8,8 @@ import numpy as np
 
 from twin.errors import InputError
 from twin.files.inputs import READ_ERRORS, open_input, unreadable
-from twin.mobility.samples import MAX_FILE_BYTES, Samples, is_pedestrian
+from twin.mobility.kinds import category
+from twin.mobility.samples import MAX_FILE_BYTES, Samples
 
 
 def read_fcd(path: Path, samples: Samples) -> None:
@@ -49,7 +50,7 @@ class _Reader:
     def _root(self, tag: str, _: dict[str, str]) -> None:
         if tag != "fcd-export":
             raise self._error(
-                f"<{tag}> is not floating-car data; give the file that sumo --fcd-output writes"
+                f"<{tag}> is not floating-car data or GPX; give the file that sumo --fcd-output writes"
             )
         self._parser.StartElementHandler = self._element
 
@@ -71,7 +72,7 @@ class _Reader:
             if key not in self._movers:
                 type_name = attributes.get("type", "")
                 self._movers[key] = self._samples.mover(
-                    key[1], tag == "person" or is_pedestrian(type_name), type_name
+                    key[1], tag == "person" or category(type_name) == "pedestrian", type_name
                 )
             self._rows.append((self._time_s, x, y, speed_mps, self._movers[key]))
         elif tag == "timestep":

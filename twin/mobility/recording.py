@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from twin.errors import InputError
-from twin.mobility.coordinates import NEAR_M, Projection, fits_degrees, projection, site_distance_m
-from twin.mobility.fcd import read_fcd
+from twin.mobility.coordinates import Projection, fits_degrees, projection, site_distance_m
+from twin.mobility.formats import read_samples
+from twin.mobility.motion import stretches
 from twin.mobility.samples import Samples, by_mover
-from twin.mobility.stretch import Stretch, stretches
-from twin.mobility.track_table import read_track_table
+from twin.mobility.stretch import Stretch
 from twin.scenario.sites import Site
 from twin.scenario.traffic import TrafficSettings
 
@@ -28,42 +28,32 @@ class Recording:
     """The first and last time in the whole file."""
     first_near_s: float
     """When a mover is first sampled near a site, or infinity."""
-    corners: np.ndarray
-    """[2, 2] the lowest and highest coordinates in the whole file, in its own unit."""
+    samples: Samples
+    """What is known of the whole file. The samples themselves are gone."""
     degrees: bool
 
 
 def read_recording(
-    path: Path, traffic: TrafficSettings, sites: tuple[Site, ...], duration_s: float
+    path: Path, traffic: TrafficSettings, sites: tuple[Site, ...], duration_s: float, near_m: float
 ) -> Recording:
-    with closing(Samples()) as samples:
-        if ".xml" in (suffix.lower() for suffix in path.suffixes[-2:]):
-            read_fcd(path, samples)
-        else:
-            read_track_table(path, samples, traffic.coordinates == "degrees" or bool(traffic.origin_lon_lat))
+    with closing(Samples(traffic.coordinates == "degrees")) as samples:
+        read_samples(path, samples, traffic)
         if not samples.movers:
-            raise InputError(f"{path}: holds no vehicle and no person; export a time with traffic")
-        degrees = _in_degrees(path, samples, traffic.coordinates)
+            lacking = " and ".join(f"{n:,} rows {reason}" for reason, n in samples.left_out.items() if n)
+            raise InputError(
+                f"{path}: holds no vehicle and no person{lacking and ', but '}{lacking}; "
+                "export a time with traffic"
+            )
+        degrees = _in_degrees(path, samples, "metres" if traffic.units.length else traffic.coordinates)
         to_metres = projection(path, samples.corners, degrees, traffic.origin_lon_lat)
-        first_s, last_s, first_near_s = _survey(samples, to_metres, sites, traffic.radius_m or NEAR_M)
+        first_s, last_s, first_near_s = _survey(samples, to_metres, sites, near_m)
         start_s = float(first_s.min()) if traffic.start_s is None else traffic.start_s
         if traffic.start_s is None and start_s + duration_s <= first_near_s < np.inf:
             start_s = max(start_s, min(first_near_s, last_s.max() - duration_s))
         played = _samples_of(path, samples, (last_s >= start_s) & (first_s <= start_s + duration_s))
     played["xy"] = to_metres(played["xy"])
-    owned = by_mover(played)
-    found = [
-        stretch
-        for own in owned
-        for stretch in stretches(path, samples.movers[own["mover"][0]], own, start_s, traffic.max_gap_s)
-    ]
-    distinct = sum(len(np.unique(own["time_s"])) for own in owned)
-    if 2 * sum(len(stretch.time_s) for stretch in found) < distinct:
-        raise InputError(
-            f"{path}: most samples stand alone, between gaps or jumps of over 540 km/h; "
-            "give each id at least two samples, with times in seconds and positions in metres or degrees"
-        )
-    return Recording(found, start_s, (first_s.min(), last_s.max()), first_near_s, samples.corners, degrees)
+    found = stretches(path, played, samples, start_s, traffic)
+    return Recording(found, start_s, (first_s.min(), last_s.max()), first_near_s, samples, degrees)
 
 
 def _survey(
@@ -107,7 +97,7 @@ def _in_degrees(path: Path, samples: Samples, coordinates: str) -> bool:
         travelled, elapsed_s = np.hypot(*np.diff(own["xy"], axis=0).T).sum(), np.ptp(own["time_s"])
         if travelled > 0 and elapsed_s > 0:
             units_per_s.append(travelled / elapsed_s)
-            metres_per_unit.append(own["speed_mps"].mean() / units_per_s[-1])
+            metres_per_unit.append(own["speed"].mean() / units_per_s[-1])
     # In degrees, 0.01 a second would be supersonic, 2 apart would be another city, and three decimals
     # could not place anyone on a road.
     if units_per_s:
@@ -120,4 +110,6 @@ def _in_degrees(path: Path, samples: Samples, coordinates: str) -> bool:
     raise InputError(
         f"{path}: x and y change so little that they may be longitude and latitude; "
         "set traffic.coordinates to degrees or metres"
+        + ", or traffic.units.time"
+        * (not samples.time_unit_known)
     )

@@ -1,40 +1,48 @@
 """The samples of a track file: who was where, and when."""
 
-import re
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from twin.mobility.kinds import KINDS, Category, category
 from twin.mobility.track import Kind
 
 MAX_FILE_BYTES = 20_000_000_000
-SAMPLE = np.dtype([("time_s", "f8"), ("xy", "f8", 2), ("speed_mps", "f4"), ("mover", "i4")])
-"""`xy` is in the file's own unit, and `speed_mps` is NaN where the file gives none."""
+SAMPLE = np.dtype([("time_s", "f8"), ("xy", "f8", 2), ("speed", "f4"), ("mover", "i4")])
+"""`xy` is in metres or degrees. `speed` is in the file's unit, and NaN where it gives none."""
+MPS = {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704, "knots": 1852 / 3600, "ft/s": 0.3048}
 _CHUNK = 1 << 18
 
-_PEDESTRIAN = re.compile(r"(?<![a-z])ped|person|walk", re.IGNORECASE)
-_TRUCK = re.compile(r"truck|lorry|trailer|hgv|bus|coach|tram", re.IGNORECASE)
 
-
-def is_pedestrian(type_name: str) -> bool:
-    return bool(_PEDESTRIAN.search(type_name))
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mover:
     name: str
-    kind: Kind
+    category: Category | None
+    """None where the file does not say."""
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.category or "car"]
 
 
 class Samples:
     """Kept in a temporary file, so that a large trace is parsed once and never held in memory."""
 
-    def __init__(self) -> None:
+    def __init__(self, degrees: bool) -> None:
         self.movers: list[Mover] = []
         self.named_degrees = False
         """Whether the file itself calls its coordinates longitude and latitude."""
+        self.speed_unit: str | None = "m/s"
+        """A key of `MPS`, or None while it is unknown."""
+        self.time_unit_known = True
+        self.dated = False
+        """Whether the times count from 1970."""
+        self.left_out = Counter[str]()
+        """Rows, by the reason."""
+        self._degrees = degrees
         self.corners = np.array([[np.inf] * 2, [-np.inf] * 2])
         self._numbers: dict[tuple[str, bool], int] = {}
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
@@ -46,16 +54,22 @@ class Samples:
         """The number of a mover, new or known. In SUMO a person and a vehicle may share an id."""
         number = self._numbers.setdefault((name, is_person), len(self.movers))
         if number == len(self.movers):
-            self.movers.append(
-                Mover(name, "pedestrian" if is_person else "truck" if _TRUCK.search(type_name) else "car")
-            )
+            self.movers.append(Mover(name, "pedestrian" if is_person else category(type_name)))
         return number
 
-    def add(
-        self, time_s: np.ndarray, xy: np.ndarray, speed_mps: np.ndarray | float, mover: np.ndarray
-    ) -> None:
+    def usable(self, time_s: np.ndarray, xy: np.ndarray) -> np.ndarray:
+        """[row] whether it has a time and a fix. Without a fix, receivers write nothing, zeros or 999."""
+        fix = np.isfinite(xy).all(axis=1)
+        if self.named_degrees or self._degrees:
+            fix &= xy.any(axis=1) & (xy != -1).any(axis=1) & (np.abs(xy) < 180).any(axis=1)
+        timed = np.isfinite(time_s)
+        self.left_out["without a fix"] += int((~fix).sum())
+        self.left_out["without a time"] += int((fix & ~timed).sum())
+        return np.asarray(fix & timed)
+
+    def add(self, time_s: np.ndarray, xy: np.ndarray, speed: np.ndarray, mover: np.ndarray) -> None:
         chunk = np.empty(len(time_s), SAMPLE)
-        chunk["time_s"], chunk["xy"], chunk["speed_mps"], chunk["mover"] = time_s, xy, speed_mps, mover
+        chunk["time_s"], chunk["xy"], chunk["speed"], chunk["mover"] = time_s, xy, speed, mover
         self._file.write(chunk.tobytes())
         points = np.concatenate([xy, self.corners[:1]]), np.concatenate([xy, self.corners[1:]])
         self.corners = np.array([points[0].min(axis=0), points[1].max(axis=0)])
@@ -65,6 +79,11 @@ class Samples:
         self._file.seek(0)
         while data := self._file.read(_CHUNK * SAMPLE.itemsize):
             yield np.frombuffer(data, SAMPLE)
+
+
+def steps(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """[step] the time and the distance from each sample to the next."""
+    return np.diff(samples["time_s"]), np.hypot(*np.diff(samples["xy"], axis=0).T)
 
 
 def by_mover(samples: np.ndarray) -> list[np.ndarray]:

@@ -1,13 +1,11 @@
 """A mover's samples, cut at gaps and teleports, and joined by smooth curves."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 
-from twin.errors import InputError
-from twin.mobility.samples import Mover
+from twin.mobility.samples import Mover, steps
 
 FASTEST_MPS = 150.0
 """A faster step is a teleport, whatever the steps around it."""
@@ -23,9 +21,14 @@ class Stretch:
     time_s: np.ndarray
     xy_m: np.ndarray
 
+    @property
+    def chord_mps(self) -> np.ndarray:
+        """[step]"""
+        return np.asarray(np.hypot(*np.diff(self.xy_m, axis=0).T) / np.diff(self.time_s))
+
     def position(self, time_s: np.ndarray) -> np.ndarray:
         """[point, 2] on a cubic through the samples, with a continuous velocity."""
-        chord_mps = np.hypot(*np.diff(self.xy_m, axis=0).T) / np.diff(self.time_s)
+        chord_mps = self.chord_mps
         velocity = np.gradient(self.xy_m, self.time_s, axis=0, edge_order=2 if len(chord_mps) > 1 else 1)
         # Fritsch and Carlson's bound keeps a mover from overshooting a stop. It is applied to the vector,
         # not to each axis as SciPy's PCHIP would, so that a road's bearing does not change the curve.
@@ -36,32 +39,24 @@ class Stretch:
         return CubicHermiteSpline(self.time_s, self.xy_m, velocity)(time_s)
 
 
-def stretches(
-    path: Path, mover: Mover, samples: np.ndarray, start_s: float, max_gap_s: float | None
-) -> list[Stretch]:
-    """From one mover's samples in metres and in order of time. Times come to count from `start_s`."""
-    repeated = np.diff(samples["time_s"]) == 0
-    if (clash := repeated & np.diff(samples["xy"], axis=0).any(axis=1)).any():
-        raise InputError(
-            f"{path}: {mover.name!r} is in two places at time {samples['time_s'][1:][clash][0]:.12g} s; "
-            "remove one, give each mover its own id, or write times with more decimals"
-        )
-    samples = samples[np.append(True, ~repeated)]
-    if len(samples) < 2:
-        return []
+def between_gaps(samples: np.ndarray, max_gap_s: float | None, shortest_gap_s: float) -> list[np.ndarray]:
+    """One mover's samples in order of time, cut where they pause."""
     step_s = np.diff(samples["time_s"])
-    gap = step_s > (max_gap_s or max(1.0, 2.5 * float(np.quantile(step_s, 0.5, method="lower")))) + 1e-6
-    runs = np.split(samples, np.flatnonzero(gap | _teleports(samples, gap)) + 1)
-    return [Stretch(mover, run["time_s"] - start_s, run["xy"]) for run in runs if len(run) > 1]
+    if not step_s.size:
+        return [samples]
+    limit_s = max_gap_s or max(shortest_gap_s, 2.5 * float(np.quantile(step_s, 0.5, method="lower")))
+    return np.split(samples, np.flatnonzero(step_s > limit_s + 1e-6) + 1)
 
 
-def _teleports(samples: np.ndarray, gap: np.ndarray) -> np.ndarray:
-    """[step] whether it is longer than the mover's speed before and after can explain."""
-    step_s = np.diff(samples["time_s"])
-    step_m = np.hypot(*np.diff(samples["xy"], axis=0).T)
+def between_teleports(run: np.ndarray) -> list[np.ndarray]:
+    """Cut at each step that is longer than the mover's speed before and after can explain."""
+    step_s, step_m = steps(run)
     too_fast = step_m > FASTEST_MPS * step_s + SIDESTEP_M
-    chord_mps = np.pad(np.where(gap | too_fast, np.nan, step_m / step_s), 1, constant_values=np.nan)
-    stated_mps = samples["speed_mps"]
-    nearby_mps = np.fmax.reduce([chord_mps[:-2], chord_mps[2:], stated_mps[:-1], stated_mps[1:]])
+    chord_mps = np.pad(np.where(too_fast, np.nan, step_m / step_s), 1, constant_values=np.nan)
+    nearby_mps = np.fmax.reduce([chord_mps[:-2], chord_mps[2:], run["speed"][:-1], run["speed"][1:]])
+    return np.split(run, np.flatnonzero(too_fast | (step_m > longest_step_m(nearby_mps, step_s))) + 1)
+
+
+def longest_step_m(nearby_mps: np.ndarray, step_s: np.ndarray) -> np.ndarray:
     # The last term allows for speeding up at 4 m/s² and braking again between the two samples.
-    return too_fast | (step_m > 1.5 * nearby_mps * step_s + SIDESTEP_M + step_s**2)
+    return np.asarray(1.5 * nearby_mps * step_s + SIDESTEP_M + step_s**2)

@@ -1,6 +1,6 @@
-"""Tracks in a table: SUMO's CSV and Parquet, or plain rows of time, id, x and y."""
+"""Tracks in a table: GPS logs, vehicle data sets, and SUMO's CSV and Parquet."""
 
-from dataclasses import dataclass
+import re
 from pathlib import Path
 
 import numpy as np
@@ -8,85 +8,118 @@ import numpy as np
 from twin.errors import InputError
 from twin.files.rows import Rows, Texts
 from twin.files.tables import TableFile
-from twin.mobility.samples import MAX_FILE_BYTES, Samples, is_pedestrian
+from twin.files.times import SECONDS, TimeColumn, time_names
+from twin.mobility import track_columns
+from twin.mobility.kinds import category
+from twin.mobility.samples import MAX_FILE_BYTES, Samples
+from twin.mobility.track_columns import METRES, Group
+from twin.scenario.traffic import TrafficSettings
 
-_NAMES = {
-    "time": ("time_s", "time", "timestep_time", "t", "t_s", "timestamp", "time_sec", "time_seconds"),
-    "id": ("id", "ue", "ue_id", "track", "track_id", "name", "vehicle"),
-    "x": ("x_m", "x"),
-    "y": ("y_m", "y"),
-    "lon": ("lon", "longitude", "lng", "long", "lon_deg", "longitude_deg"),
-    "lat": ("lat", "latitude", "lat_deg", "latitude_deg"),
-    "speed": ("speed_mps", "speed_m_s", "speed"),
-    "type": ("type", "kind"),
-    "lane": ("lane",),
-    "edge": ("edge",),
+_MENDS = {
+    "columns": "name one in traffic.columns.time",
+    "dates": "set traffic.units.dates to day-first or month-first",
 }
-_PREFIXES = ("", "vehicle_", "person_")
-"""SUMO puts the element's tag before each attribute, and xml2csv gives persons columns of their own."""
 
 
-@dataclass(frozen=True)
-class _Group:
-    """The columns that describe one mover in a row."""
-
-    column: dict[str, str]
-    axes: tuple[str, str]
-    persons: bool
-
-
-def read_track_table(path: Path, samples: Samples, prefer_degrees: bool) -> None:
-    needs = "time in seconds, id, and x and y in metres or lon and lat"
-    table = TableFile(path, MAX_FILE_BYTES, lambda names: bool(_groups(names, prefer_degrees)), needs)
-    groups = _groups(table.columns, prefer_degrees)
-    for role in ("time", "x", "y", "lon", "lat"):
-        if len(rivals := [name for name in _NAMES[role] if name in table.columns]) > 1:
-            raise InputError(
-                f"{path}: both {rivals[0]} and {rivals[1]} could be the {role}; remove or rename one"
-            )
-    samples.named_degrees = groups[0].axes[0] == "lon"
-    numbers = {group.column.get(role) for group in groups for role in ("time", *group.axes, "speed")}
-    texts = {group.column.get(role) for group in groups for role in ("id", "type", "lane", "edge")}
-    for rows in table.batches(sorted(filter(None, numbers | texts))):
-        for group in groups:
-            _add(table, rows, group, samples)
-
-
-def _groups(names: list[str], prefer_degrees: bool) -> list[_Group]:
-    groups = []
-    for prefix in _PREFIXES:
-        column = {}
-        for role, spellings in _NAMES.items():
-            candidates = [prefix + name for name in spellings] if role != "time" else list(spellings)
-            if not prefix and role in ("id", "type"):
-                candidates += [f"{tag}{role}" for tag in _PREFIXES]
-            if found := [name for name in candidates if name in names]:
-                column[role] = found[0]
-        pairs = [axes for axes in (("x", "y"), ("lon", "lat")) if {"time", "id", *axes} <= column.keys()]
-        if pairs:
-            groups.append(_Group(column, pairs[-1 if prefer_degrees else 0], column["id"] == "person_id"))
-    return groups
-
-
-def _add(table: TableFile, rows: Rows, group: _Group, samples: Samples) -> None:
-    blank = Texts([""], np.zeros(len(rows.line), int))
-    ids, types, lanes, edges = (
-        rows.texts(group.column[role]) if role in group.column else blank
-        for role in ("id", "type", "lane", "edge")
+def read_track_table(path: Path, samples: Samples, traffic: TrafficSettings) -> None:
+    given = traffic.columns
+    table = TableFile(
+        path,
+        MAX_FILE_BYTES,
+        lambda names: not track_columns.missing(names, given),
+        lambda names: track_columns.missing(names, given),
+        numbered=any(isinstance(name, int) for _, name in given),
     )
-    named = ids.where(bool)
-    if (nameless := ~named & ~np.isnan(rows.numbers(group.column[group.axes[0]]))).any():
-        raise table.error(
-            rows.line[nameless][0], f"{group.column['id']} is empty; fill it in or drop the row"
+    prefer_degrees = traffic.coordinates == "degrees" or bool(traffic.origin_lon_lat)
+    groups = track_columns.groups(table.columns, given, prefer_degrees)
+    first = groups[0]
+    for role in first.axes:
+        if len(rivals := list(dict.fromkeys(first.candidates[role]))) > 1:
+            raise InputError(
+                f"{path}: both {rivals[0]} and {rivals[1]} could be the {role}; "
+                f"name one in traffic.columns.{role}"
+            )
+    time = _time(table, traffic)
+    samples.time_unit_known, samples.dated = time.unit_s is not None, time.dated
+    samples.named_degrees = first.axes[0] == "lon"
+    samples.speed_unit = traffic.units.speed or track_columns.speed_unit(first.column.get("speed", ""))
+    unit_m = _units_m(table, first, traffic.units.length)
+    unused = {"x", "y", "lon", "lat"} - set(first.axes)
+    names = {name for group in groups for role, name in group.column.items() if role not in unused}
+    for rows in table.batches(sorted({*time.columns, *names})):
+        time_s = time.seconds(rows)
+        for group in groups:
+            _add(rows, time_s, group, unit_m, samples)
+
+
+def _time(table: TableFile, traffic: TrafficSettings) -> TimeColumn:
+    unit, name = traffic.units.time, track_columns.chosen_columns(traffic.columns).get("time")
+    rate = re.fullmatch(r"([\d.]+) ?\w+", unit) if isinstance(unit, str) else None
+    unit_s = 1 / float(rate[1]) if rate else SECONDS[unit] if isinstance(unit, str) else unit
+    frames = track_columns.frame_names(table.columns)
+    if not name and frames and (rate or not time_names(table.columns)):
+        name = frames[0]
+    if name in frames and not unit_s:
+        raise InputError(
+            f"{table.path}: {name} counts frames; set traffic.units.time to their rate, such as '25 Hz'"
         )
-    time_s, x, y = (rows.only(named).finite(group.column[role]) for role in ("time", *group.axes))
+    return TimeColumn(table, name, unit_s, traffic.units.dates, _MENDS)
+
+
+def _units_m(table: TableFile, group: Group, length: str | None) -> np.ndarray:
+    """[2] what turns each coordinate into metres; 1 for degrees."""
+    if group.axes[0] == "lon":
+        if length:
+            raise InputError(
+                f"{table.path}: has lon and lat, so traffic.units.length has no effect; remove it"
+            )
+        return np.ones(2)
+    units = [length or track_columns.length_unit(group.column[axis]) for axis in group.axes]
+    if "v_vel" in table.columns and not all(units):
+        raise InputError(
+            f"{table.path}: has the columns of NGSIM, which is published in feet; "
+            "set traffic.units.length to ft, or to m if it was converted"
+        )
+    return np.array([METRES[unit or "m"] for unit in units])
+
+
+def _add(rows: Rows, time_s: np.ndarray, group: Group, unit_m: np.ndarray, samples: Samples) -> None:
+    column = group.column
+    ids, types, tags, lanes, edges = (
+        rows.texts(column[role]) if role in column else Texts([default], np.zeros(len(time_s), int))
+        for role, default in (("id", "ue"), ("type", ""), ("tag", ""), ("lane", ""), ("edge", ""))
+    )
+    xy = np.column_stack([rows.numbers(column[axis]) for axis in group.axes]) * unit_m
+    named, on_lane = ids.where(bool), lanes.where(bool)
+    if "id" in column:
+        mend = "fill it in, or set traffic.columns.id to another column or to none"
+        rows.refuse(~named & ~np.isnan(xy[:, 0]), column["id"], mend)
+    container = tags.where("container".__eq__) | (
+        types.where(lambda name: category(name) == "container") & ~on_lane & ~tags.where("vehicle".__eq__)
+    )
+    used = named & ~container
     # SUMO's own CSV has persons in the vehicles' columns, on an edge where vehicles are on a lane.
-    on_foot = edges.where(bool) & ~lanes.where(bool) & any(lanes.values)
-    person = types.where(is_pedestrian) | on_foot | group.persons
-    _, first, inverse = np.unique((2 * ids.index + person)[named], return_index=True, return_inverse=True)
+    on_foot = edges.where(bool) & ~on_lane & any(lanes.values) & ~tags.where("vehicle".__eq__)
+    person = (
+        tags.where("person".__eq__)
+        | types.where(lambda name: category(name) == "pedestrian")
+        | on_foot
+        | (column.get("id") == "person_id")
+    )
+    used[used] = samples.usable(time_s[used], xy[used])
+    _, first, inverse = np.unique((2 * ids.index + person)[used], return_index=True, return_inverse=True)
     numbers = [
         samples.mover(ids.values[ids.index[row]], bool(person[row]), types.values[types.index[row]])
-        for row in np.flatnonzero(named)[first]
+        for row in np.flatnonzero(used)[first]
     ]
-    speed_mps = rows.numbers(group.column["speed"])[named] if "speed" in group.column else np.nan
-    samples.add(time_s, np.column_stack([x, y]), speed_mps, np.array(numbers, int)[inverse])
+    samples.add(time_s[used], xy[used], _speed(rows, column)[used], np.array(numbers, int)[inverse])
+
+
+def _speed(rows: Rows, column: dict[str, str]) -> np.ndarray:
+    if "speed" in column:
+        speed = rows.numbers(column["speed"])
+        # Phones write -1 for a speed that they do not know.
+        return np.where(speed == -1, np.nan, np.abs(speed))
+    if "vx" in column and "vy" in column:
+        return np.asarray(np.hypot(rows.numbers(column["vx"]), rows.numbers(column["vy"])))
+    return np.full(len(rows.line), np.nan)

@@ -1,0 +1,60 @@
+"""The line that tells what was read from a track file."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+
+from twin.mobility.recording import Recording
+from twin.mobility.samples import Mover
+from twin.mobility.stretch import Stretch
+
+
+def account(
+    path: Path,
+    recording: Recording,
+    played: Sequence[tuple[float, float, Stretch]],
+    duration_s: float,
+    radius_m: float,
+    cut: set[Mover],
+) -> str:
+    """`played` holds each visit's first and last time. The movers in `cut` go beyond `radius_m`."""
+    samples, present = recording.samples, {stretch.mover for *_, stretch in played}
+    kinds = Counter(mover.category or "car" for mover in samples.movers)
+    first_s, last_s = recording.span_s
+    since = f"{first_s:.12g} s"
+    if samples.dated and 0 <= first_s < 1e10:
+        since = f"{datetime.fromtimestamp(first_s, UTC):%Y-%m-%d %H:%M:%S}"
+    speed_mps = _median_speed_mps(played)
+    parts = [
+        f"{path.name}: read {', '.join(_count(n, kind) for kind, n in sorted(kinds.items()))} "
+        f"over {last_s - first_s:.6g} s from {since}"
+        + (f", with speeds in {samples.speed_unit}" if samples.speed_unit not in (None, "m/s") else ""),
+        f"playing {len(present):,} for {duration_s:g} s "
+        f"from {recording.start_s:.12g} s, "
+        f"at a median speed of {speed_mps:.3g} m/s ({3.6 * speed_mps:.3g} km/h)",
+    ]
+    left_out = [f"{_count(n, 'row')} {reason}" for reason, n in samples.left_out.items() if n]
+    if cut:
+        far = [("", cut - present), ("parts of ", cut & present)]
+        movers = " and ".join(share + _count(len(these), "mover") for share, these in far if these)
+        left_out.append(f"{movers} beyond {radius_m:g} m from every site (traffic.radius_m)")
+    return "; ".join([*parts, f"left out {', '.join(left_out) or 'no rows'}"])
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _median_speed_mps(played: Sequence[tuple[float, float, Stretch]]) -> float:
+    """Over the time that is played."""
+    speeds_mps, weights_s = [], []
+    for first_s, last_s, stretch in played:
+        weight_s = np.diff(stretch.time_s.clip(first_s - 1e-3, last_s + 1e-3))
+        speeds_mps.append(stretch.chord_mps[weight_s > 0])
+        weights_s.append(weight_s[weight_s > 0])
+    return float(
+        np.quantile(np.concatenate(speeds_mps), 0.5, weights=np.concatenate(weights_s), method="inverted_cdf")
+    )

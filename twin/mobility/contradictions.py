@@ -1,0 +1,109 @@
+"""Checks of a file's positions against its speeds and times. Runs are one mover's unbroken samples."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from twin.errors import InputError
+from twin.mobility import fixes
+from twin.mobility.samples import MPS, Samples, steps
+
+DENSE_S = 5.0
+"""Over a longer step, bends and stops make the straight line a poor measure of speed."""
+_BASELINE_S = 3.0
+"""Long enough for the error of a fix to be small beside the distance covered."""
+TRUST = "traffic.columns.speed=none plays the positions as they are"
+
+
+def check_not_frozen(path: Path, runs: Sequence[np.ndarray]) -> None:
+    frozen = [
+        run
+        for run in runs
+        if len(run) > 1 and run["speed"].min() >= fixes.MOVING_MPS and not steps(run)[1].any()
+    ]
+    if 2 * len(frozen) > len(runs):
+        raise InputError(f"{path}: the positions never change, though the speeds are above 0; {TRUST}")
+
+
+def speed_factor(path: Path, runs: Sequence[np.ndarray], samples: Samples, length: str | None) -> float:
+    """What the speeds still need to be in m/s. Stops if no unit makes them agree with the positions."""
+    seconds, covered_m, least_m, most_m = np.concatenate([np.empty((4, 0)), *map(_baselines, runs)], axis=1)
+    moving = most_m > seconds
+    if most_m[moving].sum() < 10:
+        return 1.0
+
+    def median(values: np.ndarray) -> float:
+        weights = (most_m / seconds)[moving]
+        return float(np.quantile(values[moving], 0.5, weights=weights, method="inverted_cdf"))
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        low, high = median(covered_m / most_m), median(covered_m / np.maximum(least_m, 1e-9))
+    if median(seconds) > _BASELINE_S + DENSE_S:
+        high *= 2
+    if low < 1.5 and high > 1 / 1.5:
+        return 1.0
+    units = [] if samples.speed_unit else [unit for unit in MPS if unit != "ft/s" or length == "ft"]
+    for unit in sorted(units, key=lambda unit: (unit != "ft/s", abs(MPS[unit] - low))):
+        if low < 1.25 * MPS[unit] and high > MPS[unit] / 1.25:
+            samples.speed_unit = unit
+            return MPS[unit]
+    guess = "ms" if 5e-4 < low < 2e-3 else "ms, or a frame rate such as '25 Hz'"
+    raise InputError(
+        f"{path}: the positions and times give {median(covered_m / seconds):.3g} m/s where the speeds say "
+        f"{median(most_m / seconds):.3g} m/s; set traffic.units.time ({guess}), traffic.units.length or "
+        f"traffic.units.speed, or else {TRUST}"
+    )
+
+
+def _baselines(run: np.ndarray) -> np.ndarray:
+    """[4, baseline] seconds, the distance covered, and the least and the most that the speeds allow."""
+    run = run[np.isfinite(run["speed"])]
+    if len(run) < 2:
+        return np.empty((4, 0))
+    time_s, speed = run["time_s"], run["speed"].astype(float)
+    ends = np.union1d(np.unique((time_s - time_s[0]) // _BASELINE_S, return_index=True)[1], len(run) - 1)
+    bounds_m = np.sort([speed[:-1], speed[1:]], axis=0) * np.diff(time_s)
+    return np.vstack([*steps(run[ends]), np.add.reduceat(bounds_m, ends[:-1], axis=1)])
+
+
+def check_time_unit(path: Path, runs: Sequence[np.ndarray], samples: Samples) -> None:
+    """Without speeds, milliseconds and frames show as motion too slow to be anyone's."""
+    if any(run["time_s"][0] > 1e11 for run in runs):
+        raise InputError(f"{path}: the times are too large to be seconds; set traffic.units.time, such as ms")
+    if samples.time_unit_known or not runs or any((run["speed"] > 1).any() for run in runs):
+        return
+    step_s, step_m = np.concatenate([steps(run) for run in runs], axis=1)
+    if not step_m.any():
+        return
+    usual_s, fast_mps = np.median(step_s), np.quantile((step_m / step_s)[step_m > 0], 0.9)
+    vehicles = any(samples.movers[run["mover"][0]].category in ("car", "truck") for run in runs)
+    counted = vehicles and (step_s % 1 == 0).all() and np.count_nonzero(step_m) > max(20, len(step_m) / 2)
+    if (usual_s >= 10 and fast_mps < 0.15) or (counted and fast_mps < 2):
+        raise InputError(
+            f"{path}: with times in seconds, samples are {usual_s:g} s apart and the fastest move at "
+            f"{fast_mps:.2g} m/s; set traffic.units.time to ms, to a frame rate such as '25 Hz', or to s"
+        )
+
+
+def jitter(run: np.ndarray) -> str | None:
+    """Why most of the steps cannot be the mover's own, if they cannot."""
+    step_s, step_m = steps(run)
+    if len(step_s) < 4 or np.median(step_s) > DENSE_S:
+        return None
+    chord_mps, stated_mps = step_m / step_s, np.maximum(run["speed"][:-1], run["speed"][1:])
+    if (chord_mps > 1.5 * stated_mps + 1).mean() > 0.5:
+        return (
+            f"the positions move at {np.median(chord_mps):.3g} m/s from sample to sample "
+            f"where the speeds say {np.nanmedian(stated_mps):.3g} m/s"
+        )
+    step = np.diff(run["xy"], axis=0)
+    turns_back = (
+        ((step[1:] * step[:-1]).sum(axis=1) < 0) & (chord_mps[1:] > 1) & (step_s[1:] <= fixes.FAST_LOG_S)
+    )
+    if len(step) >= 10 and turns_back.mean() > 0.5:
+        return (
+            f"the positions jump to and fro at {np.median(chord_mps):.3g} m/s, as jitter does, or as movers "
+            "do that traffic.columns.id does not tell apart"
+        )
+    return None
