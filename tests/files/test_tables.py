@@ -57,6 +57,7 @@ def test_what_lies_outside_the_used_columns_does_no_harm(read, content):
     [
         ('name,x,note\na,1,"oops\nb,2,\nc,3,\n', "quotation mark is not closed"),
         ('name,x,note\na,1,"oops\nb,2,\nc,3,"oops\n', "cannot be read as CSV"),
+        ("name;x\na;900\nb;1.000\n", "line 3: x is '1.000'; it may hold a thousands separator"),
         ("name,x\na,1\nb,2,5\n", "line 3: has more cells"),
         ("name,x\nMüller,1\n".encode("cp1252"), "line 2: name is .*save as UTF-8"),
         ("Title\nname,east\na,1\n", "no header with x; the columns found are 'name, east'"),
@@ -64,4 +65,10 @@ def test_what_lies_outside_the_used_columns_does_no_harm(read, content):
 )
 def test_no_row_is_lost_or_changed_silently(read, content, message):
     with pytest.raises(InputError, match=message):
-        read(content).texts("name")
+        rows = read(content)
+        rows.texts("name"), rows.numbers("x")
+
+
+def test_numbers_as_a_spreadsheet_writes_them(read):
+    rows = read("name;x\na;\N{MINUS SIGN}900\nb;1,125\nc;1,5E+3\n")
+    assert rows.numbers("x").tolist() == [-900, 1.125, 1500]

@@ -175,6 +175,9 @@ STEADY = {
         "Time,GPS Lon,GPS Lat",
         ((f"23:59:{57 + t}" if t < 3 else f"00:00:0{t - 3}", east(10 * t), 48) for t in range(9)),
     ),
+    "mesoscopic output that goes back for a moment": table(
+        "time,x,y,speed", ((t, x, 40, 10) for t, x in enumerate([0] * 9 + [90] * 8 + [0] + [180] * 9 + [270]))
+    ),
     "mesoscopic output": "<fcd-export>\n"
     + "".join(
         f'<timestep time="{t}"><vehicle id="v" x="{10 * max(s for s in (0, 9, 11, 13, 30) if s <= t)}" '

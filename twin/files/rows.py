@@ -73,6 +73,7 @@ class Rows:
         try:
             return np.asarray(cells.cast(pa.float64(), safe=False))
         except pa.ArrowInvalid:
+            cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
             number = _matches(cells, _NUMBER)
             bad = ~number & ~_matches(cells, _NO_VALUE) & np.asarray(cells.is_valid())
             self.refuse(bad, name, "write a plain number, such as 1234.5")
@@ -107,7 +108,15 @@ class Rows:
                     mend = "use one decimal mark and no thousands separator"
                     self.refuse(found, name, f"the file's numbers hold both commas and points, so {mend}")
                 marks.add(mark)
+        self._check_not_grouped(name)
         return pc.replace_substring(cells, ",", ".") if "," in marks else cells
+
+    def _check_not_grouped(self, name: str) -> None:
+        """900 and 1.000: whatever writes 900 without decimals would not write a one with three."""
+        cells = self.cells[name]
+        if _matches(cells[:1000], r"^-?\d{3}$").any():
+            grouped = _matches(cells, r"^-?[1-9]\d{0,2}[.,]\d\d0$")
+            self.refuse(grouped, name, "it may hold a thousands separator, so write the numbers without one")
 
 
 def _matches(cells: pa.ChunkedArray, pattern: str) -> np.ndarray:

@@ -37,17 +37,19 @@ def speed_factor(path: Path, runs: Sequence[np.ndarray], samples: Samples, lengt
         weights = (most_m / seconds)[moving]
         return float(np.quantile(values[moving], 0.5, weights=weights, method="inverted_cdf"))
 
-    with np.errstate(divide="ignore", invalid="ignore"):
-        low, high = median(covered_m / most_m), median(covered_m / np.maximum(least_m, 1e-9))
+    covered_m = np.maximum(covered_m, 1e-9)
+    low, high = median(covered_m / np.maximum(most_m, 1e-9)), median(covered_m / np.maximum(least_m, 1e-9))
+    likeliest = median(2 * covered_m / np.maximum(least_m + most_m, 1e-9))
     if median(seconds) > _BASELINE_S + DENSE_S:
-        high *= 2
-    if low < 1.5 and high > 1 / 1.5:
-        return 1.0
-    units = [] if samples.speed_unit else [unit for unit in MPS if unit != "ft/s" or length == "ft"]
-    for unit in sorted(units, key=lambda unit: (unit != "ft/s", abs(MPS[unit] - low))):
-        if low < 1.25 * MPS[unit] and high > MPS[unit] / 1.25:
+        likeliest, high = 1.25 * likeliest, 2 * high
+    factors = {samples.speed_unit: 1.0} if samples.speed_unit else dict(MPS)
+    if length != "ft" and not samples.speed_unit:
+        del factors["ft/s"]
+    for unit in sorted(factors, key=lambda unit: abs(np.log(factors[unit] / likeliest))):
+        margin = 1.5 if factors[unit] == 1 else 1.25
+        if low / margin < factors[unit] < high * margin:
             samples.speed_unit = unit
-            return MPS[unit]
+            return factors[unit]
     guess = "ms" if 5e-4 < low < 2e-3 else "ms, or a frame rate such as '25 Hz'"
     raise InputError(
         f"{path}: the positions and times give {median(covered_m / seconds):.3g} m/s where the speeds say "

@@ -46,6 +46,18 @@ def one_for_each_time(path: Path, mover: Mover, samples: np.ndarray) -> np.ndarr
     return kept
 
 
+def without_returns(run: np.ndarray) -> np.ndarray:
+    """At a junction, SUMO's mesoscopic model puts a vehicle back for a moment to where it stood before."""
+    fresh = np.append(True, steps(run)[1] > 0)
+    starts = np.flatnonzero(fresh)
+    xy_m, rows = run["xy"][starts], np.diff(starts, append=len(run))
+    back = np.zeros(len(starts), bool)
+    back[2:] = (xy_m[2:] == xy_m[:-2]).all(axis=1) & (rows[2:] <= rows[:-2]) & (rows[1:-1] > 1)
+    step_s, step_m = (np.append(0, values)[starts] for values in steps(run))
+    back &= step_m > longest_step_m(np.nan_to_num(run["speed"][starts]), step_s)
+    return run[~back[np.cumsum(fresh) - 1]]
+
+
 def without_held(run: np.ndarray) -> np.ndarray:
     """A logger repeats a fix until the next, and SUMO's mesoscopic model a place until the next segment."""
     step_s, step_m = steps(run)

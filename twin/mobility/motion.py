@@ -37,6 +37,7 @@ def stretches(
     shortest_gap_s = GPS_GAP_S if samples.named_degrees else 1.0
     runs = [run for own in runs for run in between_gaps(own, traffic.max_gap_s, shortest_gap_s)]
     contradictions.check_not_frozen(path, runs)
+    runs = mended("with a wild fix", fixes.without_returns, runs)
     runs = mended("with a held fix", fixes.without_held, runs)
     factor = contradictions.speed_factor(path, runs, samples, traffic.units.length)
     for run in runs:
