@@ -67,15 +67,34 @@ def test_highway_starts_in_its_steady_state():
     assert kstest([speeds_kmh(track)[0] for track in first], "uniform", (80, 40)).pvalue > 0.01
 
 
-def test_highway_vehicles_never_touch():
-    tracks = list(movers(Scenario(duration_s=20, traffic={"ues": 60, "blockers": {"trucks": 6}}), 0))
+@pytest.mark.parametrize("kind", ["highway", "scatter", "streets"])
+def test_blockers_leave_the_tracks_of_the_ues_alone(kind):
+    def ues(**blockers):
+        tracks = movers(Scenario(duration_s=8, traffic={"kind": kind, "ues": 7, "blockers": blockers}), 3)
+        return [(track.name, track.slot.tolist(), track.xy_m.tolist()) for track in tracks if track.is_ue]
+
+    assert ues() == ues(trucks=12) == ues(cars=5, trucks=1, pedestrians=2 * (kind != "highway"))
+
+
+def test_trucks_keep_to_the_outer_lanes_and_are_anywhere_along_them():
+    scenario = Scenario(duration_s=0.01, traffic={"blockers": {"trucks": 4}})
+    x_m, y_m = np.transpose(
+        [track.xy_m[0] for drop in range(60) for track in movers(scenario, drop) if track.kind == "truck"]
+    )
+    assert set(y_m) == {41.75, 59.25}
+    assert kstest(x_m, "uniform", (-87.5, 175)).pvalue > 0.01
+
+
+@pytest.mark.parametrize("drop", range(3))
+def test_highway_vehicles_never_touch(drop):
+    traffic = {"ues": 60, "blockers": {"trucks": 6, "cars": 12}}
+    tracks = list(movers(Scenario(duration_s=20, traffic=traffic), drop))
     for slot in range(0, 2000, 97):
         here = [track for track in tracks if track.first_slot <= slot <= track.last_slot]
         x, y = np.array([track.position(slot) for track in here]).T
         half_m = np.array([6 if track.kind == "truck" else 2.4 for track in here])
         touching = (y[:, None] == y) & (np.abs(x[:, None] - x) < half_m[:, None] + half_m)
         assert touching.sum() == len(here)
-    assert {track.xy_m[0, 1] for track in tracks if track.kind == "truck"} == {41.75, 59.25}
 
 
 def test_scatter_is_table_one_about_the_first_sector():
@@ -113,6 +132,13 @@ def test_street_traffic_turns_stops_and_stays_on_the_roads():
 def test_a_bad_speed_is_refused(speed_kmh):
     with pytest.raises(ValidationError, match="speed_kmh"):
         Scenario(traffic={"speed_kmh": speed_kmh})
+
+
+@pytest.mark.parametrize("kind", ["highway", "streets"])
+def test_a_road_far_from_every_site_is_refused(kind):
+    check_traffic(Scenario(sites=[{"x_m": 5000}, {"x_m": 900}], traffic={"kind": kind}))
+    with pytest.raises(InputError, match=rf"traffic\.{kind}.* within 1000 m of a site.*x 5000 m"):
+        check_traffic(Scenario(sites=[{"x_m": 5000}], traffic={"kind": kind}))
 
 
 def test_a_highway_has_no_pedestrians():

@@ -1,7 +1,7 @@
 """A straight road on which one vehicle enters as another leaves.
 
 The vehicles of a lane share its speed and keep their gaps, so none drives through another, and the road is
-in its steady state from the first slot.
+in its steady state from the first slot. Blockers take the gaps that the UEs leave, so they move no UE.
 """
 
 import itertools
@@ -10,6 +10,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from twin.errors import InputError
+from twin.mobility.coordinates import NEAR_M, coverage, site_distance_m
 from twin.mobility.fleet import KMH, Place, by_arrival, places
 from twin.mobility.track import Track
 from twin.randomness import generator
@@ -19,15 +21,47 @@ ROOM_M = {"car": 7.0, "truck": 18.0}
 """Road that a vehicle takes: its length and a gap."""
 
 
+Lane = list[tuple[Place, float]]
+"""Its vehicles, each with its distance from the lane's entry."""
+
+
 def highway_tracks(scenario: Scenario, drop: int) -> Iterator[Track]:
     traffic, road = scenario.traffic, scenario.traffic.highway
+    _check_road(scenario)
     random = generator(scenario.seed, drop, "highway")
     speed_mps = _lane_speeds_kmh(road.lanes, traffic.speed_kmh, random) * KMH
-    successions = []
-    for lane, vehicles in enumerate(_fill_lanes(places(traffic), road.lanes, random)):
-        for place, along_m in zip(vehicles, _spread(vehicles, road.length_m, random), strict=True):
-            successions.append(_passes(scenario, place, lane, along_m, speed_mps[lane] * scenario.slot_s))
-    return by_arrival(successions)
+    fleet = places(traffic)
+    lanes: list[Lane] = [
+        list(zip(cars, _spread(len(cars), road.length_m, random), strict=True))
+        for cars in _deal([place for place in fleet if place.is_ue], road.lanes, random)
+    ]
+    for kind, own_lanes in (("truck", [0, road.lanes - 1]), ("car", list(range(road.lanes)))):
+        random = generator(scenario.seed, drop, f"highway blocking-{kind}")
+        turns = itertools.cycle(random.permutation(own_lanes))
+        for place in fleet:
+            if place.kind == kind and not place.is_ue:
+                _merge(place, lanes, [next(turns), *own_lanes, *range(road.lanes)], road.length_m, random)
+    return by_arrival(
+        _passes(scenario, place, number, along_m, speed_mps[number] * scenario.slot_s)
+        for number, lane in enumerate(lanes)
+        for place, along_m in lane
+    )
+
+
+def _check_road(scenario: Scenario) -> None:
+    road = scenario.traffic.highway
+    if scenario.traffic.blockers.pedestrians:
+        raise InputError(
+            "traffic.blockers.pedestrians: a highway has none; set it to 0, or use kind: streets"
+        )
+    north_m = road.offset_m + road.lanes * road.lane_width_m
+    corners = np.array([(-road.length_m / 2, road.offset_m), (road.length_m / 2, north_m)])
+    nearest_m = np.clip([(site.x_m, site.y_m) for site in scenario.sites], *corners)
+    if site_distance_m(scenario.sites, nearest_m).min() > NEAR_M:
+        raise InputError(
+            f"traffic.highway: the road does not come within {NEAR_M:g} m of a site: "
+            f"it covers {coverage(corners, False, scenario.sites)}"
+        )
 
 
 def _eastbound(lanes: int) -> int:
@@ -40,24 +74,53 @@ def _lane_speeds_kmh(lanes: int, span_kmh: tuple[float, float], random: np.rando
     return np.concatenate([np.sort(east), np.sort(west)[::-1]])
 
 
-def _fill_lanes(vehicles: list[Place], lanes: int, random: np.random.Generator) -> list[list[Place]]:
-    """Deals cars over all lanes and trucks over the outer ones, in a random order within each lane."""
-    turns = {
-        "car": itertools.cycle(random.permutation(lanes)),
-        "truck": itertools.cycle(random.permutation([0, lanes - 1])),
-    }
-    filled: list[list[Place]] = [[] for _ in range(lanes)]
-    for vehicle in vehicles:
-        filled[next(turns[vehicle.kind])].append(vehicle)
-    return [[lane[index] for index in random.permutation(len(lane))] for lane in filled]
+def _deal(cars: list[Place], lanes: int, random: np.random.Generator) -> list[list[Place]]:
+    """Deals cars over all lanes, in a random order within each lane."""
+    turn = np.argsort(random.permutation(lanes))
+    random.permutation(2)  # Unused, but each seed's published traffic depends on this draw.
+    dealt = [cars[turn[lane] :: lanes] for lane in range(lanes)]
+    return [[lane[index] for index in random.permutation(len(lane))] for lane in dealt]
 
 
-def _spread(vehicles: list[Place], length_m: float, random: np.random.Generator) -> np.ndarray:
-    """[vehicle] distances from the lane's entry, with random gaps. An overfull lane is squeezed evenly."""
-    room_m = np.array([ROOM_M[vehicle.kind] for vehicle in vehicles])
+def _spread(cars: int, length_m: float, random: np.random.Generator) -> np.ndarray:
+    """[car] distances from the lane's entry, with random gaps. An overfull lane is squeezed evenly."""
+    room_m = np.full(cars, ROOM_M["car"])
     room_m *= length_m / max(room_m.sum(), length_m)
-    free_m = np.sort(random.random(len(vehicles))) * (length_m - room_m.sum())
+    free_m = np.sort(random.random(cars)) * (length_m - room_m.sum())
     return (free_m + np.cumsum(room_m) - room_m / 2 + random.uniform(0, length_m)) % length_m
+
+
+def _merge(
+    place: Place, lanes: list[Lane], choices: list[int], length_m: float, random: np.random.Generator
+) -> None:
+    """Adds a vehicle anywhere that it fits in the first of the chosen lanes with room for it.
+
+    On a full road it takes the middle of the widest gap.
+    """
+    room_m, share = ROOM_M[place.kind], random.random()
+    widest = []
+    for number in dict.fromkeys(choices):
+        lane = lanes[number]
+        if not lane:
+            lane.append((place, share * length_m))
+            return
+        start_m, gap_m = _gaps_m(lane, length_m)
+        play_m = np.maximum(gap_m - room_m, 0)
+        if play_m.any():
+            beyond_m = np.cumsum(play_m) - share * play_m.sum()
+            gap = np.argmax(beyond_m > 0)
+            lane.append((place, (start_m[gap] + room_m / 2 + beyond_m[gap]) % length_m))
+            return
+        widest.append((gap_m.max(), number, (start_m + gap_m / 2)[gap_m.argmax()]))
+    _, number, along_m = max(widest)
+    lanes[number].append((place, along_m % length_m))
+
+
+def _gaps_m(lane: Lane, length_m: float) -> tuple[np.ndarray, np.ndarray]:
+    """[gap] where each starts, and its length. The lane is a ring, since one enters as one leaves."""
+    along_m, half_m = np.array(sorted((along_m, ROOM_M[place.kind] / 2) for place, along_m in lane)).T
+    start_m = along_m + half_m
+    return start_m, np.append((along_m - half_m)[1:], along_m[0] - half_m[0] + length_m) - start_m
 
 
 def _passes(scenario: Scenario, place: Place, lane: int, along_m: float, step_m: float) -> Iterator[Track]:

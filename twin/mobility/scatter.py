@@ -1,20 +1,29 @@
 """The paper's Table I drop: short straight tracks from random places in front of the first sector."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 import numpy as np
 
-from twin.mobility.fleet import cruising_mps, places
+from twin.mobility.fleet import Place, by_arrival, cruising_mps, places
 from twin.mobility.track import Track
 from twin.randomness import generator
 from twin.scenario.schema import Scenario
 
 
 def scatter_tracks(scenario: Scenario, drop: int) -> Iterator[Track]:
+    # Each kind of blocker has a random stream of its own, so that adding any leaves the others alone.
+    groups = groupby(
+        places(scenario.traffic), lambda place: "scatter" if place.is_ue else f"scatter blocking-{place.kind}"
+    )
+    return by_arrival(
+        _rounds(scenario, list(fleet), generator(scenario.seed, drop, purpose)) for purpose, fleet in groups
+    )
+
+
+def _rounds(scenario: Scenario, fleet: list[Place], random: np.random.Generator) -> Iterator[Track]:
     traffic, area, site = scenario.traffic, scenario.traffic.scatter, scenario.sites[0]
-    random = generator(scenario.seed, drop, "scatter")
-    fleet = places(traffic)
-    slowest_mps, fastest_mps = np.reshape([cruising_mps(place, traffic) for place in fleet], (-1, 2)).T
+    slowest_mps, fastest_mps = np.transpose([cruising_mps(place, traffic) for place in fleet])
     for turn, first_slot in enumerate(range(0, scenario.slots, area.track_slots)):
         slots = min(area.track_slots, scenario.slots - first_slot)
         azimuth_deg = site.sectors_deg[0] + random.uniform(*area.azimuth_deg, len(fleet))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from twin.errors import InputError
 from twin.mobility.highway import highway_tracks
 from twin.mobility.scatter import scatter_tracks
 from twin.mobility.track import Track
@@ -23,10 +22,6 @@ def movers(scenario: Scenario, drop: int) -> Iterator[Track]:
         from twin.mobility.streets import street_tracks
 
         return street_tracks(scenario, drop)
-    if traffic.blockers.pedestrians:
-        raise InputError(
-            "traffic.blockers.pedestrians: a highway has none; set it to 0, or use kind: streets"
-        )
     return highway_tracks(scenario, drop)
 
 
