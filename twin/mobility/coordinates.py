@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from twin.errors import InputError
+from twin.scenario.geography import LocalPlane
 from twin.scenario.sites import Site
 
 NEAR_M = 1000.0
@@ -40,12 +41,8 @@ def projection(
             f"{path}: {extent(corners, 'degrees')} is no longitude and latitude; "
             "check the order of the columns, or set traffic.coordinates: metres"
         )
-    from pyproj import Proj
-
-    lon, lat = origin_lon_lat or corners.mean(axis=0)
-    # Azimuthal equidistant: distances and bearings from the origin are true.
-    plane = Proj(proj="aeqd", lon_0=float(lon), lat_0=float(lat), datum="WGS84")
-    return lambda lon_lat: np.column_stack(plane(lon_lat[:, 0], lon_lat[:, 1]))
+    plane = LocalPlane(*(origin_lon_lat or corners.mean(axis=0)))
+    return lambda lon_lat: np.column_stack(plane.metres(*lon_lat.T))
 
 
 def site_distance_m(sites: Sequence[Site], xy_m: np.ndarray) -> np.ndarray:

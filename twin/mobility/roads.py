@@ -1,142 +1,102 @@
-"""Road graphs: a generated grid, or a user's GraphML file.
+"""The road graph that each kind of mover may use: of a generated grid, or of a user's GraphML file.
 
-An edge is one direction of a road. It has a `shape` of [point, 2] metres, a `length_m` and a `limit_mps`.
+An edge is one direction of a `road`, and is weighted by its `length_m`.
 """
 
 import math
-import re
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path
-from typing import Any
-from xml.etree.ElementTree import ParseError
 
 import networkx as nx
 import numpy as np
 
 from twin.errors import InputError
-from twin.files.inputs import READ_ERRORS, Stamp, open_input, stamp, unreadable
-from twin.mobility.coordinates import NEAR_M, coverage, fits_degrees, projection, site_distance_m
-from twin.mobility.fleet import KMH
+from twin.files.inputs import Stamp, stamp
+from twin.mobility.coordinates import NEAR_M, coverage, site_distance_m
+from twin.mobility.graphml import MAX_GRAPH_BYTES, read_roads
+from twin.mobility.road import Road
+from twin.mobility.track import Kind
+from twin.mobility.trip import GAITS, lengths_m
+from twin.scenario.schema import Scenario
 from twin.scenario.sites import Site
 from twin.scenario.traffic import StreetSettings, TrafficSettings
 
-MAX_GRAPH_BYTES = 200_000_000
-_NUMBER = re.compile(r"[-+]?\d+\.?\d*(?:[eE][-+]?\d+)?")
-
-Road = tuple[Any, Any, np.ndarray, float]
-"""Start node, end node, shape and speed limit."""
+CUT_STEP_M = 1.0
+"""A road is cut within this distance of where it leaves the sites' radius."""
 
 
-def road_graph(traffic: TrafficSettings, sites: tuple[Site, ...]) -> nx.DiGraph:
-    if traffic.streets.graph is None:
-        return _grid(traffic.streets)
-    file = stamp(traffic.streets.graph, MAX_GRAPH_BYTES)
-    return _from_graphml(file, traffic.coordinates, traffic.origin_lon_lat, sites)
+def road_graph(scenario: Scenario, kind: Kind) -> nx.DiGraph:
+    path = scenario.traffic.streets.graph
+    return _graph(path and stamp(path, MAX_GRAPH_BYTES), scenario.traffic, scenario.sites, kind)
 
 
-@lru_cache(maxsize=1)
-def _grid(streets: StreetSettings) -> nx.DiGraph:
-    middle = (np.array([streets.columns, streets.rows]) - 1) / 2
-    edges = nx.grid_2d_graph(streets.columns, streets.rows).to_directed().edges
-    return _join([(*edge, (np.array(edge) - middle) * streets.block_m, math.inf) for edge in edges])
-
-
-def _join(roads: list[Road]) -> nx.DiGraph:
-    """Keeps the shortest of parallel roads."""
+@lru_cache(maxsize=len(GAITS))
+def _graph(file: Stamp | None, traffic: TrafficSettings, sites: tuple[Site, ...], kind: Kind) -> nx.DiGraph:
+    if file is None:
+        source, (roads, place) = "traffic.streets", _grid(traffic.streets, sites)
+    else:
+        source, (roads, place) = (
+            str(file.path),
+            read_roads(file, traffic.coordinates, traffic.origin_lon_lat, sites),
+        )
+    walks = kind == "pedestrian"
+    roads = [road for road in roads if (road.takes_pedestrians if walks else road.takes_vehicles)]
+    if not roads and walks:
+        raise InputError(
+            f"{source}: holds no road for pedestrians, only motorways or closed roads; "
+            "set traffic.streets.pedestrian_share and traffic.blockers.pedestrians to 0"
+        )
+    if not roads:
+        raise InputError(
+            f"{source}: holds no road for cars, only footways, steps or closed roads; use OSMnx's "
+            "network_type drive, or set traffic.streets.pedestrian_share: 1 and no blocking cars or trucks"
+        )
+    radius_m = traffic.radius_m or NEAR_M
+    # Movers keep to the right of the centre line, and farthest at a corner.
+    near = list(_within(roads, sites, radius_m - math.sqrt(2) * GAITS[kind].right_of_centre_m))
+    if not any(road.length_m for road in near):
+        raise InputError(
+            f"{source}: no road for {kind}s comes within {radius_m:g} m of a site: the roads cover {place}"
+            + ", or raise traffic.radius_m" * bool(traffic.radius_m)
+        )
     graph: nx.DiGraph = nx.DiGraph()
-    for start, end, shape, limit_mps in roads:
-        length_m = float(np.hypot(*np.diff(shape, axis=0).T).sum())
-        if length_m < graph.get_edge_data(start, end, {"length_m": math.inf})["length_m"]:
-            graph.add_edge(start, end, shape=shape, length_m=length_m, limit_mps=limit_mps)
+    for road in [*near, *(road.reversed() for road in near if walks or not road.one_way)]:
+        # Of parallel roads, the shortest.
+        if road.length_m < graph.get_edge_data(road.start, road.end, {"length_m": math.inf})["length_m"]:
+            graph.add_edge(road.start, road.end, road=road, length_m=road.length_m)
     return graph
 
 
-@lru_cache(maxsize=1)
-def _from_graphml(
-    file: Stamp, coordinates: str, origin_lon_lat: tuple[float, float] | None, sites: tuple[Site, ...]
-) -> nx.DiGraph:
-    path = file.path
-    try:
-        with open_input(path, MAX_GRAPH_BYTES) as stream:
-            source = nx.read_graphml(stream)
-    except (*READ_ERRORS, ParseError, nx.NetworkXError, KeyError, ValueError) as error:
-        raise unreadable(path, "GraphML", error) from error
-    axes = ("x", "y") if any("x" in node for node in source.nodes.values()) else ("lon", "lat")
-    position = {name: _position(path, name, node, axes) for name, node in source.nodes.items()}
-    roads = [
-        road
-        for start, end, edge in source.edges(data=True)
-        if start != end
-        for road in _roads(path, start, end, edge, position, source.is_directed())
-    ]
-    if not any(np.ptp(shape, axis=0).any() for _, _, shape, _ in roads):
-        raise InputError(f"{path}: holds no road; join two nodes at different places by an edge")
-
-    points = np.concatenate([shape for _, _, shape, _ in roads])
-    corners = np.array([points.min(axis=0), points.max(axis=0)])
-    if coordinates == "auto":
-        degrees = axes[0] == "lon" or _in_degrees(path, str(source.graph.get("crs", "")), corners)
-    else:
-        degrees = coordinates == "degrees"
-    points_m = projection(path, corners, degrees, origin_lon_lat)(points)
-    shapes_m = np.split(points_m, np.cumsum([len(shape) for _, _, shape, _ in roads])[:-1])
-    midpoints_m = np.array([shape.mean(axis=0) for shape in shapes_m])
-    if site_distance_m(sites, np.concatenate([points_m, midpoints_m])).min() > NEAR_M:
-        raise InputError(
-            f"{path}: no road comes within {NEAR_M:.0f} m of a site: "
-            f"the roads cover {coverage(corners, degrees, sites)}"
-        )
-    return _join([(road[0], road[1], shape, road[3]) for road, shape in zip(roads, shapes_m, strict=True)])
+def _grid(streets: StreetSettings, sites: tuple[Site, ...]) -> tuple[list[Road], str]:
+    middle = (np.array([streets.columns, streets.rows]) - 1) / 2
+    edges = nx.grid_2d_graph(streets.columns, streets.rows).to_directed().edges
+    roads = [Road(start, end, (np.array([start, end]) - middle) * streets.block_m) for start, end in edges]
+    return roads, coverage(np.array([-middle, middle]) * streets.block_m, False, sites)
 
 
-def _position(path: Path, name: str, node: dict[str, Any], axes: tuple[str, str]) -> np.ndarray:
-    try:
-        return np.asarray_chkfinite([float(node[axis]) for axis in axes])
-    except (KeyError, ValueError):
-        raise InputError(
-            f"{path}: node {name!r} has no position; give every node numbers x and y, or lon and lat"
-        ) from None
+def _within(roads: list[Road], sites: tuple[Site, ...], radius_m: float) -> Iterator[Road]:
+    """The parts of the roads that are this near to a site."""
+    starts_m = site_distance_m(sites, np.array([road.shape[0] for road in roads]))
+    for road, start_m in zip(roads, starts_m, strict=True):
+        if start_m + road.length_m <= radius_m:
+            yield road
+        elif start_m - road.length_m < radius_m:
+            yield from _cut(road, sites, radius_m)
 
 
-def _roads(
-    path: Path, start: str, end: str, edge: dict[str, Any], position: dict[str, np.ndarray], directed: bool
-) -> list[Road]:
-    """The directions in which an edge may be driven."""
-    one_way = directed or str(edge.get("oneway")).lower() in ("true", "yes", "1")
-    if one_way and not directed:
-        # An undirected graph forgets which end is the source, so OSMnx notes it in the edge.
-        if {str(edge.get("from")), str(edge.get("to"))} != {start, end}:
-            raise InputError(
-                f"{path}: edge {start}-{end} is one-way in an undirected graph; save the graph as directed"
+def _cut(road: Road, sites: tuple[Site, ...], radius_m: float) -> Iterator[Road]:
+    bends_m = lengths_m(road.shape)
+    at_m = np.union1d(bends_m, np.linspace(0, bends_m[-1], min(round(bends_m[-1] / CUT_STEP_M), 100_000)))
+    points = np.column_stack([np.interp(at_m, bends_m, axis) for axis in road.shape.T])
+    inside = site_distance_m(sites, points) <= radius_m
+    for first, stop in np.flatnonzero(np.diff(inside, prepend=False, append=False)).reshape(-1, 2):
+        last = stop - 1
+        if first < last:
+            between = road.shape[(at_m[first] < bends_m) & (bends_m < at_m[last])]
+            yield replace(
+                road,
+                start=road.start if first == 0 else (road.start, road.end, *points[first]),
+                end=road.end if stop == len(at_m) else (road.start, road.end, *points[last]),
+                shape=np.vstack([points[first], between, points[last]]),
             )
-        start, end = str(edge["from"]), str(edge["to"])
-    bends = np.array(_NUMBER.findall(str(edge.get("geometry", ""))), float)
-    if bends.size and (bends.size % 2 or not re.match(r"\s*LINESTRING\s*\(", str(edge["geometry"]))):
-        raise InputError(f"{path}: the geometry of edge {start}-{end} must be LINESTRING (x y, x y, ...)")
-    bends = bends.reshape(-1, 2)
-    if bends.size and math.dist(bends[0], position[start]) > math.dist(bends[-1], position[start]):
-        bends = bends[::-1]
-    shape = np.vstack([position[start], bends[1:-1], position[end]])
-    limit_mps = _limit_mps(edge)
-    return [(start, end, shape, limit_mps)] + ([] if one_way else [(end, start, shape[::-1], limit_mps)])
-
-
-def _limit_mps(edge: dict[str, Any]) -> float:
-    """From OpenStreetMap's `maxspeed`, which is in km/h unless it says mph, or OSMnx's `speed_kph`."""
-    for text in (str(edge.get("maxspeed")), str(edge.get("speed_kph"))):
-        if (number := _NUMBER.search(text)) and float(number[0]) > 0:
-            return float(number[0]) * KMH * (1.609344 if "mph" in text else 1)
-    return math.inf
-
-
-def _in_degrees(path: Path, crs: str, corners: np.ndarray) -> bool:
-    if not fits_degrees(corners):
-        return False
-    if re.search("4326|longlat|crs84", crs, re.IGNORECASE):
-        return True
-    if np.ptp(corners, axis=0).max() >= 5:
-        return False
-    raise InputError(
-        f"{path}: the roads span under 5 units of x and y, which looks like longitude and latitude; "
-        "set traffic.coordinates to degrees or metres"
-    )

@@ -22,10 +22,15 @@ TRIP_M = 1000.0
 
 def street_tracks(scenario: Scenario, drop: int) -> Iterator[Track]:
     traffic = scenario.traffic
-    graph = road_graph(traffic, scenario.sites)
-    origins = [node for node in graph if any(road["length_m"] > 0 for road in graph[node].values())]
     fleet = places(traffic, walking_ues=round(traffic.ues * traffic.streets.pedestrian_share))
-    return by_arrival(_trips(scenario, drop, place, graph, origins) for place in fleet)
+    graphs = {kind: road_graph(scenario, kind) for kind in dict.fromkeys(place.kind for place in fleet)}
+    origins = {
+        kind: [node for node in graph if any(edge["length_m"] > 0 for edge in graph[node].values())]
+        for kind, graph in graphs.items()
+    }
+    return by_arrival(
+        _trips(scenario, drop, place, graphs[place.kind], origins[place.kind]) for place in fleet
+    )
 
 
 def _trips(
@@ -55,7 +60,7 @@ def _position(trip: Trip, elapsed_s: float, first_slot: int, slot_s: float, slot
 
 def _route(graph: nx.DiGraph, origin: Hashable, random: np.random.Generator) -> list[Hashable]:
     """The shortest way to a random node of the farther half of those in reach."""
-    reach_m = max(TRIP_M, *(road["length_m"] for road in graph[origin].values()))
+    reach_m = max(TRIP_M, *(edge["length_m"] for edge in graph[origin].values()))
     previous, distance_m = nx.dijkstra_predecessor_and_distance(graph, origin, reach_m, "length_m")
     reached = sorted((node for node in distance_m if distance_m[node] > 0), key=distance_m.__getitem__)
     route = [reached[random.integers(len(reached) // 2, len(reached))]]
@@ -76,9 +81,10 @@ def _legs(
 ) -> list[Leg]:
     legs = []
     for start, end in pairwise(route):
-        road = graph.edges[start, end]
-        speed_mps = min(random.uniform(*cruising_mps(place, traffic)), road["limit_mps"])
+        road = graph.edges[start, end]["road"]
+        speed_mps = min(random.uniform(*cruising_mps(place, traffic)), road.limit_mps)
         junction = len(set(nx.all_neighbors(graph, end))) > 2
         stops = junction and end != route[-1] and random.random() < traffic.streets.stop_share
-        legs.append(Leg(road["shape"], speed_mps, random.uniform(*traffic.streets.stop_s) if stops else 0.0))
+        wait_s = random.uniform(*traffic.streets.stop_s) if stops else 0.0
+        legs.append(Leg(road.shape, speed_mps, wait_s, road.is_path))
     return legs

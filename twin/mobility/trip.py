@@ -1,6 +1,7 @@
 """The motion along one route: a smooth path, and a speed that respects bends, limits and stops."""
 
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline, CubicSpline
@@ -12,6 +13,8 @@ STEP_M = 0.5
 STOP_LINE_M = 12.0
 """How far before the middle of a junction a mover stops."""
 CRAWL_MPS = 1e-3
+PATH_RIGHT_M = 0.5
+"""How far right of a footway's centre line pedestrians keep."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Leg:
     speed_mps: float
     wait_s: float
     """Before the junction at its end."""
+    is_path: bool = False
 
 
 class Trip:
@@ -49,12 +53,9 @@ class Trip:
 
     def __init__(self, legs: list[Leg], gait: Gait) -> None:
         centre = np.concatenate([leg.shape for leg in legs])
-        centre_m = _lengths_m(centre)
-        distinct = np.diff(centre_m, prepend=-1) > 0
-        path, abreast_m = _rounded(
-            _beside(centre[distinct], gait.right_of_centre_m), centre_m[distinct], gait
-        )
-        along_m = _lengths_m(path) + 1e-9 * np.arange(len(path))
+        centre_m = lengths_m(centre)
+        path, abreast_m = _rounded(*_lane(legs, centre, centre_m, gait), gait)
+        along_m = lengths_m(path) + 1e-9 * np.arange(len(path))
         self._place = CubicSpline(along_m, path)
 
         leg_end_m = centre_m[np.cumsum([len(leg.shape) for leg in legs]) - 1]
@@ -79,8 +80,23 @@ class Trip:
         return self._place(self._along_m(time_s))
 
 
-def _lengths_m(points: np.ndarray) -> np.ndarray:
+def lengths_m(points: np.ndarray) -> np.ndarray:
     return np.append(0, np.cumsum(np.hypot(*np.diff(points, axis=0).T)))
+
+
+def _lane(
+    legs: list[Leg], centre: np.ndarray, centre_m: np.ndarray, gait: Gait
+) -> tuple[np.ndarray, np.ndarray]:
+    """The line that a mover keeps to, and how far along the centre line each of its points lies."""
+    lines, abreast_m, first = [], [], 0
+    for is_path, alike in groupby(legs, lambda leg: leg.is_path):
+        points = np.arange(first, first + sum(len(leg.shape) for leg in alike))
+        first += len(points)
+        distinct = points[np.diff(centre_m[points], prepend=-1) > 0]
+        if len(distinct) > 1:
+            lines.append(_beside(centre[distinct], PATH_RIGHT_M if is_path else gait.right_of_centre_m))
+            abreast_m.append(centre_m[distinct])
+    return np.concatenate(lines), np.concatenate(abreast_m)
 
 
 def _beside(centre: np.ndarray, right_m: float) -> np.ndarray:
@@ -93,7 +109,7 @@ def _beside(centre: np.ndarray, right_m: float) -> np.ndarray:
 
 def _rounded(line: np.ndarray, centre_m: np.ndarray, gait: Gait) -> tuple[np.ndarray, np.ndarray]:
     """Close points along `line` with its corners rounded, and how far along the centre line each lies."""
-    line_m = _lengths_m(line)
+    line_m = lengths_m(line)
     at_m = np.linspace(0, line_m[-1], max(3, round(line_m[-1] / STEP_M) + 1))
     points = np.column_stack([np.interp(at_m, line_m, axis) for axis in line.T])
     steps = gaussian_filter1d(np.diff(points, axis=0), gait.rounding_m / STEP_M, axis=0, mode="reflect")

@@ -1,0 +1,30 @@
+"""One road between two nodes."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Road:
+    start: Hashable
+    end: Hashable
+    shape: np.ndarray
+    """[point, 2] the centre line."""
+    one_way: bool = True
+    """For vehicles."""
+    limit_mps: float = math.inf
+    takes_vehicles: bool = True
+    takes_pedestrians: bool = True
+    is_path: bool = False
+    """Pedestrians walk on it, not beside it."""
+
+    @cached_property
+    def length_m(self) -> float:
+        return float(np.hypot(*np.diff(self.shape, axis=0).T).sum())
+
+    def reversed(self) -> "Road":
+        return replace(self, start=self.end, end=self.start, shape=self.shape[::-1])
