@@ -58,7 +58,10 @@ def test_a_parked_ue_beside_a_site_never_changes_cell(traffic):
 
 def test_under_the_mast_and_out_of_all_coverage(traffic):
     traffic(track(0, 63, (0, 0)), track(0, 63, (-3, 0), (3.3, 0)), track(0, 63, (0, 9e4), (9, 9e4)))
-    for records in join(run_drop(scenario(sites=[{}, {"x_m": 200}], duration_s=0.64), 0)).values():
+    settings = scenario(
+        sites=[{}, {"x_m": 200}], duration_s=0.64, procedures={"radio_link": {"t310_ms": 200}}
+    )
+    for records in join(run_drop(settings, 0)).values():
         assert np.isfinite([records.sinr_db, records.mean_sinr_db, records.best_cell_loss_db]).all()
         assert records.state[-1, 2] == LinkState.REESTABLISHING
         far = [(event.procedure, event.outcome) for event in records.events if event.ue == 2]

@@ -19,7 +19,10 @@ procedures = st.fixed_dictionaries(
         "beam_failure": st.fixed_dictionaries(
             {
                 "max_count": st.integers(1, 4),
+                "window_ms": times_ms,
+                "period_ms": st.sampled_from([10, 20]),
                 "attempt_ms": times_ms,
+                "recovery_timer_ms": timers_ms,
                 "max_attempts": st.integers(1, 3),
                 "reset_on_beam_switch": st.booleans(),
             }
@@ -29,7 +32,7 @@ procedures = st.fixed_dictionaries(
             | {"t310_ms": timers_ms, "n311": st.integers(1, 3)}
         ),
         "handover": st.fixed_dictionaries(
-            dict.fromkeys(["time_to_trigger_ms", "preparation_ms", "interruption_ms"], timers_ms)
+            dict.fromkeys(["time_to_trigger_ms", "preparation_ms", "interruption_ms", "t304_ms"], timers_ms)
             | {
                 "filter_k": st.just(0),
                 "offset_db": st.sampled_from([-3, 2]),
@@ -73,8 +76,10 @@ def test_states_and_events_account_for_each_other(seed, slots, ues, cells, proce
             assert spans[event.ue, 0] <= event.start_slot <= event.end_slot <= spans[event.ue, 1]
             assert event.outcome != "open" or event.end_slot == spans[event.ue, 1]
             assert (event.outcome == "failed") == bool(event.failure)
-            assert np.isfinite(event.snr_before_db)
-            assert np.isfinite(event.snr_after_db) == (event.outcome == "completed")
+            before = event.snr_before_db, event.downlink_sinr_before_db, event.rsrp_before_dbm
+            after = event.snr_after_db, event.downlink_sinr_after_db, event.rsrp_after_dbm
+            assert np.isfinite(before).all()
+            assert (np.isfinite(after) == (event.outcome == "completed")).all()
             resumed = event.to_beam >= 0 or event.failure in ("no_candidate", "target_below_qout")
             stop = event.end_slot + (not resumed)
             lost = slice(stop - event.interrupted_slots, stop), event.ue

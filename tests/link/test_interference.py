@@ -1,9 +1,13 @@
 import numpy as np
 import pytest
 
-from tests.engine.scripted import hold, run_one
+from tests.engine.scripted import hold, run, run_one
+from twin.link.interference import Bursts
 from twin.radio.budget import downlink_over_uplink, rsrp_dbm
 from twin.scenario.schema import Scenario
+
+AVERAGED = {"load": 0.5, "burst_ms": 0}
+EVERY_SAMPLE = {"beam_failure": {"period_ms": 10, "window_ms": 10}, "handover": {"offset_db": 100}}
 
 
 def test_downlink_budget_by_hand():
@@ -25,7 +29,7 @@ def test_uplink_interference_comes_from_other_cells_ues_through_the_served_beam(
     power[:, 1, 0], power[:, 2, 0] = [900, 8, 0, 0], [0, 28, 0, 0]
     power[:, 0, 1] = [0, 0, 6, 0]
     power[:, 1, 1, 3] = 500  # Its cell mate takes turns with it, so this is harmless.
-    records = run_one(power, hold()[0], link={"load": 0.5})
+    records = run_one(power, hold()[0], link=AVERAGED)
     expected = [100 / (1 + 0.5 * (8 + 28) / 2), 1000 / (1 + 0.5 * 6), 2000]
     assert records.sinr_db[5] == pytest.approx(10 * np.log10(expected))
     assert run_one(power, hold()[0], link={"load": 0}).sinr_db[5, 0] == pytest.approx(20)
@@ -34,7 +38,7 @@ def test_uplink_interference_comes_from_other_cells_ues_through_the_served_beam(
 def test_a_ue_that_has_left_no_longer_interferes():
     power = three_ues()
     power[:, 1, 0, 1] = 18
-    records = run_one(power, hold()[0], spans=[(0, 11), (0, 5), (8, 11)], link={"load": 0.5})
+    records = run_one(power, hold()[0], spans=[(0, 11), (0, 5), (8, 11)], link=AVERAGED)
     assert records.sinr_db[[5, 6], 0] == pytest.approx([10, 20])
 
 
@@ -46,15 +50,91 @@ def test_downlink_interference_comes_only_from_beams_that_serve(cell, beam, leve
     # Beam 2 of cell 1 is on for half the time, and 100 / (1 + 500.4 / 2) is the threshold of -4 dB.
     power = three_ues()
     power[1:, 0, cell, beam] = level
-    records = run_one(power, hold()[0], link={"load": 1}, procedures={"handover": {"offset_db": 100}})
+    records = run_one(power, hold()[0], link={"load": 1, "burst_ms": 0}, procedures=EVERY_SAMPLE)
     assert [(event.ue, event.start_slot) for event in records.events] == [(0, 4)] * fails
 
 
-def test_an_event_gives_the_sinr_that_the_records_give():
+def test_an_event_gives_the_signal_before_and_after_it():
     power = three_ues()
-    power[:, 1, 0, 1] = 18
+    power[:, 1, 0, 1], power[:, 0, 1, 3] = 18, 4
     power[2:, 0, 0, 1], power[2:, 0, 0, 0] = 0.1, 50
-    records = run_one(power, hold()[0])
+    records = run_one(power, hold()[0], link=AVERAGED, procedures=EVERY_SAMPLE)
     (event,) = records.events
     assert event.snr_before_db == pytest.approx(10 * np.log10(0.1 / (1 + 0.5 * 18 / 2)))
     assert event.snr_before_db == pytest.approx(records.sinr_db[event.start_slot, 0])
+    downlink_db = event.downlink_sinr_before_db, event.downlink_sinr_after_db
+    assert downlink_db == pytest.approx(10 * np.log10(np.array([0.1, 50]) / (1 + 0.5 * 4 / 2)))
+    # The noise is -116 dBm on a subcarrier.
+    assert (event.rsrp_before_dbm, event.rsrp_after_dbm) == pytest.approx((-126, -99), abs=0.25)
+
+
+def shares(slots, ue=(0, 1, 2), cell=(0, 1, 1), drop=0, seed=1, **link):
+    """[slot, ue]"""
+    bursts = Bursts(Scenario(seed=seed, sites=[{}] * (max(cell) + 1), link=link), drop)
+    return np.array([bursts.shares(slot, np.array(ue), np.array(cell)) for slot in slots])
+
+
+@pytest.mark.parametrize("burst_ms", [0, 0.5, 4, 10, 25])
+def test_a_cell_is_active_at_the_load_and_gives_its_ues_equal_shares(burst_ms):
+    share = shares(range(500), range(60), np.repeat(range(20), 3), load=0.3, burst_ms=burst_ms)
+    by_cell = share.reshape(500, 20, 3)
+    assert by_cell.mean(axis=(0, 1)) == pytest.approx([0.1] * 3, abs=0.015)
+    assert by_cell.sum(axis=2).max() <= 1
+
+
+@pytest.mark.parametrize("burst_ms", [10, 25, 200])
+def test_bursts_have_the_mean_length(burst_ms):
+    # A burst's end shows, unless the next goes to the same one of the cell's 8 UEs.
+    share = shares(range(1500), range(320), np.repeat(range(40), 8), load=1, burst_ms=burst_ms)
+    by_cell = share.reshape(1500, 40, 8)
+    assert (np.sort(by_cell) == [0] * 7 + [1]).all()
+    changes_a_slot = (np.diff(by_cell.argmax(axis=2), axis=0) != 0).mean()
+    assert 10 * 7 / 8 / changes_a_slot == pytest.approx(burst_ms, rel=0.06)
+
+
+def test_bursts_shorter_than_a_slot_share_it():
+    share = shares(range(200), range(20), range(20), burst_ms=2)
+    assert set(share.ravel()) == {0, 0.2, 0.4, 0.6, 0.8, 1}
+    assert share.var() == pytest.approx(0.25 / 5, rel=0.1)
+
+
+def test_bursts_depend_on_seed_drop_and_cell_but_not_on_which_slots_are_asked():
+    share = shares(range(400), (0, 1), (0, 1), burst_ms=30)
+    assert (shares(range(150, 400, 7), (0, 1), (0, 1), burst_ms=30) == share[150::7]).all()
+    others = [
+        shares(range(400), (0, 1), (0, 1), burst_ms=30, **other) for other in ({"drop": 1}, {"seed": 2})
+    ]
+    for other in (share[:, ::-1], *others):
+        assert (other == share).mean() == pytest.approx(0.5, abs=0.15)
+
+
+def test_a_missing_ue_hands_its_bursts_on_and_changes_no_others():
+    three, two = shares(range(300), (4, 5, 9), (0, 0, 0)), shares(range(300), (4, 9), (0, 0))
+    assert (three.sum(axis=1) == two.sum(axis=1)).all()
+    assert (two >= three[:, [0, 2]]).all()
+    assert three[:, 1].any()
+
+
+def test_all_policies_meet_the_same_bursts_with_or_without_fading():
+    power = three_ues(100)
+    power[:, 1, 0, 1], power[:, 2, 0, 1] = 9, 99
+    expected = 100 / (1 + shares(range(100))[:, 1:] @ [9, 99])
+    assert set(expected) == {100, 10, 1}
+    for records in run(power, ["oracle", hold()[0]]).values():
+        assert records.sinr_db[:, 0] == pytest.approx(10 * np.log10(expected))
+        assert records.mean_sinr_db[:, 0] == pytest.approx(10 * np.log10(expected))
+
+
+def test_the_downlink_meets_the_burst_that_the_uplink_does():
+    power = three_ues(40)
+    power[1:, 0, 1, 3] = 1e4
+    first_burst = 1 + shares(range(1, 40))[:, 2].argmax()
+    procedures = {**EVERY_SAMPLE, "beam_failure": {**EVERY_SAMPLE["beam_failure"], "max_count": 1}}
+    assert run_one(power, hold()[0], procedures=procedures).events[0].start_slot == first_burst
+
+
+def test_an_interrupted_ue_does_not_interfere():
+    power = three_ues(20)[:, :2]
+    power[:, 1, 0, 1], power[5:, 1, 1, 2], power[5:, 1, 1, 0] = 9, 0.1, 1000
+    records = run_one(power, hold()[0], link={"load": 1}, procedures=EVERY_SAMPLE)
+    assert records.sinr_db[7:15, 0] == pytest.approx([10, 10, 20, 20, 20, 20, 10, 10])

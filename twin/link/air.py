@@ -1,16 +1,31 @@
-"""The SINRs under one policy, in both directions."""
+"""The SINRs under one policy, in both directions. Interference has its fading averaged out."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from twin.link.clock import Clock
-from twin.link.interference import (
-    beam_activity,
-    received_by_cell,
-    uplink_interference,
-)
+from twin.link.interference import Bursts, decibels
 from twin.link.links import Links
-from twin.radio.budget import downlink_over_uplink
+from twin.radio.budget import downlink_over_uplink, rsrp_dbm
 from twin.scenario.schema import Scenario
+
+
+class Reading(NamedTuple):
+    """Of a served beam in one slot."""
+
+    uplink_sinr_db: float
+    downlink_sinr_db: float
+    rsrp_dbm: float
+
+
+class Candidate(NamedTuple):
+    """The beam that an SSB search of a cell finds, with fading averaged out. Both ratios are linear."""
+
+    beam: int
+    snr: float
+    """Its RSRP over the UE's noise."""
+    sinr: float
 
 
 class Air:
@@ -22,34 +37,50 @@ class Air:
     downlink_sinr: np.ndarray
 
     def __init__(self, clock: Clock, links: Links, scenario: Scenario, drop: int) -> None:
-        self._drop = drop
-        self._clock = clock
-        self._links = links
+        self._clock, self._links, self._scenario = clock, links, scenario
         self._gain = downlink_over_uplink(scenario)
-        self._load = scenario.link.load if scenario.cells > 1 else 0.0
-        self._activity = np.zeros((scenario.cells, scenario.radio.beams))
+        self._bursts = Bursts(scenario, drop) if scenario.cells > 1 and scenario.link.load else None
+        # [link] the links on the air, and their shares of the slot.
+        self._cell = self._beam = np.empty(0, np.int64)
+        self._share = np.empty(0)
 
     def serve(self, power: np.ndarray) -> None:
         """Take the [ue] served beams' uplink SNRs of this slot."""
         clock, links = self._clock, self._links
-        self.downlink_sinr = power * self._gain
+        self._power = power
         self.uplink_noise = np.ones(len(power))
-        if self._load:
-            cell, beam, up = links.cell, links.beam, links.up
-            mean_power = clock.block.mean_power[clock.step]
-            heard = uplink_interference(mean_power[clock.column][None], cell[None], up[None], self._load)
-            self.uplink_noise += heard[0, cell, beam]
-            self._activity = beam_activity(cell[up], beam[up], self._activity.shape, self._load)
-            received = received_by_cell(mean_power, self._activity)[clock.column]
-            received[np.arange(len(cell)), cell] = 0
-            self.downlink_sinr = power / (1 / self._gain + received.sum(axis=1))
+        downlink_noise: np.ndarray | float = 1.0
+        if self._bursts is not None:
+            up = np.flatnonzero(links.up)
+            share = self._bursts.shares(clock.slot, links.ue[up], links.cell[up])
+            on_air = up[share > 0]
+            self._cell, self._beam, self._share = links.cell[on_air], links.beam[on_air], share[share > 0]
+            heard = clock.block.mean_power[clock.step][clock.column[on_air, None], links.cell, links.beam]
+            self.uplink_noise += self._from_other_cells(heard, links.cell)
+            downlink_noise = self._downlink_noise(clock.column, links.cell)
         self.uplink_sinr = power / self.uplink_noise
+        self.downlink_sinr = power * self._gain / downlink_noise
 
-    def candidate(self, row: int, cell: int) -> tuple[int, float]:
-        """The beam that an SSB search of the cell finds, and its downlink SINR, with fading averaged out."""
-        clock = self._clock
-        mean_power = clock.block.mean_power[clock.step, clock.column[row]]
-        received = received_by_cell(mean_power[None], self._activity)[0]
-        received[cell] = 0
-        beam = int(mean_power[cell].argmax())
-        return beam, float(mean_power[cell, beam] / (1 / self._gain + received.sum()))
+    def reading(self, row: int) -> Reading:
+        ratios = np.array([self.uplink_sinr[row], self.downlink_sinr[row], self._power[row]])
+        uplink_sinr_db, downlink_sinr_db, uplink_snr_db = decibels(ratios).tolist()
+        return Reading(uplink_sinr_db, downlink_sinr_db, rsrp_dbm(self._scenario, uplink_snr_db))
+
+    def candidate(self, row: int, cell: int) -> Candidate:
+        """The cell's beam of the highest RSRP, under the bursts of the slot served last."""
+        column = self._clock.column[[row]]
+        mean_power = self._clock.block.mean_power[self._clock.step, column[0], cell]
+        snr = float(mean_power.max()) * self._gain
+        (noise,) = self._downlink_noise(column, np.array([cell]))
+        return Candidate(int(mean_power.argmax()), snr, snr / float(noise))
+
+    def _downlink_noise(self, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
+        """[ue] noise and interference of the UEs that listen to these cells, in units of their noise."""
+        heard = self._clock.block.mean_power[self._clock.step][
+            column, self._cell[:, None], self._beam[:, None]
+        ]
+        return 1 + self._gain * self._from_other_cells(heard, cell)
+
+    def _from_other_cells(self, heard: np.ndarray, cell: np.ndarray) -> np.ndarray:
+        """[ue] the mean over the slot of [link, ue] powers. The links of one cell take turns."""
+        return self._share @ (heard * (self._cell[:, None] != cell))

@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from math import nan
 from typing import Literal
+
+Procedure = Literal["handover", "beam_failure", "radio_link_failure"]
+Outcome = Literal["completed", "failed", "open"]
 
 
 class LinkState(IntEnum):
@@ -21,7 +25,7 @@ class LinkState(IntEnum):
 class ProcedureEvent:
     """A procedure that has ended, or was still open when its UE left or the drop ended."""
 
-    procedure: Literal["handover", "beam_failure", "radio_link_failure"]
+    procedure: Procedure
     ue: int
     start_slot: int
     end_slot: int
@@ -32,14 +36,19 @@ class ProcedureEvent:
     to_beam: int
     cause: str
     """What started it, such as `a3` or `t310`."""
-    outcome: Literal["completed", "failed", "open"]
+    outcome: Outcome
     failure: str
     """Why it failed; otherwise empty."""
     interrupted_slots: int
     xy_m: tuple[float, float]
     """Where it started; `los` likewise."""
     los: bool
-    snr_before_db: float
+    snr_before_db: float = nan
     """Uplink SINR of the last slot served before it."""
-    snr_after_db: float
+    snr_after_db: float = nan
     """Uplink SINR on the new beam when it ends; NaN unless completed."""
+    downlink_sinr_before_db: float = nan
+    """Of the same two slots and beams, as is the RSRP."""
+    downlink_sinr_after_db: float = nan
+    rsrp_before_dbm: float = nan
+    rsrp_after_dbm: float = nan

@@ -7,7 +7,9 @@ from twin.link.clock import Clock
 from twin.link.connection import Connection, LinkContext
 from twin.link.events import LinkState, ProcedureEvent
 from twin.link.interference import decibels, linear
+from twin.link.journal import note_results
 from twin.link.links import Links
+from twin.link.periods import evaluation_periods
 from twin.scenario.schema import Scenario
 from twin.ue_table import UeTable
 
@@ -21,9 +23,10 @@ class CellQuality:
     """The L3 filter (TS 38.331 5.5.3.2) on each cell's best beam. No policy affects it, so all share it."""
 
     def __init__(self, scenario: Scenario) -> None:
-        settings = scenario.procedures.handover
-        per_period = 2 ** (-settings.filter_k / 4)
-        self._weight = 1 - (1 - per_period) ** (scenario.slot_s * 1e3 / settings.filter_period_ms)
+        per_period = 2 ** (-scenario.procedures.handover.filter_k / 4)
+        self._weight = 1 - (1 - per_period) ** (
+            scenario.slot_s * 1e3 / evaluation_periods(scenario).filter_ms
+        )
         self._table = UeTable(filtered_db=np.zeros(scenario.cells), started=False)
 
     def filter(self, clock: Clock) -> np.ndarray:
@@ -52,12 +55,16 @@ class Monitor:
         beam, sync = self._settings.beam_failure, self._settings.radio_link
         self._beam_period = scenario.slots_in(beam.period_ms)
         self._sync_period = scenario.slots_in(SYNC_PERIOD_MS)
-        self._windows = scenario.slots_in(sync.out_window_ms), scenario.slots_in(sync.in_window_ms)
+        periods = evaluation_periods(scenario)
+        self._beam_window = scenario.slots_in(periods.beam_failure_ms)
+        self._out_window = scenario.slots_in(periods.out_of_sync_ms)
+        self._in_window = scenario.slots_in(periods.in_sync_ms)
+        longest = max(self._beam_window, self._out_window, self._in_window)
         self._harmless = linear(max(beam.threshold_db, sync.q_in_db))
-        self._calm_after = max(self._windows) + (sync.n311 + 1) * self._sync_period
+        self._calm_after = longest + (sync.n311 + 1) * self._sync_period
         self._calm_from = 0
         self._watch = UeTable(
-            history=np.zeros(max(self._windows)),
+            history=np.zeros(longest),
             samples=0,
             out_of_sync=0,
             in_sync=0,
@@ -80,7 +87,8 @@ class Monitor:
     def observe(self) -> None:
         """Take the slot that has just been served."""
         slot, watch = self._clock.slot, self._watch
-        sinr, up = self._air.downlink_sinr, self._links.up
+        note_results(self._context.events, slot, self._links, self._air)
+        sinr = self._air.downlink_sinr
         history = watch["history"]
         history[:, slot % history.shape[1]] = sinr
         watch["samples"] += 1
@@ -97,22 +105,29 @@ class Monitor:
             watch["beam"][:] = self._links.beam
         if slot < self._calm_from:
             if slot % self._sync_period == 0:
-                self._watch_sync(slot, watched)
+                self._watch_sync(watched)
             if slot % self._beam_period == 0:
-                for row in np.flatnonzero(up & (sinr < linear(self._settings.beam_failure.threshold_db))):
-                    self._connection(row).beam_failure_instance()
+                self._watch_beams(slot)
 
-    def _watch_sync(self, slot: int, watched: np.ndarray) -> None:
+    def _mean_sinr(self, window: int, samples: np.ndarray) -> np.ndarray:
+        """[ue] over the last slots. NaN, which passes no threshold, until the window has been filled."""
+        history = self._watch["history"]
+        age = (self._clock.slot - np.arange(history.shape[1])) % history.shape[1]
+        return np.where(samples >= window, history @ (age < window) / window, np.nan)
+
+    def _watch_beams(self, slot: int) -> None:
+        """TS 38.133 8.5.2.2. What came before the last interruption was another beam's."""
+        mean_sinr = self._mean_sinr(self._beam_window, slot + 1 - self._links.up_slot)
+        for row in np.flatnonzero(mean_sinr < linear(self._settings.beam_failure.threshold_db)):
+            self._connection(row).beam_failure_instance()
+
+    def _watch_sync(self, watched: np.ndarray) -> None:
         """TS 38.331 5.3.10.1 and 5.3.10.2."""
         settings, watch = self._settings.radio_link, self._watch
-        history = watch["history"]
-        age = (slot - np.arange(history.shape[1])) % history.shape[1]
-        out_mean, in_mean = (
-            history @ (age < window) / np.minimum(watch["samples"], window) for window in self._windows
-        )
         # Where the two windows disagree, the one for Qin has the fresher news.
-        in_sync = in_mean > linear(settings.q_in_db)
-        out_of_sync = (out_mean < linear(settings.q_out_db)) & ~in_sync
+        in_sync = self._mean_sinr(self._in_window, watch["samples"]) > linear(settings.q_in_db)
+        out_of_sync = self._mean_sinr(self._out_window, watch["samples"]) < linear(settings.q_out_db)
+        out_of_sync &= ~in_sync
         watch["out_of_sync"] = (watch["out_of_sync"] + out_of_sync) * ~in_sync
         watch["in_sync"] = (watch["in_sync"] + in_sync) * ~out_of_sync
         running = watch["t310"]

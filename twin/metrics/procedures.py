@@ -12,6 +12,7 @@ MINIMUM_STAY_S = 1.0
 _COPIED = (
     *("ue", "end_slot", "from_cell", "to_cell", "from_beam", "to_beam", "cause", "outcome", "failure"),
     *("interrupted_slots", "snr_before_db", "snr_after_db"),
+    *("downlink_sinr_before_db", "downlink_sinr_after_db", "rsrp_before_dbm", "rsrp_after_dbm"),
 )
 
 

@@ -17,6 +17,8 @@ class LinkSettings(Settings):
     """The uplink SINR at which a slot counts as served."""
     load: float = Field(0.5, ge=0, le=1)
     """Share of the time that a cell with UEs interferes with the others. Zero turns interference off."""
+    burst_ms: float = Field(20.0, ge=0, le=60_000)
+    """Mean time for which a cell serves one UE, or none. Zero gives the mean interference in every slot."""
     downlink_power_dbm: float = Field(40.0, ge=-60, le=80)
     """A cell's transmit power. The procedures watch the downlink."""
     downlink_bandwidth_hz: float = Field(80e6, ge=1e6, le=2e9)

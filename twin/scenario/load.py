@@ -14,9 +14,8 @@ from twin.scenario.bundled import find_scenario
 from twin.scenario.explain import explain
 from twin.scenario.files import map_paths
 from twin.scenario.schema import Scenario
+from twin.scenario.upgrade import FORMAT
 from twin.scenario.yaml_text import Key, dotted, parse_document, read_document
-
-FORMAT = 1
 
 
 @dataclass(frozen=True)

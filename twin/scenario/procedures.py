@@ -11,9 +11,12 @@ class BeamFailureSettings(Settings):
     """Beam failure detection and recovery (TS 38.321 5.17)."""
 
     threshold_db: float = Field(-4.0, ge=-50, le=80)
-    """Qout_LR: a downlink SINR below it is a failure instance."""
-    period_ms: float = Field(10.0, ge=2, le=1000)
-    """Time between looks at the served beam."""
+    """Qout_LR: a mean downlink SINR below it is a failure instance."""
+    period_ms: float = Field(20.0, ge=2, le=1000)
+    """Period of the detection signal, and so the time between instances."""
+    window_ms: float | None = Field(None, gt=0, le=5000)
+    """Evaluation period of that mean; by default 5 periods for each beam that the UE sweeps, and at least
+    50 ms."""
     max_count: int = Field(4, ge=1, le=1000)
     """Instances that make a beam failure (beamFailureInstanceMaxCount)."""
     timer_periods: int = Field(4, ge=1, le=1000)
@@ -21,24 +24,28 @@ class BeamFailureSettings(Settings):
     reset_on_beam_switch: bool = False
     """Whether a switch of the served beam clears the count, as a reconfigured detection signal does."""
     candidate_db: float = Field(-2.0, ge=-50, le=80)
-    """Qin_LR: the downlink SINR that a new beam needs."""
+    """Qin_LR: the RSRP, over the UE's noise, that makes a beam a candidate for contention-free access."""
+    recovery_timer_ms: float = Field(100.0, ge=0, le=10_000)
+    """Attempts that start later are contention-based (beamFailureRecoveryTimer)."""
     attempt_ms: float = Field(40.0, gt=0, le=10_000)
-    """Length of one attempt to find a new beam and gain access on it."""
-    max_attempts: int = Field(5, ge=1, le=200)
-    """Failed attempts that make a radio link failure."""
+    """Length of one contention-free attempt to find a new beam and gain access on it."""
+    contention_ms: float = Field(20.0, ge=0, le=10_000)
+    """How much longer a contention-based attempt takes."""
+    max_attempts: int = Field(20, ge=1, le=200)
+    """Unanswered preambles that make a radio link failure (preambleTransMax)."""
 
 
 class RadioLinkSettings(Settings):
     """Radio link failure and re-establishment (TS 38.331 5.3.10 and 5.3.7)."""
 
     q_out_db: float = Field(-8.0, ge=-50, le=80)
-    """A mean downlink SINR below it is out of sync."""
+    """A mean downlink SINR below it is out of sync. Random access needs as much."""
     q_in_db: float = Field(-6.0, ge=-50, le=80)
-    """A mean downlink SINR above it is in sync. A cell needs as much to be re-established in."""
-    out_window_ms: float = Field(200.0, gt=0, le=2000)
-    """Window of the mean for `q_out_db`."""
-    in_window_ms: float = Field(100.0, gt=0, le=2000)
-    """Window of the mean for `q_in_db`."""
+    """A mean downlink SINR above it is in sync. Cell selection needs as much RSRP over the noise."""
+    out_window_ms: float | None = Field(None, gt=0, le=2000)
+    """Window of the mean for `q_out_db`; by default 200 ms for each beam that the UE sweeps."""
+    in_window_ms: float | None = Field(None, gt=0, le=2000)
+    """Window of the mean for `q_in_db`; by default 100 ms for each beam that the UE sweeps."""
     n310: int = Field(1, ge=1, le=1000)
     """Out-of-sync indications in a row that start T310."""
     n311: int = Field(1, ge=1, le=1000)
@@ -47,8 +54,8 @@ class RadioLinkSettings(Settings):
     """Its expiry is a radio link failure."""
     t311_ms: float = Field(3000.0, gt=0, le=60_000)
     """A re-establishment that has found no cell in this time counts as failed."""
-    reestablishment_ms: float = Field(222.0, gt=0, le=10_000)
-    """Time from finding a cell to being served by it."""
+    reestablishment_ms: float = Field(250.0, gt=0, le=10_000)
+    """Time from finding a cell to being served by it, if the first access succeeds."""
 
     @model_validator(mode="after")
     def _in_above_out(self) -> Self:
@@ -68,13 +75,16 @@ class HandoverSettings(Settings):
     """How long the lead must last."""
     filter_k: int = Field(4, ge=0, le=19)
     """Coefficient of the L3 filter. Zero turns it off."""
-    filter_period_ms: float = Field(480.0, ge=1, le=10_000)
-    """The sample period that `filter_k` assumes. The filter is rescaled from it to the slot."""
+    filter_period_ms: float | None = Field(None, ge=1, le=10_000)
+    """The sample period that `filter_k` assumes, from which the filter is rescaled to the slot; by default
+    60 ms for each beam that the UE sweeps, and at least 200 ms."""
     preparation_ms: float = Field(50.0, ge=0, le=10_000)
     """Time from the report to the command, while the old cell still serves."""
     interruption_ms: float = Field(62.0, ge=0, le=10_000)
-    """Time from the command to being served by the new cell."""
-    fails_during_t310: bool = True
+    """Time from the command to being served by the new cell, if the first access succeeds."""
+    t304_ms: float = Field(500.0, ge=0, le=60_000)
+    """Time from the command until a UE whose access keeps failing gives up."""
+    fails_during_t310: bool = False
     """Whether a command is lost while T310 runs (TR 36.839), or is carried out (TS 38.331)."""
 
 

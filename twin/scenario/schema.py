@@ -13,6 +13,7 @@ from twin.scenario.physics import ChannelSettings, RadioSettings
 from twin.scenario.procedures import ProcedureSettings
 from twin.scenario.sites import Site
 from twin.scenario.traffic import TrafficSettings
+from twin.scenario.upgrade import upgraded
 
 MAX_LINK_BEAMS = 2**21
 """UEs x cells x beams."""
@@ -25,8 +26,8 @@ _ROUNDING_SLOTS = 1e-6
 class Scenario(Settings):
     """Everything that decides a run's numbers."""
 
-    format: Literal[1] = 1
-    """Version of the file format."""
+    format: Literal[2] = 2
+    """Version of the file format. Files of format 1 are upgraded as they are read."""
     name: str = "scenario"
     """Shown in tables and reports."""
     seed: int = Field(1, ge=0, lt=2**63)
@@ -67,6 +68,11 @@ class Scenario(Settings):
     @property
     def cells(self) -> int:
         return sum(len(site.sectors_deg) for site in self.sites)
+
+    @property
+    def ue_beam_sweep(self) -> int:
+        """N of TS 38.133: the beams that a UE measures in turn. Its one antenna has none to sweep."""
+        return 1
 
     @property
     def symbols_per_slot(self) -> float:
@@ -115,6 +121,11 @@ class Scenario(Settings):
                 f"{key}: {time:.10g} is not a whole number of {self.slot_s * 1e3:g} ms slots; "
                 f"use {below * slot:.10g} or {(below + 1) * slot:.10g}, or change slot_s"
             )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_todays_format(cls, given: object) -> object:
+        return upgraded(given)
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:

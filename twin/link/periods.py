@@ -1,0 +1,28 @@
+"""The times over which a UE judges a signal (TS 38.133). A UE that sweeps its own beams takes longer."""
+
+from typing import NamedTuple
+
+from twin.link.airtime import SSB_PERIOD_MS
+from twin.scenario.schema import Scenario
+
+
+class Periods(NamedTuple):
+    beam_failure_ms: float
+    """Clause 8.5.2.2."""
+    out_of_sync_ms: float
+    """Clause 8.1.2.2; `in_sync_ms` likewise."""
+    in_sync_ms: float
+    filter_ms: float
+    """The measurement period, which the L3 filter's coefficient assumes."""
+
+
+def evaluation_periods(scenario: Scenario) -> Periods:
+    """Each is the scenario's own, or else a count of samples on each UE beam, with a least time."""
+    beam, sync = scenario.procedures.beam_failure, scenario.procedures.radio_link
+    sweep_ms = scenario.ue_beam_sweep * SSB_PERIOD_MS
+    return Periods(
+        beam.window_ms or max(50, 5 * scenario.ue_beam_sweep * beam.period_ms),
+        sync.out_window_ms or max(200, 10 * sweep_ms),
+        sync.in_window_ms or max(100, 5 * sweep_ms),
+        scenario.procedures.handover.filter_period_ms or max(200, 3 * sweep_ms),
+    )
