@@ -1,31 +1,32 @@
-# A highway past three low sites, with trucks that block the beam, and handovers on the way.
+# A highway in line of sight of three sites, with trucks that block the beam, and handovers on the way.
 name: corridor
 seed: 1
 drops: 8
-duration_s: 8      # a vehicle covers about 220 m, and so three or four cells
+duration_s: 8      # a vehicle covers about 220 m, and so one or two cells
 
-# Masts of 10 m stand 120 m apart, 15 m from the road and on alternate sides, so that one truck does not
-# hide both neighbours. Each has a sector up the road and one down it. No vehicle is more than 70 m from
-# a mast, where the uplink closes in NLOS too; what limits the links is interference.
+# Masts of 10 m stand 500 m apart, 35 m back from the road and on alternate sides, so that one truck does
+# not hide both neighbours. Each has a sector up the road and one down it, tilted at the cell's edge.
 sites:
-  - {x_m: -120, y_m: 0, sectors_deg: [45, 135], downtilt_deg: 10}
-  - {x_m: 0, y_m: 51, sectors_deg: [225, 315], downtilt_deg: 10}
-  - {x_m: 120, y_m: 0, sectors_deg: [45, 135], downtilt_deg: 10}
+  - {x_m: -500, y_m: 0, sectors_deg: [30, 150], downtilt_deg: 2}
+  - {x_m: 0, y_m: 91, sectors_deg: [210, 330], downtilt_deg: 2}
+  - {x_m: 500, y_m: 0, sectors_deg: [30, 150], downtilt_deg: 2}
 
 channel:
   model: umi
-  blockage: true   # a truck is 4 m high, and hides the mast from the lanes behind it
+  los: los            # on an open road only vehicles stand in the way, as in TR 37.885
+  blockage: true      # a truck is 4 m high, and hides the mast from the lanes behind it
+  in_car_loss: true   # the UEs are handsets, behind the windows
 
 traffic:
   kind: highway
   ues: 10
   speed_kmh: [80, 120]
   blockers:
-    trucks: 6      # in the two outer lanes
+    trucks: 34     # a busy freight route: one every 88 m in each outer lane
   highway:
     lanes: 6
-    offset_m: 15
-    length_m: 360
+    offset_m: 35
+    length_m: 1500
 
 link:
   required_snr_db: 10

@@ -151,7 +151,8 @@ def test_bundled_traffic_stays_within_reach_of_the_sites(name):
     scenario = load_scenario(name)
     xy_m = np.concatenate([track.position(slots_of(track)) for track in movers(scenario, 0)])
     sites_m = np.array([(site.x_m, site.y_m) for site in scenario.sites])
-    assert np.linalg.norm(xy_m[:, None] - sites_m, axis=-1).min(axis=1).max() < 170
+    reach_m = 260 if scenario.channel.los == "los" else 170
+    assert np.linalg.norm(xy_m[:, None] - sites_m, axis=-1).min(axis=1).max() < reach_m
 
 
 @pytest.mark.parametrize("kind", ["highway", "scatter", "streets"])

@@ -45,6 +45,7 @@ def finished(tmp_path_factory):
 @example(seed=1, ues=12, slots=120)
 def test_the_rows_add_up_to_the_summary(tmp_path_factory, seed, ues, slots):
     overrides = {"drops": 2, "duration_s": slots / 100, "traffic.ues": ues, "traffic.speed_kmh": 250}
+    overrides["procedures.beam_failure.threshold_db"] = 15  # So that a short run has failures.
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tables, "BATCH_ROWS", 100)
         results = run(tmp_path_factory.mktemp("sums"), overrides, "corridor", seed=seed, per_slot=True)
