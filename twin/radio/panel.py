@@ -15,10 +15,10 @@ class Panels:
     """The arrays of one site. Each lies level, and is tilted about its own axis."""
 
     def __init__(self, site: Site, radio: RadioSettings) -> None:
-        bearing, tilt = np.radians(site.sectors_deg), np.radians(site.downtilt_deg)
+        bearing, tilt = np.broadcast_arrays(np.radians(site.sectors_deg), np.radians(site.downtilt_deg))
         level = np.stack([np.cos(bearing), np.sin(bearing), 0 * bearing], axis=-1)
         along = np.stack([-np.sin(bearing), np.cos(bearing), 0 * bearing], axis=-1)
-        ahead = level * np.cos(tilt) - np.array([0, 0, np.sin(tilt)])
+        ahead = level * np.cos(tilt)[:, None] - np.outer(np.sin(tilt), [0, 0, 1])
         self._axes = np.stack([ahead, along, np.cross(ahead, along)]).astype(np.float32)
         self._isotropic = radio.element == "isotropic"
 

@@ -25,6 +25,8 @@ _SQUARES = 48
 """At most, along the longer side."""
 _PIXELS_PER_SQUARE = 8
 """Some PDF viewers blur the edges of pixels."""
+_MOST_NAMES = 24
+"""More would hide the map."""
 _VISITED = 230
 _HEAT = ListedColormap(colormaps["inferno_r"](np.linspace(0.08, 0.85, 256)))
 _SITE: dict[str, Any] = {"marker": "^", "color": INK, "markersize": 3.5, "linestyle": "none"}
@@ -156,3 +158,18 @@ def _draw_sites(axes: Axes, sites: Sequence[Site], radius_m: float) -> None:
         PatchCollection(wedges, zorder=3, facecolor="#ffffffb0", edgecolor=INK, linewidth=0.5)
     )
     axes.plot([site.x_m for site in sites], [site.y_m for site in sites], zorder=4, **_SITE)
+    named = {(site.name, site.x_m, site.y_m): None for site in sites if site.name}
+    for name, x_m, y_m in named if len(named) <= _MOST_NAMES else ():
+        # Towards the middle of the map, so that a name at its edge stays inside.
+        west, east = axes.get_xlim()
+        leftwards = x_m > (west + east) / 2
+        axes.annotate(
+            shortened(name, 24),
+            (x_m + (-radius_m if leftwards else radius_m), y_m),
+            ha="right" if leftwards else "left",
+            va="center",
+            fontsize=6,
+            color=INK,
+            zorder=6,
+            bbox={"facecolor": "#ffffffb0", "edgecolor": "none", "pad": 0.6},
+        ).set_in_layout(False)

@@ -19,6 +19,7 @@ _BOUNDS = {
     "less_than": "less than",
     "less_than_equal": "at most",
 }
+_SYNONYMS = {"longitude": "lon", "lng": "lon", "latitude": "lat", "azimuths": "bearings_deg"}
 _short = reprlib.Repr()
 _short.maxstring = 60
 
@@ -85,12 +86,14 @@ def _suggest_key(key: Key) -> str:
     keys = list(known_keys())
     siblings = [str(known[-1]) for known in keys if list(known[:-1]) == section]
     stem = _UNIT.sub("", name)
-    if name in siblings:
-        return f"write {name}"
+    if _SYNONYMS.get(stem, name) in siblings:
+        return f"write {_SYNONYMS.get(stem, name)}"
     for sibling in siblings:
         if (unit := _UNIT.search(sibling)) and _UNIT.sub("", sibling) == stem:
             return f"write {sibling}, with the value in {unit[1]}"
-    elsewhere = [dotted(known) for known in keys if name in (known[-1], dotted(known))]
+    # Another section's key of the same name means something else.
+    related = [known for known in keys if not section or known[0] == section[0]]
+    elsewhere = [dotted(known) for known in related if name in (known[-1], dotted(known))]
     if elsewhere:
         return f"put it in its section: {' or '.join(elsewhere)}"
     if close := difflib.get_close_matches(name, siblings, n=1):

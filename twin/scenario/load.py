@@ -14,6 +14,7 @@ from twin.scenario.bundled import find_scenario
 from twin.scenario.explain import explain
 from twin.scenario.files import map_paths
 from twin.scenario.schema import Scenario
+from twin.scenario.site_overrides import kept_origin, layout_of, without_rivals
 from twin.scenario.upgrade import FORMAT
 from twin.scenario.yaml_text import Key, dotted, parse_document, read_document
 
@@ -51,7 +52,8 @@ def load_scenario(source: str | Path | Scenario, overrides: Mapping[str, object]
     Paths come back absolute: a file's count from its folder, an override's from the working directory.
     """
     if isinstance(source, Scenario):
-        return _build(source.model_dump(exclude_unset=True), _Origins(None, {}, []), overrides or {})
+        data = source.model_dump(exclude_unset=True)
+        return _build(data, _Origins(None, {}, []), overrides or {})
     path = find_scenario(source)
     document = read_document(path)
     origins = _Origins(path, document.lines, [])
@@ -99,18 +101,45 @@ def _split(assignments: Iterable[str], option: str, form: str) -> Iterator[tuple
 
 
 def _build(data: Any, origins: _Origins, overrides: Mapping[str, object]) -> Scenario:
+    # Single sites are overridden last, since they may come from a table.
+    given = {split_key(name): value for name, value in overrides.items()}
+    of_sites = {key: value for key, value in given.items() if key[0] == "sites" and len(key) > 1}
+    for form, rival in (("sites", "sites_file"), ("sites_file", "sites")):
+        if given.get((form,)) is not None:
+            data = {name: value for name, value in data.items() if name != rival}
+    data = _overridden(data, origins, {key: given[key] for key in given if key not in of_sites})
+    data = _with_site_table(data, origins)
+    before = layout_of(data) if of_sites else None
+    data = _overridden(without_rivals(data, before, list(of_sites)), origins, of_sites)
+    scenario = _validate(data, origins)
+    if origin := kept_origin(before, scenario):
+        scenario = _validate(_with_value(data, None, ("traffic", "origin_lon_lat"), origin), origins)
+    for key in _booleans_taken_as_numbers(data, scenario, ()):
+        raise origins.error(key, "got true or false; write a number")
+    return map_paths(scenario, lambda key, path: _locate(key, path, origins))
+
+
+def _overridden(data: Any, origins: _Origins, values: Mapping[Key, object]) -> Any:
     defaults = Scenario().model_dump()
-    for name, value in overrides.items():
-        key = split_key(name)
+    for key, value in values.items():
         origins.overridden.append(key)
         try:
             data = _with_value(data, defaults, key, value)
         except LookupError as error:
             raise origins.error(key, error.args[0]) from None
-    scenario = _validate(data, origins)
-    for key in _booleans_taken_as_numbers(data, scenario, ()):
-        raise origins.error(key, "got true or false; write a number")
-    return map_paths(scenario, lambda key, path: _locate(key, path, origins))
+    return data
+
+
+def _with_site_table(data: Any, origins: _Origins) -> Any:
+    """The sites take the place of their file, so that a saved scenario needs it no more."""
+    path = data.get("sites_file")
+    if not isinstance(path, str | Path):
+        return data
+    if "sites" in data:
+        raise origins.error(("sites_file",), "the sites are also listed under sites; keep one of the two")
+    from twin.scenario.site_table import read_sites
+
+    return data | {"sites": read_sites(_locate(("sites_file",), Path(path), origins)), "sites_file": None}
 
 
 def _validate(data: Any, origins: _Origins) -> Scenario:

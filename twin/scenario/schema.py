@@ -1,6 +1,7 @@
 """The whole scenario."""
 
 import math
+from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -11,7 +12,7 @@ from twin.scenario.data_link import LinkSettings
 from twin.scenario.link import AdaptiveSettings, ExhaustiveSettings, SoundingSettings, SsbSettings
 from twin.scenario.physics import ChannelSettings, RadioSettings
 from twin.scenario.procedures import ProcedureSettings
-from twin.scenario.sites import Site
+from twin.scenario.sites import MAX_SITES, Site, default_origin, placed
 from twin.scenario.traffic import TrafficSettings
 from twin.scenario.upgrade import upgraded
 
@@ -51,7 +52,9 @@ class Scenario(Settings):
     )
     """Names, checkpoint folders or `file.py:Class`."""
     radio: RadioSettings = RadioSettings()
-    sites: tuple[Site, ...] = Field((Site(),), min_length=1, max_length=128)
+    sites: tuple[Site, ...] = Field((Site(),), min_length=1, max_length=MAX_SITES)
+    sites_file: Path | None = None
+    """A table with a row for each sector, in place of `sites`."""
     channel: ChannelSettings = ChannelSettings()
     traffic: TrafficSettings = TrafficSettings()
     sounding: SoundingSettings = SoundingSettings()
@@ -126,6 +129,14 @@ class Scenario(Settings):
     @classmethod
     def _in_todays_format(cls, given: object) -> object:
         return upgraded(given)
+
+    @model_validator(mode="after")
+    def _place_sites(self) -> Self:
+        origin = self.traffic.origin_lon_lat or default_origin(self.sites)
+        traffic = self.traffic.model_copy(update={"origin_lon_lat": origin}) if origin else self.traffic
+        # The model is frozen for everyone else.
+        self.__dict__.update(sites=placed(self.sites, origin), traffic=traffic)
+        return self
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:

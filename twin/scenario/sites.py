@@ -1,20 +1,122 @@
-"""The masts and their sectors."""
+"""The masts and their sectors, and their places in the scenario's plane."""
 
-from pydantic import Field
+import math
+from collections import Counter
+from typing import Annotated, Any, Self
 
+from pydantic import (
+    BeforeValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    TypeAdapter,
+    model_serializer,
+    model_validator,
+)
+
+from twin.errors import InputError
 from twin.scenario.base import Settings
+from twin.scenario.geography import LocalPlane
+
+MAX_SITES = 128
+MAX_SECTORS = 6
+MAX_FROM_ORIGIN_M = 500_000
+"""Here the plane's lengths are 0.1% off."""
+RIVAL_KEYS = ((("lon", "lat"), ("x_m", "y_m")), (("bearings_deg",), ("sectors_deg",)))
+"""Two ways to say one thing. The second is worked out from the first, and is then not saved."""
+
+_Tilt = Annotated[float, Field(ge=-30, le=90)]
+_Bearing = Annotated[float, Field(ge=-360, le=360)]
+_Name = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+def _tilts(value: object) -> object:
+    """Tries only the form that was meant, since a union reports the errors of both."""
+    form: Any = tuple[_Tilt, ...] if isinstance(value, list | tuple) else _Tilt
+    return TypeAdapter(form, config={"allow_inf_nan": False}).validate_python(value)
 
 
 class Site(Settings):
     """A mast. Cells are numbered from zero, through the sites and their sectors in order."""
 
+    name: _Name | None = None
+    """Shown on maps."""
     x_m: float = Field(0.0, ge=-1e8, le=1e8)
     """Position east."""
     y_m: float = Field(0.0, ge=-1e8, le=1e8)
     """Position north."""
+    lon: float | None = Field(None, ge=-180, le=180)
+    """Longitude in WGS 84. With `lat`, it takes the place of `x_m` and `y_m`."""
+    lat: float | None = Field(None, ge=-90, le=90)
+    """Latitude in WGS 84."""
     height_m: float | None = Field(None, ge=3, le=150)
     """Mast height; by default 25 m in UMa and 10 m in UMi."""
-    sectors_deg: tuple[float, ...] = Field((90.0,), min_length=1, max_length=6)
+    sectors_deg: tuple[float, ...] = Field((90.0,), min_length=1, max_length=MAX_SECTORS)
     """Each sector's broadside, anticlockwise from the x axis."""
-    downtilt_deg: float = Field(12.0, ge=-30, le=90)
-    """Tilt of the element pattern below the horizon."""
+    bearings_deg: tuple[_Bearing, ...] | None = Field(None, min_length=1, max_length=MAX_SECTORS)
+    """Each sector's broadside, clockwise from true north, in place of `sectors_deg`."""
+    downtilt_deg: Annotated[_Tilt | tuple[_Tilt, ...], BeforeValidator(_tilts)] = 12.0
+    """Tilt of the element pattern below the horizon: one for all sectors, or one for each."""
+    cell_names: tuple[_Name, ...] | None = None
+    """Each sector's name in the event tables; by default the site's name with `_1`, `_2` and so on."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _says_each_thing_once(cls, given: Any) -> Any:
+        for rivals in RIVAL_KEYS if isinstance(given, dict) else ():
+            if all(any(given.get(key) is not None for key in keys) for keys in rivals):
+                raise ValueError(f"give either {' or '.join(' and '.join(keys) for keys in rivals)}")
+        return given
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if (self.lon is None) != (self.lat is None):
+            raise ValueError(f"{'lon' if self.lon is None else 'lat'} is missing; give both lon and lat")
+        sectors = len(self.bearings_deg or self.sectors_deg)
+        for key in ("downtilt_deg", "cell_names"):
+            if isinstance(values := getattr(self, key), tuple) and len(values) != sectors:
+                raise ValueError(f"{key} has {len(values)} entries for {sectors} sectors; give one for each")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _as_given(self, dump: SerializerFunctionWrapHandler) -> Any:
+        derived = [key for given, keys in RIVAL_KEYS if getattr(self, given[0]) is not None for key in keys]
+        return {key: value for key, value in dump(self).items() if key not in derived}
+
+
+def cell_names(sites: tuple[Site, ...]) -> list[str]:
+    """By cell number."""
+    names, sectors = [], Counter[str]()
+    for number, site in enumerate(sites):
+        stem = site.name or f"site{number}"
+        for sector in range(len(site.sectors_deg)):
+            sectors[stem] += 1
+            names.append(site.cell_names[sector] if site.cell_names else f"{stem}_{sectors[stem]}")
+    return names
+
+
+def default_origin(sites: tuple[Site, ...]) -> tuple[float, float] | None:
+    return next(
+        ((site.lon, site.lat) for site in sites if site.lon is not None and site.lat is not None), None
+    )
+
+
+def placed(sites: tuple[Site, ...], origin_lon_lat: tuple[float, float] | None) -> tuple[Site, ...]:
+    """The sites with `x_m`, `y_m` and `sectors_deg` worked out. Without an origin, north is the y axis."""
+    plane = origin_lon_lat and LocalPlane(*origin_lon_lat)
+    found = []
+    for number, site in enumerate(sites):
+        if plane and site.lon is not None:
+            x_m, y_m = (round(value, 4) + 0.0 for value in plane.metres(site.lon, site.lat))
+            if (away_m := math.hypot(x_m, y_m)) > MAX_FROM_ORIGIN_M:
+                raise InputError(
+                    f"sites.{number}: {site.name or 'it'} is {away_m / 1e3:,.0f} km from the origin at "
+                    f"{list(origin_lon_lat or ())}, and the limit is {MAX_FROM_ORIGIN_M / 1e3:g} km; "
+                    "check its lon and lat, or change traffic.origin_lon_lat"
+                )
+            site = site.model_copy(update={"x_m": x_m, "y_m": y_m})
+        if site.bearings_deg:
+            north_deg = plane.north_deg(site.x_m, site.y_m) if plane else 90.0
+            sectors_deg = tuple((north_deg - bearing_deg) % 360 for bearing_deg in site.bearings_deg)
+            site = site.model_copy(update={"sectors_deg": sectors_deg})
+        found.append(site)
+    return tuple(found)

@@ -1,0 +1,177 @@
+import numpy as np
+import pytest
+from pyproj import Geod
+
+from twin.errors import InputError
+from twin.mobility.traffic import movers
+from twin.radio.panel import Panels
+from twin.scenario.load import load_scenario
+from twin.scenario.schema import Scenario
+from twin.scenario.sites import cell_names
+from twin.scenario.yaml_text import to_yaml
+
+GLOBE = Geod(ellps="WGS84")
+TWO = """sites:
+  - {name: West, lon: 11, lat: 48, bearings_deg: [0, 120, 240], downtilt_deg: [2, 4, 6]}
+  - {lon: 11.002, lat: 48.001}
+"""
+TABLE = """Site Name,Cell Name,Longitude,Latitude,Azimuth,Antenna Height (m),Mech. Tilt,E-Tilt,Band
+0042,0042-1,11,48,0,12.5,1,2,n258
+1E5,Süd A,11.002,48.001,200,20,0,6.5,n258
+0042,0042-2,11,48,120,12.5,,4,n258
+"""
+FROM_TABLE = """sites:
+  - {name: "0042", lon: 11, lat: 48, height_m: 12.5, bearings_deg: [0, 120], downtilt_deg: [3, 4],
+     cell_names: [0042-1, 0042-2]}
+  - {name: "1E5", lon: 11.002, lat: 48.001, height_m: 20, bearings_deg: [200], downtilt_deg: [6.5],
+     cell_names: [Süd A]}
+"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    def loaded(text, overrides=None):
+        (tmp_path / "own.yaml").write_text(text, "utf-8")
+        return load_scenario(tmp_path / "own.yaml", overrides)
+
+    return loaded
+
+
+@pytest.fixture
+def listed(tmp_path, load):
+    def loaded(table, overrides=None):
+        (tmp_path / "sites.csv").write_bytes(table.encode() if isinstance(table, str) else table)
+        return load("sites_file: sites.csv", overrides)
+
+    return loaded
+
+
+def test_sites_are_placed_east_and_north_of_the_first(load):
+    scenario = load(TWO)
+    west, other = scenario.sites
+    assert scenario.traffic.origin_lon_lat == (11, 48)
+    assert (west.x_m, west.y_m, west.sectors_deg) == (0, 0, (90, 330, 210))
+    # At 48° north a degree is 74,625 m east and 111,190 m north.
+    assert (other.x_m, other.y_m) == pytest.approx((149.25, 111.19), abs=0.02)
+    assert cell_names(scenario.sites) == ["West_1", "West_2", "West_3", "site1_1"]
+
+
+def test_a_sector_points_along_its_bearing_however_far_the_origin():
+    lon, lat, _ = GLOBE.fwd(13, 60, 70, 100)
+    sites = [{"lon": 13, "lat": 60, "bearings_deg": [70]}, {"lon": lon, "lat": lat}]
+    mast, target = Scenario(sites=sites, traffic={"origin_lon_lat": (11, 60)}).sites
+    towards_deg = np.degrees(np.arctan2(target.y_m - mast.y_m, target.x_m - mast.x_m))
+    assert mast.sectors_deg[0] == pytest.approx(towards_deg, abs=0.01)
+    assert towards_deg == pytest.approx(21.73, abs=0.02)
+
+
+def test_each_sector_has_its_own_tilt():
+    scenario = Scenario(sites=[{"bearings_deg": [90, 90], "downtilt_deg": [0, 30]}])
+    _, gain = Panels(scenario.sites[0], scenario.radio).view(np.array([np.sqrt(3) / 2, 0, -0.5]))
+    assert 20 * np.log10(gain) == pytest.approx([8 - 12 * (30 / 65) ** 2, 8], abs=1e-4)
+
+
+def test_tracks_and_sites_share_one_plane(tmp_path, load):
+    rows = "".join(f"{time},a,14.57,{121 + 0.0000928 * time:.7f}\n" for time in range(9))
+    (tmp_path / "gps.csv").write_text("time,id,lat,lon\n" + rows)
+    (track,) = movers(load("sites: [{lon: 121.0004, lat: 14.5697}]\ntraffic: {file: gps.csv}"), 0)
+    assert track.xy_m[0] == pytest.approx((-43.1, 33.2), abs=0.1)
+
+
+@pytest.mark.parametrize("overrides", [{}, {"sites.0.lon": 11.001}, {"sites.1.x_m": 5}])
+def test_a_saved_scenario_loads_the_same_without_its_table(load, listed, overrides):
+    scenario = listed(TABLE, overrides)
+    assert scenario.sites_file is None
+    assert load(to_yaml(scenario.model_dump(mode="json"))) == scenario == load_scenario(scenario)
+
+
+def test_moving_one_site_leaves_the_plane_and_the_other_site_alone(load):
+    plain, moved = load(TWO), load(TWO, {"sites.0.lon": 11.001})
+    assert moved.sites[0].x_m == pytest.approx(74.6, abs=0.1) and moved.sites[1] == plain.sites[1]
+    shifted = load(TWO, {"sites.1.x_m": 5}).sites[1]
+    assert (shifted.x_m, shifted.y_m) == (5, plain.sites[1].y_m)
+    abroad = load("sites: [{lon: 11, lat: 48}]", {"sites.0.lon": 121, "sites.0.lat": 14})
+    assert abroad.traffic.origin_lon_lat == (121, 14)
+
+
+def test_an_override_replaces_the_other_way_to_say_the_same(tmp_path, load, listed):
+    site = load_scenario(
+        "highway", {"sites.0.lon": 11, "sites.0.lat": 48, "sites.0.bearings_deg": [10]}
+    ).sites[0]
+    assert (site.lon, site.sectors_deg) == (11, (80,))
+    assert load(TWO, {"sites.0.sectors_deg.1": 7}).sites[0].sectors_deg == (90, 7, 210)
+    assert listed(TABLE, {"sites.0.downtilt_deg.1": 9}).sites[0].downtilt_deg == (3, 9)
+    assert listed(TABLE, {"sites": [{"x_m": 3}]}).sites[0].x_m == 3
+    assert load_scenario("urban", {"sites_file": tmp_path / "sites.csv"}).sites == listed(TABLE).sites
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("sites: [{lon: 11}]", "line 1: sites.0: lat is missing"),
+        ("sites: [{lon: 11, lat: 48, x_m: 4}]", "either lon and lat or x_m and y_m"),
+        ("sites: [{bearings_deg: [0], sectors_deg: [0]}]", "either bearings_deg or sectors_deg"),
+        ("sites: [{bearings_deg: [0, 90], downtilt_deg: [1]}]", "1 entries for 2 sectors"),
+        ("sites: [{downtilt_deg: [100]}]", "sites.0.downtilt_deg.0: 100 is out of range"),
+        ("sites: [{downtilt_deg: .nan}]", "sites.0.downtilt_deg: .* finite"),
+        ("sites: [{lon: 14.5, lat: 121}]", "sites.0.lat: 121 is out of range"),
+        ("sites:\n- {lon: 11, lat: 48}\n- {lon: 48, lat: 11}", "line 3: sites.1: .* km from the origin"),
+        ("sites: [{}]\nsites_file: own.yaml", "keep one of the two"),
+        ("sites_file: gone.csv", "gone.csv does not exist"),
+    ],
+)
+def test_a_wrong_site_is_refused(load, text, message):
+    with pytest.raises(InputError, match=message):
+        load(text)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        TABLE,
+        TABLE.replace("\n", "\r\n").encode("utf-8-sig"),
+        "Cells of 3 May\n\n" + TABLE.replace(",", ";").replace(".", ",") + ";;;;;;;;\n",
+        TABLE.replace(TABLE.partition("\n")[0], "SITE_ID,CELL,LONG,LAT,AZIMUTH_DEG,AntHeight,MDT,EDT,x"),
+    ],
+)
+def test_a_table_gives_the_sites_that_yaml_would(load, listed, table):
+    assert listed(table).sites == load(FROM_TABLE).sites
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second", "site", "cells"),
+    [
+        ("site,sector", "A,1", "A,2", "A", ["A_1", "A_2", "B_1"]),
+        ("site,cell", "A,1", "A,1", "A", ["A_1", "A_2", "B_1"]),
+        ("name,pci", "A,1", "A,2", "A", ["A_1", "A_2", "B_1"]),
+        ("name,pci", "Hill-x,1", "Hill-y,2", "Hill", ["Hill-x", "Hill-y", "B"]),
+        ("antenna name,pci", "P,1", "P,2", None, ["site0_1", "site0_2", "site1_1"]),
+    ],
+)
+def test_names(listed, header, first, second, site, cells):
+    sites = listed(f"{header},x,y,azimuth\n{first},0,0,0\n{second},0,0,90\nB,1,50,0,0\n").sites
+    assert (sites[0].name, cell_names(sites)) == (site, cells)
+
+
+def test_sectors_at_different_heights_keep_them(listed):
+    sites = listed("site,lon,lat,azimuth,Height (ft)\nA,11,48,0,100\nA,11,48,90,50\n").sites
+    assert [(site.name, site.height_m) for site in sites] == [("A", 30.48), ("A", 15.24)]
+    assert cell_names(sites) == ["A_1", "A_2"]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("site,lon,lat\nA,11,48\n", "no header with azimuth.*site, lon, lat"),
+        ("lon,lat,azimuth\n11,48,omni\n", "line 2: azimuth is 'omni'"),
+        ("lon,lat,azimuth,height\n11,48,0,540\n", "line 2: height is '540'; use 3 to 150"),
+        ("lon,lat,azimuth,height_amsl\n11,48,0,54\n", "height_amsl is no known height"),
+        ("lon,lat,azimuth,tilt,etilt\n11,48,0,5,2\n", "may or may not include etilt"),
+        ("lon,lat,azimuth,band\n11,48,0,n78\n11,48,360,n258\n", "line 3: .*one band"),
+        ("x,y,azimuth\n" + "".join(f"{x},0,0\n" for x in range(129)), "129 sites"),
+    ],
+    ids=range(7),
+)
+def test_an_unclear_table_is_refused(listed, table, message):
+    with pytest.raises(InputError, match=f"sites.csv.*{message}"):
+        listed(table)

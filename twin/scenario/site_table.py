@@ -1,0 +1,194 @@
+"""A site list as operators keep it: a table with a row for each sector."""
+
+import re
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from twin.errors import InputError
+from twin.files.inputs import stamp
+from twin.files.rows import Rows
+from twin.files.tables import TableFile
+from twin.scenario.sites import MAX_SECTORS, MAX_SITES
+
+MAX_TABLE_BYTES = 50_000_000
+FOOT_M = 0.3048
+
+_NODE = "(site|[eg]n(ode)?b|node|bs|basestation|station|mast|tower)"
+_TILT = "(d|down)?tilt(angle)?"
+_HEADERS = {
+    "lon": ["(site|cell|sector)?(lon|long|lng|longitude)"],
+    "lat": ["(site|cell|sector)?(lat|latitude)"],
+    "x_m": ["x|east|easting"],
+    "y_m": ["y|north|northing"],
+    "bearing": ["(cell|sector)?(azimuth|bearings?)(angle)?", "az|azi|azim|direction|dir|orientation"],
+    "site": ["sitename", f"{_NODE}(name)?", f"{_NODE}(id|code|no|number)"],
+    "cell": ["(nr)?cellname|sectorname", "(nr)?cell|transmitter", "(nr)?cellid|nci", "sector(id|no|number)?"],
+    "name": ["name"],
+    "height": ["(cell|sector)?(height|hgt|ht)(aboveground)?|agl|radcenter", "(site|mast|tower)height"],
+    "total_tilt": [f"total{_TILT}|{_TILT}total"],
+    "mechanical_tilt": [f"(m|mech|mechanical){_TILT}|{_TILT}(m|mech|mechanical)|mdt"],
+    "electrical_tilt": [f"(e|el|elec|elect|electric|electrical){_TILT}|{_TILT}(e|elec|electrical)|edt|ret"],
+    "tilt": [_TILT],
+}
+"""Patterns of names without spaces, units or the word "antenna", the best first."""
+_NEEDED = ("lon", "lat", "x_m", "y_m", "bearing")
+_ORNAMENT = re.compile(
+    r"^(antenna|ant)_?|(_(m|meters|metres|ft|feet|deg|degrees?|dd|dec|decimal|wgs_?84|agl))+$"
+)
+
+
+def read_sites(path: Path) -> list[dict[str, Any]]:
+    """As they would be written under `sites`. Sectors share a site if they share name, place and height."""
+    stamp(path, MAX_TABLE_BYTES)
+    table = TableFile(path, MAX_TABLE_BYTES, lambda names: not _missing(names), _missing)
+    columns = _columns(table.columns)
+    _check_unread(path, table.columns, columns)
+    rows = table.read(list(columns.values()))
+    blank = {name for name in columns.values() if rows.cells[name].null_count == len(rows.line)}
+    columns = {role: name for role, name in columns.items() if role in _NEEDED or name not in blank}
+    if len(rows.line) > MAX_SITES * MAX_SECTORS:
+        raise _too_many(path, f"{len(rows.line):,} sectors")
+
+    axes = ("lon", "lat") if {"lon", "lat"} <= columns.keys() else ("x_m", "y_m")
+    limits = {"lon": (-180, 180), "lat": (-90, 90), "x_m": (-1e8, 1e8), "y_m": (-1e8, 1e8)}
+    mast = {axis: _ranged(rows, columns[axis], *limits[axis]) for axis in axes}
+    if "height" in columns:
+        unit_m = FOOT_M if re.search("_(ft|feet)(_|$)", columns["height"]) else 1
+        mast["height_m"] = (unit_m * _ranged(rows, columns["height"], 3 / unit_m, 150 / unit_m)).round(6)
+    sector = {"bearings_deg": _ranged(rows, columns["bearing"], -360, 360)}
+    if (tilt_deg := _tilts_deg(path, rows, columns)) is not None:
+        sector["downtilt_deg"] = tilt_deg
+    places = [tuple(place) for place in np.column_stack(list(mast.values())).tolist()]
+    site_names, cell_names = _names(rows, columns, places)
+    _check_one_carrier(table, rows, places, sector["bearings_deg"])
+
+    groups: dict[tuple[str, tuple[float, ...]], list[int]] = {}
+    for row, key in enumerate(zip(site_names, places, strict=True)):
+        groups.setdefault(key, []).append(row)
+    if len(groups) > MAX_SITES:
+        raise _too_many(path, f"{len(groups)} sites")
+    sites = []
+    for (name, place), own in groups.items():
+        if len(own) > MAX_SECTORS:
+            raise table.error(
+                rows.line[own[-1]], f"a site has at most {MAX_SECTORS} sectors; remove the rest"
+            )
+        site = {"name": name or None, **dict(zip(mast, place, strict=True))}
+        site |= {key: values[own].tolist() for key, values in sector.items()}
+        sites.append(site | {"cell_names": cell_names and [cell_names[row] for row in own]})
+    return sites
+
+
+def _columns(names: list[str]) -> dict[str, str]:
+    """The table's name for each thing that it holds."""
+    bare = {name: _ORNAMENT.sub("", name).replace("_", "") for name in names}
+    found = {
+        role: [name for pattern in patterns for name in names if re.fullmatch(pattern, bare[name])]
+        for role, patterns in _HEADERS.items()
+    }
+    # An antenna's own place or height beats that of its site, and "Antenna name" is a product's.
+    found["name"] = [name for name in found["name"] if name == "name"]
+    for role in ("lon", "lat", "height"):
+        found[role].sort(key=lambda name: (name.startswith("site"), not name.startswith("ant")))
+    return {role: own[0] for role, own in found.items() if own}
+
+
+def _missing(names: list[str]) -> str:
+    found = _columns(names).keys()
+    placed = {"lon", "lat"} <= found or {"x_m", "y_m"} <= found
+    return " and ".join(
+        ["lon and lat (or x_m and y_m)"] * (not placed) + ["azimuth"] * ("bearing" not in found)
+    )
+
+
+def _check_unread(path: Path, names: list[str], columns: dict[str, str]) -> None:
+    """A default must not stand in for what the table says under another name."""
+    for name in names:
+        if name in columns.values():
+            continue
+        if "tilt" in name and "total_tilt" not in columns:
+            raise InputError(
+                f"{path}: the column {name} is no known tilt; "
+                "call it mechanical_tilt, electrical_tilt or total_tilt, or remove it"
+            )
+        if "height" in name and "height" not in columns:
+            raise InputError(
+                f"{path}: the column {name} is no known height; "
+                "call it height_m if it is the antenna's above the ground, or remove it"
+            )
+
+
+def _ranged(rows: Rows, name: str, low: float, high: float) -> np.ndarray:
+    values = rows.finite(name)
+    rows.refuse((values < low) | (values > high), name, f"use {low:.4g} to {high:.4g}")
+    return values
+
+
+def _tilts_deg(path: Path, rows: Rows, columns: dict[str, str]) -> np.ndarray | None:
+    parts = [columns[role] for role in ("mechanical_tilt", "electrical_tilt") if role in columns]
+    if "total_tilt" not in columns and "tilt" in columns and len(parts) == 1:
+        raise InputError(
+            f"{path}: the column {columns['tilt']} may or may not include {parts[0]}; "
+            "call it total_tilt, mechanical_tilt or electrical_tilt"
+        )
+    if total := columns.get("total_tilt") or columns.get("tilt"):
+        return _ranged(rows, total, -30, 90)
+    if not parts:
+        return None
+    each_deg = np.array([rows.numbers(name) for name in parts])
+    rows.refuse(np.isnan(each_deg).all(axis=0), parts[0], "fill it in, with 0 for a level antenna")
+    tilt_deg = np.nansum(each_deg, axis=0)
+    rows.refuse((tilt_deg < -30) | (tilt_deg > 90), parts[-1], "the tilts must add up to -30 to 90 degrees")
+    return tilt_deg
+
+
+def _names(
+    rows: Rows, columns: dict[str, str], places: list[tuple[float, ...]]
+) -> tuple[list[str], list[str] | None]:
+    """Each row's site name, which may be empty, and its cell name."""
+    sites, cells, either = (
+        rows.texts(columns[role]).tolist() if role in columns else None for role in ("site", "cell", "name")
+    )
+    if either:
+        same_at_each_place = len(set(zip(places, either, strict=True))) == len(set(places))
+        if sites is None and same_at_each_place:
+            sites = either
+        elif cells is None and len(set(either)) == len(either):
+            cells = either
+    if sites is None and cells:
+        # Cells are commonly named after their site: NORTH_1, NORTH_2.
+        at = list(zip(places, cells, strict=True))
+        sites = [_stem([cell for other, cell in at if other == place]) for place in places]
+    sites = sites or [""] * len(places)
+    if cells and "cell" in columns:
+        rows.refuse(np.array([not cell for cell in cells]), columns["cell"], "name every cell")
+    if cells and len(set(cells)) < len(cells):
+        # These only count the sectors of each site.
+        cells = [f"{site}_{cell}" for site, cell in zip(sites, cells, strict=True)]
+    return sites, cells if cells and all(cells) and len(set(cells)) == len(cells) else None
+
+
+def _stem(names: list[str]) -> str:
+    shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+    return "".join(letters[0] for letters in shared).rstrip(" _-/.")
+
+
+def _check_one_carrier(
+    table: TableFile, rows: Rows, places: list[tuple[float, ...]], bearings_deg: np.ndarray
+) -> None:
+    """Cells of several bands on one antenna would jam each other here."""
+    seen: dict[object, int] = {}
+    for line, place, bearing_deg in zip(rows.line, places, bearings_deg, strict=True):
+        if (first := seen.setdefault((place[:2], bearing_deg % 360), line)) != line:
+            raise table.error(
+                line,
+                f"this sector has the place and azimuth of the one in {first}, and all cells share one "
+                "carrier; keep the rows of one band",
+            )
+
+
+def _too_many(path: Path, count: str) -> InputError:
+    return InputError(f"{path}: holds {count}, and the limit is {MAX_SITES} sites; keep those near the UEs")
