@@ -8,11 +8,16 @@ from scipy.spatial import KDTree
 
 from twin.errors import InputError
 from twin.scenario.geography import LocalPlane
+from twin.scenario.schema import Scenario
 from twin.scenario.sites import Site
+from twin.scenario.traffic import TrafficSettings
 
 NEAR_M = 1000.0
-"""A file with no UE this near to any site is taken to be in another frame of reference."""
+"""Unless LOS is forced, under 2% of longer links have it."""
+LOS_REACH_M = 5000.0
+"""Where the path loss of TR 38.901 ends."""
 
+LonLat = tuple[float, float]
 Projection = Callable[[np.ndarray], np.ndarray]
 """Maps a file's [point, 2] coordinates to metres."""
 
@@ -22,27 +27,38 @@ def fits_degrees(corners: np.ndarray) -> bool:
     return bool((np.abs(corners) <= [180, 90]).all())
 
 
-def projection(
-    path: Path, corners: np.ndarray, degrees: bool, origin_lon_lat: tuple[float, float] | None
-) -> Projection:
-    """Leaves metres alone, and turns WGS 84 degrees into metres east and north of the origin.
+def file_origin(path: Path, corners: np.ndarray, degrees: bool, traffic: TrafficSettings) -> LonLat | None:
+    """The place that a file's degrees count from; None for metres, which are left as they are.
 
     `corners` is [2, 2]: the lowest coordinates of the file, then the highest.
     """
     if not degrees:
-        if origin_lon_lat is not None:
+        if traffic.origin_lon_lat and traffic.coordinates != "metres":
             raise InputError(
-                f"{path}: is read as metres, so traffic.origin_lon_lat has no meaning; "
-                "remove it, or set traffic.coordinates: degrees"
+                f"{path}: is in metres and does not say where on the globe; give it in longitude and "
+                "latitude, or set traffic.coordinates: metres if its x and y count east and north from "
+                f"traffic.origin_lon_lat, now {list(traffic.origin_lon_lat)}"
             )
-        return np.asarray
+        return None
     if not fits_degrees(corners):
         raise InputError(
             f"{path}: {extent(corners, 'degrees')} is no longitude and latitude; "
             "check the order of the columns, or set traffic.coordinates: metres"
         )
-    plane = LocalPlane(*(origin_lon_lat or corners.mean(axis=0)))
+    lon, lat = traffic.origin_lon_lat or corners.mean(axis=0).tolist()
+    return lon, lat
+
+
+def projection(origin_lon_lat: LonLat | None) -> Projection:
+    if origin_lon_lat is None:
+        return np.asarray
+    plane = LocalPlane(*origin_lon_lat)
     return lambda lon_lat: np.column_stack(plane.metres(*lon_lat.T))
+
+
+def reach_m(scenario: Scenario) -> float:
+    """Movers farther than this from every site are left out."""
+    return scenario.traffic.radius_m or (LOS_REACH_M if scenario.channel.los in ("los", "half") else NEAR_M)
 
 
 def site_distance_m(sites: Sequence[Site], xy_m: np.ndarray) -> np.ndarray:
@@ -59,9 +75,14 @@ def extent(corners: np.ndarray, unit: str) -> str:
 
 def coverage(corners: np.ndarray, degrees: bool, sites: Sequence[Site]) -> str:
     """The end of a message about a file that lies away from every site."""
-    first_site = f"the first site is at x {sites[0].x_m:.0f} m, y {sites[0].y_m:.0f} m"
-    if degrees:
+    site = sites[0]
+    if site.lon is not None:
         return (
-            f"{extent(corners, 'degrees')}, and {first_site}; set traffic.origin_lon_lat, or move the sites"
+            f"{extent(corners, 'degrees' if degrees else 'm')}, and the first site is at longitude "
+            f"{site.lon:.5f}, latitude {site.lat:.5f} (x {site.x_m:.0f} m, y {site.y_m:.0f} m); "
+            "check the sites' lon and lat"
         )
+    first_site = f"the first site is at x {site.x_m:.0f} m, y {site.y_m:.0f} m"
+    if degrees:
+        return f"{extent(corners, 'degrees')}, and {first_site}; give the sites' lon and lat"
     return f"{extent(corners, 'm')}, and {first_site}; move the sites there with x_m and y_m"

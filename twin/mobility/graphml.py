@@ -17,9 +17,10 @@ from pyproj.exceptions import ProjError
 from twin.errors import InputError
 from twin.files.inputs import READ_ERRORS, Stamp, open_input, unreadable
 from twin.mobility import road_tags
-from twin.mobility.coordinates import NEAR_M, coverage, fits_degrees, projection, site_distance_m
-from twin.mobility.road import Road
+from twin.mobility.coordinates import NEAR_M, coverage, file_origin, fits_degrees, projection, site_distance_m
+from twin.mobility.road import Road, RoadMap
 from twin.scenario.sites import Site
+from twin.scenario.traffic import TrafficSettings
 
 MAX_GRAPH_BYTES = 200_000_000
 _TRUE_SCALE = 0.005
@@ -38,38 +39,44 @@ class _Drawing:
     crs: str
 
 
-def read_roads(
-    file: Stamp, coordinates: str, origin_lon_lat: tuple[float, float] | None, sites: tuple[Site, ...]
-) -> tuple[list[Road], str]:
-    """The roads, and where they lie, for the end of a message."""
+def read_roads(file: Stamp, traffic: TrafficSettings, sites: tuple[Site, ...]) -> RoadMap:
     drawing = _read(file)
-    points, crs = drawing.points, _crs(drawing, coordinates)
-    degrees = crs is not None or coordinates == "degrees"
-    anchor_m = np.zeros(2)
+    points, crs = drawing.points, _crs(drawing, traffic.coordinates)
     if crs is not None:
-        to_degrees = Transformer.from_crs(crs, "EPSG:4326", always_xy=True).transform
-        points = np.column_stack(to_degrees(*points.T))
+        to_degrees = Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
+        points = np.column_stack(to_degrees.transform(*points.T))
         if not np.isfinite(points).all():
             raise InputError(f"{file.path}: its x and y lie outside its crs, {crs.name}; correct the crs")
-        if crs.is_projected and origin_lon_lat is None and _share_grid(drawing, sites):
-            anchor_m = np.array([sites[0].x_m, sites[0].y_m])
-            origin_lon_lat = to_degrees(*anchor_m)
-            steps = projection(file.path, _corners(points), True, origin_lon_lat)(
-                np.column_stack(to_degrees(*(anchor_m + np.eye(2)).T))
-            )
-            if np.allclose(np.hypot(*steps.T), 1, atol=_TRUE_SCALE):
-                return drawing.roads, coverage(_corners(drawing.points), False, sites)
-            if len(sites) > 1:
-                raise InputError(
-                    f"{file.path}: a unit of its crs, {crs.name}, is {np.hypot(*steps[0]):.2f} m here, so "
-                    "the sites cannot be given in it; give their lon and lat"
-                )
-    elif coordinates == "metres":
-        origin_lon_lat = None
-    points_m = anchor_m + projection(file.path, _corners(points), degrees, origin_lon_lat)(points)
+        if crs.is_projected and not traffic.origin_lon_lat and _share_grid(drawing, sites):
+            points_m = _on_own_grid(drawing, to_degrees, points, sites)
+            return RoadMap(_moved(drawing, points_m), coverage(_corners(points_m), False, sites))
+    degrees = crs is not None or traffic.coordinates == "degrees"
+    origin = file_origin(file.path, _corners(points), degrees, traffic)
+    return RoadMap(
+        _moved(drawing, projection(origin)(points)), coverage(_corners(points), degrees, sites), origin
+    )
+
+
+def _on_own_grid(
+    drawing: _Drawing, to_degrees: Transformer, lon_lat: np.ndarray, sites: tuple[Site, ...]
+) -> np.ndarray:
+    """[point, 2] the file's own coordinates or, if these are no true metres, true metres around the site."""
+    site = np.array([sites[0].x_m, sites[0].y_m])
+    to_metres = projection(to_degrees.transform(*site))
+    unit_m = np.hypot(*to_metres(np.column_stack(to_degrees.transform(*(site + np.eye(2)).T))).T)
+    if np.allclose(unit_m, 1, atol=_TRUE_SCALE):
+        return drawing.points
+    if len(sites) > 1:
+        raise InputError(
+            f"{drawing.path}: a unit of its crs is {unit_m[0]:.2f} m here, so the sites cannot be given in "
+            "it; give their lon and lat"
+        )
+    return site + to_metres(lon_lat)
+
+
+def _moved(drawing: _Drawing, points_m: np.ndarray) -> list[Road]:
     shapes_m = np.split(points_m, np.cumsum([len(road.shape) for road in drawing.roads])[:-1])
-    roads = [replace(road, shape=shape) for road, shape in zip(drawing.roads, shapes_m, strict=True)]
-    return roads, coverage(_corners(points), degrees, sites)
+    return [replace(road, shape=shape) for road, shape in zip(drawing.roads, shapes_m, strict=True)]
 
 
 def _corners(points: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from twin.errors import InputError
-from twin.mobility.coordinates import NEAR_M, coverage, site_distance_m
+from twin.mobility.coordinates import coverage, reach_m, site_distance_m
 from twin.mobility.fleet import KMH, Place, by_arrival, places
 from twin.mobility.track import Track
 from twin.randomness import generator
@@ -57,9 +57,9 @@ def _check_road(scenario: Scenario) -> None:
     north_m = road.offset_m + road.lanes * road.lane_width_m
     corners = np.array([(-road.length_m / 2, road.offset_m), (road.length_m / 2, north_m)])
     nearest_m = np.clip([(site.x_m, site.y_m) for site in scenario.sites], *corners)
-    if site_distance_m(scenario.sites, nearest_m).min() > NEAR_M:
+    if site_distance_m(scenario.sites, nearest_m).min() > reach_m(scenario):
         raise InputError(
-            f"traffic.highway: the road does not come within {NEAR_M:g} m of a site: "
+            f"traffic.highway: the road does not come within {reach_m(scenario):g} m of a site: "
             f"it covers {coverage(corners, False, scenario.sites)}"
         )
 

@@ -1,13 +1,11 @@
 """Tracks from a file. Every drop plays the same stretch of it, in a radio world of its own."""
 
-import logging
 import math
-import multiprocessing
 import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +13,9 @@ import numpy as np
 from twin.errors import InputError
 from twin.files.inputs import Stamp, stamp
 from twin.mobility.account import account
-from twin.mobility.coordinates import NEAR_M, coverage, site_distance_m
+from twin.mobility.coordinates import LonLat, coverage, reach_m, site_distance_m
 from twin.mobility.knots import KNOT_S, knot_slots, knots, lone_step_m
+from twin.mobility.notes import tell_once
 from twin.mobility.recording import Recording, read_recording
 from twin.mobility.samples import MAX_FILE_BYTES
 from twin.mobility.stretch import Stretch
@@ -28,8 +27,6 @@ from twin.scenario.traffic import MAX_UES, TrafficSettings
 
 MAX_MOVERS = 10_000
 """Most movers present at a time, with a UE or without."""
-LOS_REACH_M = 5000.0
-"""Where the path loss of TR 38.901 ends. Unless LOS is forced, under 2% of links have it beyond `NEAR_M`."""
 
 
 @dataclass(frozen=True)
@@ -44,26 +41,23 @@ class _Visit:
 
 def imported_tracks(path: Path, scenario: Scenario, drop: int) -> Iterator[Track]:
     traffic = scenario.traffic
-    visits = _read(path, scenario)
+    visits, _ = _read(path, scenario)
     identities = np.array([zlib.crc32(visit.stretch.mover.name.encode()) for visit in visits])
     is_ue = uniform(keys(scenario.seed, drop, "carries a UE", identities), 1)[:, 0] < traffic.ue_share
     return (_track(visit, bool(carries), scenario) for visit, carries in zip(visits, is_ue, strict=True))
 
 
-def _read(path: Path, scenario: Scenario) -> list[_Visit]:
-    traffic = scenario.traffic
-    radius_m = traffic.radius_m or (LOS_REACH_M if scenario.channel.los in ("los", "half") else NEAR_M)
+def tracks_origin(path: Path, scenario: Scenario) -> LonLat | None:
+    return _read(path, scenario)[1]
+
+
+def _read(path: Path, scenario: Scenario) -> tuple[list[_Visit], LonLat | None]:
     file = stamp(path, MAX_FILE_BYTES)
-    visits, line = _visits(file, traffic, scenario.sites, scenario.slots, scenario.slot_s, radius_m)
-    # Every drop, setting and worker comes here, and the command's own process does so first.
-    if multiprocessing.parent_process() is None:
-        _tell_once(file, line)
-    return visits
-
-
-@cache
-def _tell_once(file: Stamp, line: str) -> None:
-    logging.getLogger(__name__).warning("%s", line)
+    visits, line, origin = _visits(
+        file, scenario.traffic, scenario.sites, scenario.slots, scenario.slot_s, reach_m(scenario)
+    )
+    tell_once(file, line)
+    return visits, origin
 
 
 def _track(visit: _Visit, is_ue: bool, scenario: Scenario) -> Track:
@@ -78,7 +72,7 @@ def _track(visit: _Visit, is_ue: bool, scenario: Scenario) -> Track:
 @lru_cache(maxsize=4)
 def _visits(
     file: Stamp, traffic: TrafficSettings, sites: tuple[Site, ...], slots: int, slot_s: float, radius_m: float
-) -> tuple[list[_Visit], str]:
+) -> tuple[list[_Visit], str, LonLat | None]:
     """In order of first slot, then of name, so that the order of the file's rows does not matter."""
     recording = read_recording(file.path, traffic, sites, slots * slot_s, radius_m)
     spans, cut = [], set()
@@ -106,7 +100,7 @@ def _visits(
         name = stretch.mover.name
         seen[name] += 1
         visits.append(_Visit(name if seen[name] == 1 else f"{name}#{seen[name]}", stretch, first, last))
-    return visits, line
+    return visits, line, recording.origin_lon_lat
 
 
 def _nobody_near(
@@ -114,9 +108,8 @@ def _nobody_near(
 ) -> InputError:
     nobody = f"{path}: no UE comes within {radius_m:g} m of a site"
     if math.isinf(recording.first_near_s):
-        return InputError(
-            f"{nobody}: the tracks cover {coverage(recording.samples.corners, recording.degrees, sites)}"
-        )
+        place = coverage(recording.samples.corners, bool(recording.origin_lon_lat), sites)
+        return InputError(f"{nobody}: the tracks cover {place}")
     return InputError(
         f"{nobody} from {recording.start_s:.12g} to {recording.start_s + duration_s:.12g} s; "
         f"the file runs from {recording.span_s[0]:.12g} to {recording.span_s[1]:.12g} s, "

@@ -7,7 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from twin.errors import InputError
-from twin.mobility.coordinates import Projection, fits_degrees, projection, site_distance_m
+from twin.mobility.coordinates import (
+    LonLat,
+    Projection,
+    file_origin,
+    fits_degrees,
+    projection,
+    site_distance_m,
+)
 from twin.mobility.formats import read_samples
 from twin.mobility.motion import stretches
 from twin.mobility.samples import Samples, by_mover
@@ -30,7 +37,8 @@ class Recording:
     """When a mover is first sampled near a site, or infinity."""
     samples: Samples
     """What is known of the whole file. The samples themselves are gone."""
-    degrees: bool
+    origin_lon_lat: LonLat | None
+    """None for a file in metres."""
 
 
 def read_recording(
@@ -45,7 +53,8 @@ def read_recording(
                 "export a time with traffic"
             )
         degrees = _in_degrees(path, samples, "metres" if traffic.units.length else traffic.coordinates)
-        to_metres = projection(path, samples.corners, degrees, traffic.origin_lon_lat)
+        origin = file_origin(path, samples.corners, degrees, traffic)
+        to_metres = projection(origin)
         first_s, last_s, first_near_s = _survey(samples, to_metres, sites, near_m)
         start_s = float(first_s.min()) if traffic.start_s is None else traffic.start_s
         if traffic.start_s is None and start_s + duration_s <= first_near_s < np.inf:
@@ -53,7 +62,7 @@ def read_recording(
         played = _samples_of(path, samples, (last_s >= start_s) & (first_s <= start_s + duration_s))
     played["xy"] = to_metres(played["xy"])
     found = stretches(path, played, samples, start_s, traffic)
-    return Recording(found, start_s, (first_s.min(), last_s.max()), first_near_s, samples, degrees)
+    return Recording(found, start_s, (first_s.min(), last_s.max()), first_near_s, samples, origin)
 
 
 def _survey(

@@ -1,4 +1,4 @@
-"""One road between two nodes."""
+"""Roads, in the scenario's metres."""
 
 import math
 from collections.abc import Hashable
@@ -28,3 +28,12 @@ class Road:
 
     def reversed(self) -> "Road":
         return replace(self, start=self.end, end=self.start, shape=self.shape[::-1])
+
+
+@dataclass(frozen=True)
+class RoadMap:
+    roads: list[Road]
+    whereabouts: str
+    """Where they lie, and the sites, as the end of a message."""
+    origin_lon_lat: tuple[float, float] | None = None
+    """Of a file in degrees or with a crs."""

@@ -7,15 +7,17 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
 
 from twin.errors import InputError
 from twin.files.inputs import Stamp, stamp
-from twin.mobility.coordinates import NEAR_M, coverage, site_distance_m
+from twin.mobility.coordinates import LonLat, coverage, reach_m, site_distance_m
 from twin.mobility.graphml import MAX_GRAPH_BYTES, read_roads
-from twin.mobility.road import Road
+from twin.mobility.notes import tell_once
+from twin.mobility.road import Road, RoadMap
 from twin.mobility.track import Kind
 from twin.mobility.trip import GAITS, lengths_m
 from twin.scenario.schema import Scenario
@@ -28,20 +30,22 @@ CUT_STEP_M = 1.0
 
 def road_graph(scenario: Scenario, kind: Kind) -> nx.DiGraph:
     path = scenario.traffic.streets.graph
-    return _graph(path and stamp(path, MAX_GRAPH_BYTES), scenario.traffic, scenario.sites, kind)
+    file = path and stamp(path, MAX_GRAPH_BYTES)
+    return _graph(file, scenario.traffic, scenario.sites, kind, reach_m(scenario))
+
+
+def roads_origin(path: Path, scenario: Scenario) -> LonLat | None:
+    return read_roads(stamp(path, MAX_GRAPH_BYTES), scenario.traffic, scenario.sites).origin_lon_lat
 
 
 @lru_cache(maxsize=len(GAITS))
-def _graph(file: Stamp | None, traffic: TrafficSettings, sites: tuple[Site, ...], kind: Kind) -> nx.DiGraph:
-    if file is None:
-        source, (roads, place) = "traffic.streets", _grid(traffic.streets, sites)
-    else:
-        source, (roads, place) = (
-            str(file.path),
-            read_roads(file, traffic.coordinates, traffic.origin_lon_lat, sites),
-        )
+def _graph(
+    file: Stamp | None, traffic: TrafficSettings, sites: tuple[Site, ...], kind: Kind, radius_m: float
+) -> nx.DiGraph:
+    source = file.path if file else "traffic.streets"
+    whole = read_roads(file, traffic, sites) if file else _grid(traffic.streets, sites)
     walks = kind == "pedestrian"
-    roads = [road for road in roads if (road.takes_pedestrians if walks else road.takes_vehicles)]
+    roads = [road for road in whole.roads if (road.takes_pedestrians if walks else road.takes_vehicles)]
     if not roads and walks:
         raise InputError(
             f"{source}: holds no road for pedestrians, only motorways or closed roads; "
@@ -52,13 +56,18 @@ def _graph(file: Stamp | None, traffic: TrafficSettings, sites: tuple[Site, ...]
             f"{source}: holds no road for cars, only footways, steps or closed roads; use OSMnx's "
             "network_type drive, or set traffic.streets.pedestrian_share: 1 and no blocking cars or trucks"
         )
-    radius_m = traffic.radius_m or NEAR_M
     # Movers keep to the right of the centre line, and farthest at a corner.
     near = list(_within(roads, sites, radius_m - math.sqrt(2) * GAITS[kind].right_of_centre_m))
     if not any(road.length_m for road in near):
         raise InputError(
-            f"{source}: no road for {kind}s comes within {radius_m:g} m of a site: the roads cover {place}"
-            + ", or raise traffic.radius_m" * bool(traffic.radius_m)
+            f"{source}: no road for {kind}s comes within {radius_m:g} m of a site: "
+            f"the roads cover {whole.whereabouts}" + ", or raise traffic.radius_m" * bool(traffic.radius_m)
+        )
+    if (kept := sum(road.length_m for road in near) / sum(road.length_m for road in roads)) < 1:
+        tell_once(
+            file,
+            f"{source}: left out {1 - kept:.1%} of the roads for {kind}s, "
+            f"beyond {radius_m:g} m from every site (traffic.radius_m)",
         )
     graph: nx.DiGraph = nx.DiGraph()
     for road in [*near, *(road.reversed() for road in near if walks or not road.one_way)]:
@@ -68,11 +77,11 @@ def _graph(file: Stamp | None, traffic: TrafficSettings, sites: tuple[Site, ...]
     return graph
 
 
-def _grid(streets: StreetSettings, sites: tuple[Site, ...]) -> tuple[list[Road], str]:
+def _grid(streets: StreetSettings, sites: tuple[Site, ...]) -> RoadMap:
     middle = (np.array([streets.columns, streets.rows]) - 1) / 2
     edges = nx.grid_2d_graph(streets.columns, streets.rows).to_directed().edges
     roads = [Road(start, end, (np.array([start, end]) - middle) * streets.block_m) for start, end in edges]
-    return roads, coverage(np.array([-middle, middle]) * streets.block_m, False, sites)
+    return RoadMap(roads, coverage(np.array([-middle, middle]) * streets.block_m, False, sites))
 
 
 def _within(roads: list[Road], sites: tuple[Site, ...], radius_m: float) -> Iterator[Road]:

@@ -28,3 +28,19 @@ def movers(scenario: Scenario, drop: int) -> Iterator[Track]:
 def check_traffic(scenario: Scenario) -> None:
     """Raises `InputError` for unusable traffic, before any drop is run."""
     movers(scenario, 0)
+
+
+def origin_lon_lat(scenario: Scenario) -> tuple[float, float] | None:
+    """Where on the globe x = y = 0 is, if the scenario or the file of its traffic tells."""
+    traffic = scenario.traffic
+    if traffic.origin_lon_lat:
+        return traffic.origin_lon_lat
+    if traffic.file is not None:
+        from twin.mobility.imported import tracks_origin
+
+        return tracks_origin(traffic.file, scenario)
+    if traffic.kind == "streets" and traffic.streets.graph is not None:
+        from twin.mobility.roads import roads_origin
+
+        return roads_origin(traffic.streets.graph, scenario)
+    return None

@@ -119,13 +119,16 @@ class TrafficSettings(Settings):
     ue_share: float = Field(1.0, gt=0, le=1)
     """Share of the file's movers that carry a UE, drawn anew in each drop. The others only block."""
     radius_m: float | None = Field(None, gt=0, le=1e6)
-    """Keep the file's movers only while they are this near to a site; by default everywhere."""
+    """Keep a file's movers, and streets, only this near to a site; by default 1 km, or 5 km with LOS
+    forced."""
     max_gap_s: float | None = Field(None, gt=0, le=86_400)
-    """A longer pause in a mover's samples splits its track; by default 2.5 usual steps, at least 1 s."""
+    """A longer pause in a mover's samples splits its track; by default 2.5 usual steps, and at least
+    1 s, or 10 s with longitude and latitude."""
     coordinates: Literal["auto", "metres", "degrees"] = "auto"
     """What x and y are in `file` or `streets.graph`. `auto` stops where the file leaves doubt."""
     origin_lon_lat: tuple[Longitude, Latitude] | None = None
-    """The place that becomes x = y = 0 when degrees are projected; by default the middle of the file."""
+    """The place on the globe where x = y = 0; by default the first site with `lon` and `lat`, or else the
+    middle of a file in degrees."""
 
     def ignores(self, key: object) -> str | None:
         """Why one of these settings has no effect, if it has none."""
