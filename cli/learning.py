@@ -26,7 +26,10 @@ def dataset(
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Store a scenario's tracks, split for training, validation and testing."""
+    """Store a scenario's tracks, split for training, validation and testing.
+
+    Without --seed they come from other worlds than `twin run` scores.
+    """
     from cli.progress import progress_bar
     from twin.scenario.load import parse_settings
     from twin.training.dataset import load_plan, write_dataset
@@ -66,6 +69,7 @@ def train(
     """Train a predictor in the paper's three stages.
 
     --set takes architecture.* and recipe.* keys, and those of the data's scenario.
+    A scenario gives other worlds than `twin run` scores, unless --set gives its seed.
     """
     from cli.training_log import training_log
     from twin.scenario.load import parse_settings

@@ -8,7 +8,11 @@ from typer import Argument, Option
 ScenarioSource = Annotated[str, Argument(metavar="SCENARIO", help="A YAML file, or a bundled name.")]
 Policies = Annotated[
     list[str] | None,
-    Option("--policy", metavar="P", help="A name, a checkpoint folder or file.py:Class. Repeat for more."),
+    Option(
+        "--policy",
+        metavar="P",
+        help="A name, a checkpoint folder, file.py:Class or 'file.py:Class(k=3)'. Repeat for more.",
+    ),
 ]
 Assignments = Annotated[
     list[str] | None,
@@ -24,6 +28,10 @@ Workers = Annotated[
 ]
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
+]
+OnTrainingData = Annotated[
+    bool,
+    Option("--on-training-data", help="Score a checkpoint even on the worlds or tracks that trained it."),
 ]
 PerSlot = Annotated[bool, Option("--per-slot", help="Also write slots.parquet, a row for each UE-slot.")]
 Report = Annotated[bool, Option("--report/--no-report", help="Write report.html and its figures.")]

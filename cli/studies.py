@@ -24,10 +24,11 @@ def run(
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     per_slot: options.PerSlot = False,
+    on_training_data: options.OnTrainingData = False,
     report: options.Report = True,
 ) -> None:
     """Compare policies in closed loop."""
-    study = partial(twin.run, scenario, per_slot=per_slot, report=report)
+    study = partial(twin.run, scenario, per_slot=per_slot, on_training_data=on_training_data, report=report)
     _carry_out(study, assignments, out, policies, seed, overwrite, workers, scheduler)
 
 
@@ -49,12 +50,13 @@ def evaluate(
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     per_slot: options.PerSlot = False,
+    on_training_data: options.OnTrainingData = False,
 ) -> None:
     """Score predictions in open loop.
 
     Each policy observes 10 soundings of a track, is scored up to the next, and slides on.
     """
-    study = partial(twin.evaluate, source, split=split, per_slot=per_slot)
+    study = partial(twin.evaluate, source, split=split, per_slot=per_slot, on_training_data=on_training_data)
     _carry_out(study, assignments, out, policies, seed, overwrite, workers, scheduler)
 
 
@@ -71,6 +73,7 @@ def sweep(
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     per_slot: options.PerSlot = False,
+    on_training_data: options.OnTrainingData = False,
     report: options.Report = True,
 ) -> None:
     """Run a scenario over a grid of settings.
@@ -79,7 +82,14 @@ def sweep(
     """
     from twin.scenario.load import parse_grid
 
-    study = partial(twin.sweep, scenario, parse_grid(vary), per_slot=per_slot, report=report)
+    study = partial(
+        twin.sweep,
+        scenario,
+        parse_grid(vary),
+        per_slot=per_slot,
+        on_training_data=on_training_data,
+        report=report,
+    )
     _carry_out(study, assignments, out, policies, seed, overwrite, workers, scheduler)
 
 

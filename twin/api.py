@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 
 from twin.channel.data import open_data
+from twin.channel.source import ChannelData
 from twin.errors import InputError
+from twin.runner.held_out import check_held_out
 from twin.runner.plan import (
     Kind,
     PlannedSetting,
@@ -47,6 +49,8 @@ class Options(TypedDict, total=False):
     """Keep the table `slots`."""
     report: bool
     """Whether a run or a sweep with `out` gets a report; by default it does."""
+    on_training_data: bool
+    """Score a checkpoint even on the worlds or tracks that trained it."""
     progress: Callable[[int, int], None] | None
     """Told how many tasks are finished, and of how many."""
 
@@ -60,8 +64,9 @@ def run(scenario: Source, **options: Unpack[Options]) -> "Results":
 def evaluate(source: Source, *, split: str | None = None, **options: Unpack[Options]) -> "Results":
     """The open loop on a scenario, a trace file (by default all of it) or a data set (its test split)."""
     overrides, objects = _given(options)
-    setting = plan_evaluation(open_data(source, overrides), split, "policies" in overrides, objects)
-    return _execute("evaluate", [setting], options, objects)
+    data = open_data(source, overrides)
+    setting = plan_evaluation(data, split, "policies" in overrides, objects)
+    return _execute("evaluate", [setting], options, objects, data)
 
 
 def sweep(scenario: Source, vary: Mapping[str, Sequence[object]], **options: Unpack[Options]) -> "Results":
@@ -104,8 +109,14 @@ def _workers(options: Options, objects: Mapping[str, "PolicyObject"]) -> int | N
 
 
 def _execute(
-    kind: Kind, settings: list[PlannedSetting], options: Options, objects: Mapping[str, "PolicyObject"]
+    kind: Kind,
+    settings: list[PlannedSetting],
+    options: Options,
+    objects: Mapping[str, "PolicyObject"],
+    data: ChannelData | None = None,
 ) -> "Results":
+    for setting in settings:
+        check_held_out(setting, data, options.get("on_training_data", False))
     # Everything before this point works without NumPy, so that a mistake is reported at once.
     from twin.mobility.traffic import check_traffic
     from twin.runner.execute import execute

@@ -9,6 +9,7 @@ from twin.errors import InputError
 from twin.scenario.bundled import bundled_scenarios
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
+from twin.scenario.worlds import on_training_seed
 
 _NOT_FOR_TRACES = ("drops", "duration_s", "traffic", "sites", "channel")
 
@@ -48,6 +49,9 @@ class ScenarioData(ChannelData):
         if split is not None:
             raise InputError("--split: only a trace file or a data set has splits; leave it out")
         return self.channel
+
+    def for_training(self) -> ChannelData:
+        return ScenarioData(on_training_seed(self.scenario))
 
     def parts(self, split: str, responses: bool = False) -> list[Part]:
         return self._dataset().parts(split, responses)

@@ -94,6 +94,10 @@ class ChannelData(ABC):
     classes: tuple[int, ...] | None = None
     """The beams that a rare-beam filter has left."""
 
+    def for_training(self) -> "ChannelData":
+        """Apart from what is scored, where more tracks can be made."""
+        return self
+
     @abstractmethod
     def source(self, split: str | None, responses: bool = False) -> ChannelSource:
         """To score: one of the splits, "all", or None for the usual one."""

@@ -10,6 +10,7 @@ from twin.channel.recorded.dataset import Dataset, is_dataset
 from twin.channel.source import SPLITS, Part
 from twin.engine.rules import rules_for
 from twin.policies.context import label_traces
+from twin.runner.held_out import record_of
 from twin.scenario.physics import RadioSettings
 from twin.training.dataset import MIXTURE, load_plan
 
@@ -32,10 +33,12 @@ def training_data(source: str | Path, overrides: Mapping[str, object], responses
     """A data set, a trace file, or a scenario to simulate on the fly. Raw pilots need `responses`."""
     mixed = str(source) == MIXTURE and not is_dataset(Path(source))
     data = Dataset(load_plan(source, overrides)) if mixed else open_data(source, overrides)
+    if "seed" not in overrides:
+        data = data.for_training()
     parts: dict[str, list[Part]] = {split: data.parts(split, responses) for split in SPLITS}
     setup = rules_for(data.channel, closed_loop=False).setup
     if not data.channel.labelled:
         parts = {split: [label_traces(part(), setup).copy for part in own] for split, own in parts.items()}
     radio = setup.scenario.radio if setup.from_array else None
     name = {"source": Path(source).expanduser().resolve().name}
-    return TrainingData(parts, radio, setup.beams, setup.slot_s, name | data.describe(), data.classes)
+    return TrainingData(parts, radio, setup.beams, setup.slot_s, name | record_of(data), data.classes)

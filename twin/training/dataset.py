@@ -21,6 +21,7 @@ from twin.runner.task import write_files
 from twin.runner.workers import Failure, check_workers, map_tasks
 from twin.scenario.files import named_paths
 from twin.scenario.load import load_scenario
+from twin.scenario.worlds import on_training_seed
 from twin.training.mixture import mixture_plan
 
 MIXTURE = "training"
@@ -32,6 +33,8 @@ _LABELS = "labels.json"
 def load_plan(source: str | Path, overrides: Mapping[str, object]) -> Plan:
     if str(source) != MIXTURE:
         scenario = load_scenario(source, overrides)
+        if "seed" not in overrides:
+            scenario = on_training_seed(scenario)
         check_traffic(scenario)
         return scenario_plan(scenario)
     plan = mixture_plan()

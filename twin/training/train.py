@@ -71,7 +71,8 @@ def _config(settings: TrainingSettings, data: "TrainingData", max_steps: int | N
     if settings.architecture.pooling != "beams":
         fitted["architecture.classes"] = data.classes
     architecture = changed(settings.architecture, "architecture", fitted)
-    origin = {"started_from_sha256": settings.start.sha256} if settings.start else {}
+    start = settings.start
+    origin = {"started_from_sha256": start.sha256, "started_from": start.config.data} if start else {}
     return Config(
         preset=settings.name,
         architecture=architecture,
