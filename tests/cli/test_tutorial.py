@@ -1,5 +1,6 @@
 """Follows docs/tutorial.md as a reader would, on shortened drops."""
 
+import json
 import re
 import shlex
 from pathlib import Path
@@ -11,6 +12,7 @@ from cli.main import app
 PAGE = Path(__file__).parents[2] / "docs/tutorial.md"
 BLOCK = re.compile(r"(?:Save this as `(\S+)`:\n\n)?```(\w+)\n(.*?)```", re.DOTALL)
 SMALL = ["--set", "drops=2", "--set", "duration_s=0.11", "--workers", "1"]
+WHOLE_DRIVE = ["--set", "drops=1", "--workers", "1"]
 
 
 def test_the_tutorial_runs(tmp_path, monkeypatch, capsys):
@@ -24,7 +26,8 @@ def test_the_tutorial_runs(tmp_path, monkeypatch, capsys):
         else:
             for line in code.replace("\\\n", " ").splitlines():
                 program, command, *arguments = shlex.split(line)
-                arguments += SMALL * (command in ("run", "evaluate", "sweep"))
+                if command in ("run", "evaluate", "sweep"):
+                    arguments += WHOLE_DRIVE if "drive.yaml" in arguments else SMALL
                 # Reports are slow to draw: the first run's and the rebuilt one stand for all.
                 arguments += ["--no-report"] * (command in ("run", "sweep") and bool(commands))
                 result = CliRunner().invoke(app, [command, *arguments], catch_exceptions=False)
@@ -34,3 +37,7 @@ def test_the_tutorial_runs(tmp_path, monkeypatch, capsys):
     assert all(Path(folder, "report.html").exists() for folder in ("first", "period"))
     assert list(Path("period/figures").glob("*.pdf"))
     assert capsys.readouterr().out.count("'policy': 'Average'") == 3
+    features = json.loads(Path("drive/map.geojson").read_bytes())["features"]
+    handovers = [one for one in features if one["properties"]["layer"] == "handover"]
+    assert handovers[-1]["properties"]["to_cell_name"].startswith("BR-")
+    assert all(11.558 < one["geometry"]["coordinates"][0] < 11.5601 for one in handovers)

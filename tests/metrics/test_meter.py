@@ -42,6 +42,8 @@ def random_policy(rng, present):
         "best_cell_loss_db": loss_db + 1,
         "sinr_db": sticky([-20.0, 5.0, 10.0, 14.9, 40.0], 0.3),
         "mean_sinr_db": rng.normal(12, 5, shape),
+        "rsrp_dbm": np.zeros(shape),
+        "downlink_sinr_db": np.zeros(shape),
         "sounded": rng.random(shape) < 0.5,
         "deferred": rng.random(shape) < 0.1,
         "expert": rng.integers(-1, 4, shape),

@@ -17,6 +17,7 @@ def names():
     return {
         "scenario": "</title><script>window.ran = 1</script>",
         "policy": "<img src=x onerror=alert(1)> $x^$",
+        "site": "<b>$x^$ & Süd</b>",
         "ues": ["</script><script>window.ran = 1</script>", "=1+1", "$x^$ <!-- {{ 7 * 7 }} 車"],
     }
 
@@ -38,7 +39,7 @@ def run(tmp_path_factory, names):
         "traffic.file": str(tracks),
         "channel.los": "half",
         "link.required_snr_db": 25,
-        "sites": [{"x_m": -30, "sectors_deg": [90]}, {"x_m": 30, "sectors_deg": [90]}],
+        "sites": [{"name": names["site"], "x_m": -30, "sectors_deg": [90]}, {"x_m": 30, "sectors_deg": [90]}],
     }
     policies = ["oracle", "persistence", f"{PLUG_INS}:Routed", f"{PLUG_INS}:Stuck"]
     out = folder / "out"

@@ -58,6 +58,7 @@ def test_every_figure_is_in_the_page_and_a_pdf_for_papers(run):
 def test_names_stay_text_in_figures(run, names):
     texts = {text.text for text in ElementTree.fromstring(svgs(run.folder)["continuity"]).iter()}
     assert names["policy"] in texts
+    assert names["site"] in {text.text for text in ElementTree.fromstring(svgs(run.folder)["map"]).iter()}
     assert "<script>window.ran" not in (run.folder / "report.html").read_text("utf-8")
 
 

@@ -6,20 +6,21 @@ import numpy as np
 
 from twin.engine.outcome import lead_db
 from twin.engine.records import Records
+from twin.engine.rules import Rules
 from twin.link.air import Air
 from twin.link.airtime import Sounder
 from twin.link.clock import Clock
 from twin.link.events import LinkState, ProcedureEvent
 from twin.link.interference import decibels
 from twin.link.links import Links
+from twin.radio.budget import rsrp_dbm
 
 
 class Logbook:
     """Arrays are [slot, ue], in the block's columns."""
 
-    def __init__(self, clock: Clock, unscored_slots: int, has_budget: bool) -> None:
-        self._clock = clock
-        self._unscored_slots, self._has_budget = unscored_slots, has_budget
+    def __init__(self, clock: Clock, rules: Rules, has_budget: bool) -> None:
+        self._clock, self._rules, self._has_budget = clock, rules, has_budget
         slots, ues, cells, beams = clock.block.mean_power.shape
         shape = slots, ues
         self._state = np.zeros(shape, np.int8)
@@ -32,6 +33,7 @@ class Logbook:
         self._scores = np.zeros((*shape, beams))
         self._power = np.zeros((*shape, beams), clock.block.mean_power.dtype)
         self._sinr, self._noise = np.zeros(shape), np.ones(shape)
+        self._downlink_sinr = np.zeros(shape)
         self.overhead = np.zeros((slots, cells))
         """[slot, cell]"""
 
@@ -45,6 +47,7 @@ class Logbook:
         self._power[place] = power
         self._first_slot[place[1]] = links.arrived_slot
         self._sinr[place], self._noise[place] = air.uplink_sinr, air.uplink_noise
+        self._downlink_sinr[place] = air.downlink_sinr
 
     def write_airtime(self, step: int, sounder: Sounder) -> None:
         place = self._place(step)
@@ -65,15 +68,18 @@ class Logbook:
         genie_beam, mean_best = _strongest(mean_power)
         served = self._power[step, column, beam]
         loss_db = np.where(best_beam >= 0, lead_db(best, served), np.nan)
-        sinr_db, mean_sinr_db = np.full((2, *state.shape), np.nan)
+        sinr_db, mean_sinr_db, served_dbm, downlink_sinr_db = np.full((4, *state.shape), np.nan)
         if self._has_budget:
             sinr_db = decibels(self._sinr)
             mean_sinr_db = decibels(mean_power[step, column, beam] / self._noise)
+        if self._rules.closed_loop:
+            served_dbm = rsrp_dbm(self._rules.setup.scenario, 0) + decibels(served)
+            downlink_sinr_db = decibels(self._downlink_sinr)
         age = block.first_slot + step - self._first_slot
         return Records(
             block=block,
             state=state,
-            scored=(state == LinkState.CONNECTED) & (age >= self._unscored_slots),
+            scored=(state == LinkState.CONNECTED) & (age >= self._rules.unscored_slots),
             cell=cell,
             beam=beam,
             best_beam=best_beam,
@@ -85,6 +91,8 @@ class Logbook:
             best_cell_loss_db=loss_db + lead_db(self._clock.strongest.max(axis=2), mean_best),
             sinr_db=sinr_db,
             mean_sinr_db=mean_sinr_db,
+            rsrp_dbm=served_dbm,
+            downlink_sinr_db=downlink_sinr_db,
             sounded=self._sounded,
             deferred=self._deferred,
             expert=self._expert,

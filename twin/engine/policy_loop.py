@@ -42,7 +42,7 @@ class PolicyLoop:
             self._observer = Observer(clock, links, self._sounder, entry, setup, source.labelled)
 
     def open_block(self) -> None:
-        self._log = Logbook(self._clock, self._rules.unscored_slots, self._has_budget)
+        self._log = Logbook(self._clock, self._rules, self._has_budget)
 
     def close_block(self) -> Records:
         records = self._log.score(self._events)

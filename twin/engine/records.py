@@ -40,6 +40,9 @@ class Records:
     """Uplink SINR of the served beam."""
     mean_sinr_db: np.ndarray
     """The same with fading averaged out."""
+    rsrp_dbm: np.ndarray
+    """Of the served beam, as is the downlink SINR. The open loop has no downlink."""
+    downlink_sinr_db: np.ndarray
     sounded: np.ndarray
     deferred: np.ndarray
     """Wanted a sounding, and had to wait for airtime."""

@@ -37,6 +37,8 @@ class Frame:
         self.best_cell_loss_db = stack("best_cell_loss_db")
         self.sinr_db = stack("sinr_db").astype(float)
         self.mean_sinr_db = stack("mean_sinr_db").astype(float)
+        self.rsrp_dbm = stack("rsrp_dbm")
+        self.downlink_sinr_db = stack("downlink_sinr_db")
         self.sounded = stack("sounded")
         self.deferred = stack("deferred")
         self.expert = stack("expert")

@@ -12,7 +12,7 @@ _CAUSES = np.array(
     ["handover", "beam_failure", "radio_link_failure", "beam_choice", "fading", "coverage"], object
 )
 _AT_START = {"slot": -1, "group": -1, "cell": -1, "beam": -1, "los": -1, "cause": -1}
-_PLACE = dict.fromkeys(("x_m", "y_m", "speed_mps"), np.nan)
+_MEASURED = dict.fromkeys(("x_m", "y_m", "speed_mps", "rsrp_dbm", "downlink_sinr_db"), np.nan)
 
 
 class OutageMeter:
@@ -21,7 +21,7 @@ class OutageMeter:
     def __init__(self, tally: Tally, policies: int, required_snr_db: float) -> None:
         self._tally = tally
         self._required_snr_db = required_snr_db
-        self._history = History(policies, down=False, **_AT_START, **_PLACE)
+        self._history = History(policies, down=False, **_AT_START, **_MEASURED)
         self._names = np.empty(0, object)
         self._end_slot = 0
 
@@ -30,7 +30,7 @@ class OutageMeter:
         self._names, self._end_slot = frame.names, frame.end_slot
         down = frame.has_link & ~(frame.served & (frame.sinr_db >= self._required_snr_db))
         (was_down,) = self._history.before(down=down)
-        now = {name: getattr(frame, name) for name in (*_AT_START, *_PLACE) if name != "cause"}
+        now = {name: getattr(frame, name) for name in (*_AT_START, *_MEASURED) if name != "cause"}
         now["cause"] = self._cause(frame)
         at_start = dict(zip(now, self._history.before(down & ~was_down, **now), strict=True))
         yield self._count(frame.rows(was_down & ~down, end_slot=frame.slot, open=~frame.present, **at_start))
@@ -39,7 +39,7 @@ class OutageMeter:
         """End the outages of the UEs that left with the last block."""
         table = self._history.table
         at = np.nonzero(table["down"] & ~np.isin(table.ue, staying)[:, None])
-        rows = {name: table[name][at] for name in (*_AT_START, *_PLACE)}
+        rows = {name: table[name][at] for name in (*_AT_START, *_MEASURED)}
         rows |= {"policy": at[1], "ue": table.ue[at[0]], "ue_name": self._names[at[0]]}
         rows |= {"end_slot": np.full(len(at[0]), self._end_slot), "open": np.ones(len(at[0]), bool)}
         table.align(staying)

@@ -12,6 +12,7 @@ WINDOW_S = 0.1
 NODE_SHAPE = (1 << 10, 1 << 12) * 2
 """Bounds of (from cell, from beam, to cell, to beam), which are packed into one number."""
 
+_SIGNALS = ("sinr_db", "rsrp_dbm", "downlink_sinr_db")
 _CAUSE_BY_STATE_BEFORE = np.full(len(LinkState), "policy", object)
 _CAUSE_BY_STATE_BEFORE[LinkState.HANDOVER] = "handover_failure"
 _CAUSE_BY_STATE_BEFORE[LinkState.BEAM_RECOVERY] = "beam_failure"
@@ -25,13 +26,14 @@ class SwitchMeter:
         self._tally = tally
         self._window_slots = int(WINDOW_S / slot_s + 1e-9)
         whole = ("beam", "cell", "served_slot", "state", "genie", "since", "left_beam", "group", "agreed")
-        self._history = History(policies, sinr_db=np.nan, **dict.fromkeys(whole, -1))
+        self._history = History(policies, **dict.fromkeys(_SIGNALS, np.nan), **dict.fromkeys(whole, -1))
 
     def add(self, frame: Frame) -> Rows:
         history, tally = self._history, self._tally
         history.table.align(frame.ids)
-        last_beam, last_cell, last_slot, last_sinr_db = history.before(
-            frame.served, beam=frame.beam, cell=frame.cell, served_slot=frame.slot, sinr_db=frame.sinr_db
+        signals = {name: getattr(frame, name) for name in _SIGNALS}
+        last_beam, last_cell, last_slot, last_sinr_db, last_rsrp_dbm, last_downlink_db = history.before(
+            frame.served, beam=frame.beam, cell=frame.cell, served_slot=frame.slot, **signals
         )
         last_state, last_genie = history.before(state=frame.state, genie=frame.genie_beam)
         entered = frame.served & (frame.cell != last_cell)
@@ -70,6 +72,10 @@ class SwitchMeter:
             to_beam=frame.beam,
             snr_before_db=last_sinr_db,
             snr_after_db=frame.sinr_db,
+            rsrp_before_dbm=last_rsrp_dbm,
+            rsrp_after_dbm=frame.rsrp_dbm,
+            downlink_sinr_before_db=last_downlink_db,
+            downlink_sinr_after_db=frame.downlink_sinr_db,
             interrupted_slots=frame.slot - last_slot - 1,
             ping_pong=ping_pong,
         )

@@ -7,6 +7,7 @@ SUMMARY = "summary.json"
 SCENARIO = "scenario.yaml"
 CURVES = "curves.json"
 TRANSITIONS = "transitions.graphml"
+MAP = "map.geojson"
 REPLAY = "replay.zip"
 REPORT = "report.html"
 

@@ -12,8 +12,11 @@ import pyarrow.parquet as pq
 
 from twin.link.events import LinkState
 from twin.metrics.frame import Rows
+from twin.scenario.geography import LocalPlane
 
 BATCH_ROWS = 1 << 14
+DEGREE_DIGITS = 8
+"""About a millimetre."""
 
 _TEXT, _WHOLE, _REAL, _FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 _WHO = {"policy": _TEXT, "drop": _WHOLE, "ue": _WHOLE, "ue_name": _TEXT, "time_s": _REAL}
@@ -27,11 +30,18 @@ _EVENT = {
     **dict.fromkeys(("cause", "outcome", "failure"), _TEXT),
     **dict.fromkeys(("interruption_s", "end_s"), _REAL),
 }
+_DOWNLINK = dict.fromkeys(
+    ("rsrp_before_dbm", "rsrp_after_dbm", "downlink_sinr_before_db", "downlink_sinr_after_db"), _REAL
+)
 SCHEMAS = {
-    "handovers": pa.schema(_EVENT | {"ping_pong": _FLAG}),
-    "failures": pa.schema(_EVENT),
+    "handovers": pa.schema(_EVENT | {"ping_pong": _FLAG} | _DOWNLINK),
+    "failures": pa.schema(_EVENT | _DOWNLINK),
     "outages": pa.schema(
-        _WHO | {"duration_s": _REAL, "cell": _WHOLE, "beam": _WHOLE, **_WHERE, "cause": _TEXT, "open": _FLAG}
+        {
+            **_WHO,
+            **{"duration_s": _REAL, "cell": _WHOLE, "beam": _WHOLE, **_WHERE, "cause": _TEXT, "open": _FLAG},
+            **{"rsrp_dbm": _REAL, "downlink_sinr_db": _REAL},
+        }
     ),
     "slots": pa.schema(
         {
@@ -108,16 +118,28 @@ class DropTables(ExitStack):
         if field.name in _IN_SLOTS:
             return pa.array((values * self._slot_s).round(9))
         if field.type == _REAL:
-            digits = 6 if "loss" in field.name or "sinr" in field.name else 3
+            digits = 6 if "loss" in field.name or field.name in ("sinr_db", "mean_sinr_db") else 3
             return pa.array(values.astype(float).round(digits), mask=~np.isfinite(values))
         if field.type == _WHOLE:
             return pa.array(values.astype(np.int64), mask=values < 0)
         return pa.array(values, field.type)
 
 
-def join_tables(table: str, parts: Iterable[Path], folder: Path, with_csv: bool) -> None:
+def join_tables(
+    table: str,
+    parts: Iterable[Path],
+    folder: Path,
+    with_csv: bool,
+    cell_names: Sequence[str],
+    plane: LocalPlane | None,
+) -> None:
     """Stream the drops' Parquet files into one, and into a CSV file."""
-    schema = SCHEMAS[table]
+
+    def labelled(batches: list[pa.RecordBatch]) -> pa.Table:
+        rows = pa.Table.from_batches(batches, SCHEMAS[table]).combine_chunks()
+        return rows if table == "slots" else _labelled(rows, cell_names, plane)
+
+    schema = labelled([]).schema
     with ExitStack() as stack:
         parquet = stack.enter_context(pq.ParquetWriter(folder / f"{table}.parquet", schema))
         csv = (
@@ -126,7 +148,7 @@ def join_tables(table: str, parts: Iterable[Path], folder: Path, with_csv: bool)
         waiting: list[pa.RecordBatch] = []
 
         def write() -> None:
-            rows = pa.Table.from_batches(waiting, schema).combine_chunks()
+            rows = labelled(waiting)
             waiting.clear()
             parquet.write_table(rows)
             if csv:
@@ -139,6 +161,19 @@ def join_tables(table: str, parts: Iterable[Path], folder: Path, with_csv: bool)
                     if sum(map(len, waiting)) >= BATCH_ROWS:
                         write()
         write()
+
+
+def _labelled(events: pa.Table, cell_names: Sequence[str], plane: LocalPlane | None) -> pa.Table:
+    """With the cells' names, and with the places on the globe if the scenario is on it."""
+    for name in ("from_cell", "to_cell", "cell"):
+        if name in events.column_names:
+            events = events.append_column(f"{name}_name", pa.array(cell_names, _TEXT).take(events[name]))
+    if plane:
+        lon_lat = plane.degrees(np.asarray(events["x_m"]), np.asarray(events["y_m"]))
+        for name, values in zip(("lon", "lat"), lon_lat, strict=True):
+            values = np.atleast_1d(values).round(DEGREE_DIGITS)
+            events = events.append_column(name, pa.array(values, mask=~np.isfinite(values)))
+    return events
 
 
 def write_table(table: pa.Table, folder: Path, name: str) -> None:

@@ -14,16 +14,20 @@ import pyarrow as pa
 from twin.files.output import Output
 from twin.metrics.pool import Pool
 from twin.metrics.tally import Tally
+from twin.mobility.traffic import origin_lon_lat
 from twin.results import layout, tidy
+from twin.results.geojson import write_geojson
 from twin.results.graph import write_transitions
 from twin.results.tables import join_tables, write_table
 from twin.runner.plan import PlannedSetting, Study, twin_version
 from twin.runner.task import COLLECTED, TALLY, read_files
+from twin.scenario.geography import LocalPlane
+from twin.scenario.sites import cell_names
 from twin.scenario.yaml_text import to_yaml
 
 
 def assemble(study: Study, output: Output, folder: Path, wall_s: float, exports: bool) -> None:
-    """Without `exports`, the large CSV files and the graph are left out."""
+    """Without `exports`, the large CSV files, the map and the graph are left out."""
     summaries, drops = [], {}
     for index, setting in enumerate(study.settings):
         tasks = {drop: output.task(index, drop) for drop in setting.tasks}
@@ -77,9 +81,14 @@ def _write_setting(
     (folder / layout.SCENARIO).write_text(to_yaml(setting.scenario.model_dump(mode="json")), "utf-8")
     curves = {"format": layout.FORMAT, "policies": pool.curves()}
     (folder / layout.CURVES).write_text(json.dumps(curves, allow_nan=False), "utf-8")
+    origin = origin_lon_lat(setting.scenario)
+    plane, names = origin and LocalPlane(*origin), cell_names(setting.scenario.sites)
+    exports_events = exports and study.kind != "evaluate"
     for table in (*layout.EVENT_TABLES, *["slots"] * study.per_slot):
         parts = [part for task in tasks.values() if (part := task / f"{table}.parquet").exists()]
-        join_tables(table, parts, folder, with_csv=exports and table != "slots" and study.kind != "evaluate")
+        join_tables(table, parts, folder, exports_events and table != "slots", names, plane)
+    if exports_events and plane:
+        write_geojson(setting.scenario, plane, folder, folder / layout.MAP)
     if exports:
         write_transitions(pool.transitions(), folder / layout.TRANSITIONS)
     with zipfile.ZipFile(folder / layout.REPLAY, "w") as archive:
