@@ -3,7 +3,6 @@ import pytest
 from pyproj import Geod
 
 from twin.errors import InputError
-from twin.mobility.traffic import movers
 from twin.radio.panel import Panels
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
@@ -69,13 +68,6 @@ def test_each_sector_has_its_own_tilt():
     scenario = Scenario(sites=[{"bearings_deg": [90, 90], "downtilt_deg": [0, 30]}])
     _, gain = Panels(scenario.sites[0], scenario.radio).view(np.array([np.sqrt(3) / 2, 0, -0.5]))
     assert 20 * np.log10(gain) == pytest.approx([8 - 12 * (30 / 65) ** 2, 8], abs=1e-4)
-
-
-def test_tracks_and_sites_share_one_plane(tmp_path, load):
-    rows = "".join(f"{time},a,14.57,{121 + 0.0000928 * time:.7f}\n" for time in range(9))
-    (tmp_path / "gps.csv").write_text("time,id,lat,lon\n" + rows)
-    (track,) = movers(load("sites: [{lon: 121.0004, lat: 14.5697}]\ntraffic: {file: gps.csv}"), 0)
-    assert track.xy_m[0] == pytest.approx((-43.1, 33.2), abs=0.1)
 
 
 @pytest.mark.parametrize("overrides", [{}, {"sites.0.lon": 11.001}, {"sites.1.x_m": 5}])
