@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Column, Table
 
@@ -14,7 +15,10 @@ if TYPE_CHECKING:
 Figures = dict[str, Any]
 Cell = Callable[[Figures], str]
 
+_BREAK = "\v"
+"""Before a lopsided interval: a space, or a new line if the table would be too wide."""
 IDEALISED_NOTE = "* Idealised: it knows the true channel, or acts with no delay."
+CONTEXT_NOTE = "Context was given: policies were told the true LOS state and speed, where known."
 
 
 def plain_console() -> Console:
@@ -45,11 +49,15 @@ def show_results(results: "Results") -> None:
         )
         for columns in _tables(setting, results.kind):
             _print_figures(console, setting, columns)
-    notes = [f"± is the 95% interval over {over}." if first.drops > 1 else "One sample gives no interval."]
+    notes = [f"± and +above/-below give the 95% interval over {over}."]
+    if first.drops == 1:
+        notes = ["One sample gives no interval."]
     if any("persistence" in setting.policies and len(setting.policies) > 1 for setting in results.settings):
         notes.append("Differences from persistence are paired: all policies see the same channel.")
     if any(policy["idealised"] for setting in results.settings for policy in setting.policies.values()):
         notes.append(IDEALISED_NOTE)
+    if any(setting.scenario.context == "given" for setting in results.settings):
+        notes.append(CONTEXT_NOTE)
     if not results.summary["ue_slots"]:
         notes = ["No UE was present, so there is nothing to compare."]
     console.print("\n".join(notes), style="dim")
@@ -98,7 +106,7 @@ def _tables(setting: "Setting", kind: str) -> list[dict[str, Cell]]:
         "Link\nfailures": "radio_link_failures",
     }
     if any(policy[name] for policy in setting.policies.values() for name in events.values()):
-        tables.append({head: _figure(name, 1, 0, interval=False) for head, name in events.items()})
+        tables.append({head: _figure(name, 1, 0) for head, name in events.items()})
     return tables
 
 
@@ -113,7 +121,15 @@ def _print_figures(console: Console, setting: "Setting", columns: dict[str, Cell
         if any(row)
     ]
     if rows:
-        print_table(console, ["Policy", *cells], rows, numbers=True)
+        heads = ["Policy", *cells]
+        widths = [
+            max(cell_len(line) for text in column for line in text.replace(_BREAK, " ").split("\n"))
+            for column in zip(heads, *rows, strict=True)
+        ]
+        gap = " " if sum(widths) + 2 * len(cells) <= console.width else "\n"
+        print_table(
+            console, heads, ([text.replace(_BREAK, gap) for text in row] for row in rows), numbers=True
+        )
         console.print()
 
 
@@ -139,5 +155,5 @@ def _text(value: float | None, interval: list[float] | None, scale: float, digit
     text = f"{value * scale:{sign}z,.{digits}f}"
     if interval is None:
         return text
-    # The wider side, since the other may have been cut at 0 or 1.
-    return f"{text} ±{max(value - interval[0], interval[1] - value) * scale:.{digits}f}"
+    above, below = (f"{side * scale:z,.{digits}f}" for side in (interval[1] - value, value - interval[0]))
+    return f"{text} ±{above}" if above == below else f"{text}{_BREAK}+{above}/-{below}"

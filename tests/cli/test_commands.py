@@ -52,8 +52,8 @@ def test_the_table_fits_80_columns_and_shows_the_summary(tmp_path):
     assert "Exhaustive sweep *" in output
     ssb = json.loads((tmp_path / "summary.json").read_bytes())["policies"]["ssb"]
     own, paired, by_scene, *_ = (line for line in output.splitlines() if line.startswith("SSB sweep"))
-    assert f"{ssb['beam_loss_db']:.2f} ±{ssb['ci95']['beam_loss_db'][1] - ssb['beam_loss_db']:.2f}" in own
-    assert f"{ssb['versus']['persistence']['beam_loss_db']['difference']:+z.2f} ±" in paired
+    assert f" {ssb['beam_loss_db']:.2f} " in own
+    assert f"{ssb['versus']['persistence']['beam_loss_db']['difference']:+z.2f} " in paired
     assert f"{ssb['by_scene']['los']['top1'] * 100:.1f}" in by_scene
 
 

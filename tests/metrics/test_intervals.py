@@ -38,13 +38,12 @@ def test_equal_drops_give_students_intervals_and_the_paired_test():
     assert model["gap_closed"] == pytest.approx((persistence - own) / (persistence - genie))
 
 
-def test_a_total_has_the_interval_of_the_mean_times_the_drops():
-    slots = np.array([90, 100, 120, 105])
-    model = summarise(np.ones((4, 3)), slots)["model"]
-    assert model["beam_switches"] == 415
-    assert model["ci95"]["beam_switches"] == pytest.approx(
-        stats.ttest_1samp(4 * slots, 0).confidence_interval()
-    )
+def test_a_common_count_has_about_the_interval_of_the_mean_times_the_drops():
+    slots = np.array([900, 1000, 1200, 1050, 950, 1100, 1020, 980])
+    model = summarise(np.ones((8, 3)), slots)["model"]
+    assert model["beam_switches"] == 8200
+    student = stats.ttest_1samp(8 * slots, 0).confidence_interval()
+    assert model["ci95"]["beam_switches"] == pytest.approx(student, rel=0.005)
 
 
 def test_intervals_of_unequal_drops_cover_the_truth_95_times_in_100():

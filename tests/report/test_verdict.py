@@ -67,6 +67,12 @@ def test_one_drop_shows_no_significance():
     assert verdict.outcome == "no interval" and "interval " not in " ".join(verdict.sentences)
 
 
+def test_an_interval_of_no_width_shows_no_significance():
+    """Folders of format 1 hold such intervals."""
+    verdict = judge(compare(persistence=WORLDS, mine=WORLDS + 0.02))
+    assert verdict.outcome == "not significant"
+
+
 def test_a_tie_is_a_tie():
     verdict = judge(compare(one=WORLDS, worse=WORLDS - 0.1, two=WORLDS.copy()))
     assert (verdict.outcome, verdict.headline) == ("tie", "one and two tie on continuity")

@@ -10,14 +10,15 @@ Sums = Mapping[str, np.ndarray]
 
 QUOTED_THRESHOLDS_DB = (5, 10, 15)
 
-COUNTS = frozenset(
+EVENTS = frozenset(
     {
-        *("ue_slots", "scored_slots", "outages", "deferred_soundings", "beam_switches", "ping_pongs"),
+        *("outages", "deferred_soundings", "beam_switches", "ping_pongs"),
         *("switches_on_time", "switches_early", "switches_late", "switches_needless"),
         *("cell_handovers_started", "cell_handovers", "cell_handover_failures", "cell_handovers_open"),
         *("cell_ping_pongs", "beam_failures", "radio_link_failures"),
     }
 )
+COUNTS = EVENTS | {"ue_slots", "scored_slots"}
 SHARES = frozenset(
     {
         *("top1", "top3", "transition_accuracy", "transition_share", "false_switch_rate", "within_1db"),
@@ -30,6 +31,7 @@ _PER_UE_MINUTE = (
     *("outages", "beam_switches", "ping_pongs", "cell_handovers", "cell_handover_failures"),
     *("cell_ping_pongs", "beam_failures", "radio_link_failures"),
 )
+RATES = {f"{name}_per_ue_min": name for name in _PER_UE_MINUTE}
 
 
 def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
@@ -37,13 +39,32 @@ def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return part / np.where(whole > 1e-9, whole, np.nan)
 
 
+def per_ue_minute(events: np.ndarray, ue_slots: np.ndarray, slot_s: float) -> np.ndarray:
+    return ratio(events, ue_slots) * 60 / slot_s
+
+
+def trials(sums: Sums) -> dict[str, np.ndarray]:
+    """For each share that counts slots or handovers, how many it is a share of."""
+    on_links = ("continuity", "interrupted_share", *(f"continuity_{db}db" for db in QUOTED_THRESHOLDS_DB))
+    return {
+        **dict.fromkeys(("top1", "top3", "within_1db"), sums["scored_slots"]),
+        **dict.fromkeys(on_links, sums["link_slots"]),
+        "transition_accuracy": sums["transitions"],
+        "transition_share": sums["transitions"] + sums["steady_slots"],
+        "false_switch_rate": sums["steady_slots"],
+        "continuity_no_fading": sums["faded_out_slots"],
+        "cell_handover_failure_rate": sums["handovers_completed"] + sums["handovers_failed"],
+        "cell_ping_pong_rate": sums["handovers_completed"],
+    }
+
+
 def from_sums(sums: Sums, slot_s: float, closed_loop: bool) -> dict[str, np.ndarray]:
     """The figures that are functions of sums. Every array keeps the shape of the sums."""
     figures = _beams(sums) | _link(sums, slot_s) | _switches(sums, slot_s)
     for name, values in _procedures(sums, slot_s).items():
         figures[name] = values if closed_loop else values * np.nan
-    for name in _PER_UE_MINUTE:
-        figures[f"{name}_per_ue_min"] = ratio(figures[name], sums["ue_slots"]) * 60 / slot_s
+    for rate, name in RATES.items():
+        figures[rate] = per_ue_minute(figures[name], sums["ue_slots"], slot_s)
     return figures
 
 
@@ -66,18 +87,20 @@ def _percentile(values: np.ndarray, counts: np.ndarray, percent: int) -> float:
     return float(values[np.searchsorted(100 * np.cumsum(counts), percent * counts.sum())])
 
 
+def _shares(sums: Sums, **counted: str) -> dict[str, np.ndarray]:
+    """Each named share, from the sum that counts its hits."""
+    whole = trials(sums)
+    return {name: ratio(sums[hits], whole[name]) for name, hits in counted.items()}
+
+
 def _beams(sums: Sums) -> dict[str, np.ndarray]:
-    scored = sums["scored_slots"]
     return {
         "ue_slots": sums["ue_slots"],
-        "scored_slots": scored,
-        "top1": ratio(sums["top1"], scored),
-        "top3": ratio(sums["top3"], scored),
-        "transition_accuracy": ratio(sums["transitions_hit"], sums["transitions"]),
-        "transition_share": ratio(sums["transitions"], sums["transitions"] + sums["steady_slots"]),
-        "false_switch_rate": ratio(sums["false_switches"], sums["steady_slots"]),
+        "scored_slots": sums["scored_slots"],
+        **_shares(sums, top1="top1", top3="top3", transition_accuracy="transitions_hit"),
+        **_shares(sums, transition_share="transitions", false_switch_rate="false_switches"),
         "beam_loss_db": ratio(sums["loss_db"], sums["signal_slots"]),
-        "within_1db": ratio(sums["within_1db"], scored),
+        **_shares(sums, within_1db="within_1db"),
         "best_cell_loss_db": ratio(sums["best_cell_loss_db"], sums["signal_slots"]),
     }
 
@@ -85,10 +108,9 @@ def _beams(sums: Sums) -> dict[str, np.ndarray]:
 def _link(sums: Sums, slot_s: float) -> dict[str, np.ndarray]:
     slots = sums["link_slots"]
     return {
-        "continuity": ratio(sums["served_slots"], slots),
-        "continuity_no_fading": ratio(sums["served_faded_out"], sums["faded_out_slots"]),
-        **{f"continuity_{db}db": ratio(sums[f"served_at_{db}db"], slots) for db in QUOTED_THRESHOLDS_DB},
-        "interrupted_share": ratio(sums["interrupted_slots"], slots),
+        **_shares(sums, continuity="served_slots", continuity_no_fading="served_faded_out"),
+        **_shares(sums, **{f"continuity_{db}db": f"served_at_{db}db" for db in QUOTED_THRESHOLDS_DB}),
+        **_shares(sums, interrupted_share="interrupted_slots"),
         "outages": np.where((slots > 0) | (sums["ue_slots"] == 0), sums["outages"], np.nan),
         "outage_mean_s": ratio(sums["outage_slots"], sums["outages"]) * slot_s,
         "pilot_overhead": ratio(sums["overhead"], sums["cell_slots"]),
@@ -118,9 +140,9 @@ def _procedures(sums: Sums, slot_s: float) -> dict[str, np.ndarray]:
         "cell_handovers": completed,
         "cell_handover_failures": failed,
         "cell_handovers_open": still_open,
-        "cell_handover_failure_rate": ratio(failed, completed + failed),
+        **_shares(sums, cell_handover_failure_rate="handovers_failed"),
         "cell_ping_pongs": sums["cell_ping_pongs"],
-        "cell_ping_pong_rate": ratio(sums["cell_ping_pongs"], completed),
+        **_shares(sums, cell_ping_pong_rate="cell_ping_pongs"),
         "time_of_stay_s": ratio(sums["stay_slots"], sums["stays"]) * slot_s,
         "beam_failures": sums["beam_failures"],
         "radio_link_failures": sums["radio_link_failures"],

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from twin.metrics import figures
+from twin.metrics.estimates import Estimates
 from twin.metrics.intervals import estimate, resampled
+from twin.metrics.rare import missed, share_interval
 from twin.metrics.scenes import CLASSES, SCENES
 from twin.metrics.switches import NODE_SHAPE
 from twin.metrics.tally import LOSS_BINS_PER_DB, THRESHOLDS_DB, Histogram, Tally
@@ -70,8 +72,10 @@ class Pool:
             served = np.stack([sums[f"served_at_{db}db"] for db in THRESHOLDS_DB], axis=-1)
             slots = sums["link_slots"][..., None]
             continuity = estimate(figures.ratio(resampled(served), resampled(slots)), (slots > 0).sum(axis=0))
+            _, missed_share = missed(sums["ue_slots"][..., None] * self._slot_s)
+            continuity = share_interval(continuity, slots.sum(axis=0), missed_share)
             for policy, key in enumerate(self._policies):
-                share, low, high = (_plain(ends) for ends in continuity[policy].clip(0, 1).T)
+                share, low, high = (_plain(ends) for ends in continuity[policy].T)
                 curves[key][scene] = {
                     "continuity": {
                         "threshold_db": THRESHOLDS_DB.tolist(),
@@ -100,15 +104,11 @@ class Pool:
         return sums
 
     def _summarise(self, scene: str) -> list[dict[str, Any]]:
-        sums = self._of_scene(scene)
-        drops = (sums["ue_slots"] > 0).sum(axis=0)
-        totals: dict[str, np.ndarray] = defaultdict(lambda: resampled(0 * sums["ue_slots"]))
-        totals.update({name: resampled(values) for name, values in sums.items()})
-        samples = figures.from_sums(totals, self._slot_s, self._closed_loop)
-        samples["gap_closed"] = self._gap_closed(samples["beam_loss_db"])
-        estimates = {name: _bounded(name, estimate(values, drops)) for name, values in samples.items()}
+        pooled = Estimates(self._of_scene(scene), self._slot_s, self._closed_loop)
+        pooled.samples["gap_closed"] = self._gap_closed(pooled.samples["beam_loss_db"])
+        estimates = {name: pooled.own(name) for name in pooled.samples}
         paired = {
-            other: {name: estimate(samples[name] - samples[name][:, [index]], drops) for name in PAIRED}
+            other: {name: pooled.versus(name, index) for name in PAIRED}
             for index, other in enumerate(self._policies)
             if scene == "all" or other == REFERENCE
         }
@@ -153,13 +153,6 @@ class Pool:
             slots, counts = self._histograms[name].of(policy, classes)
             distributions[name] = {"length_s": _plain(slots * self._slot_s), "count": counts.tolist()}
         return distributions
-
-
-def _bounded(name: str, estimates: np.ndarray) -> np.ndarray:
-    """Keep an interval's ends to the values that the figure can take."""
-    if name != "gap_closed":
-        estimates[..., 1:] = estimates[..., 1:].clip(0, 1 if name in figures.SHARES else None)
-    return estimates
 
 
 def _number(name: str, value: float) -> float | int | None:

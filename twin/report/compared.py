@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from twin.metrics.estimates import ROUNDING
 from twin.metrics.figures import SHARES
 from twin.metrics.pool import REFERENCE
 from twin.report.style import PolicyStyle, shortened
@@ -23,8 +24,11 @@ class Estimate:
 
     @property
     def significant(self) -> bool:
-        """For a difference: whether its interval leaves out zero."""
-        return self.interval is not None and (self.interval[0] > TIE or self.interval[1] < -TIE)
+        """For a difference: whether its interval has a width, and leaves out zero."""
+        if self.interval is None:
+            return False
+        low, high = self.interval
+        return high - low > ROUNDING * abs(self.value) and (low > TIE or high < -TIE)
 
 
 @dataclass(frozen=True)

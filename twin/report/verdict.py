@@ -51,8 +51,8 @@ def judge(comparison: Comparison) -> Verdict:
     close = [(other, own) for other, own in leads if not own.significant]
     outcome: Outcome
     if lead.interval is None:
-        outcome, headline = "no interval", f"{best.label} leads, but one drop cannot show significance"
-        margin += ". Intervals need UEs in at least two drops."
+        outcome, headline = "no interval", f"{best.label} leads, but no interval can show significance"
+        margin += ". Intervals need UEs in at least two drops, and a lead that varies between them."
     elif close:
         outcome, headline = "not significant", f"No clear winner: {best.label} leads within the uncertainty"
         rivals = _listed([other for other, _ in close])
@@ -126,7 +126,7 @@ def _sweep_against_reference(comparisons: Sequence[Comparison]) -> list[str]:
 
 
 _UNDECIDED = {
-    "no interval": "one drop gives no interval",
+    "no interval": "the lead has no interval",
     "tie": "the best policies tie",
     "no rival": "only one realisable policy ran",
     "no verdict": "there is no realisable policy or no UE to judge",

@@ -1,0 +1,86 @@
+from collections import defaultdict
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from twin.metrics.estimates import Estimates
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+SLOTS = 8000
+"""Of a drop: 80 UE-seconds."""
+
+
+def pooled(**counts):
+    """From sums as [drop, policy]. Many runs are tested at once as the policies of one."""
+    shape = np.shape(next(iter(counts.values())))
+    sums = defaultdict(lambda: np.zeros(shape))
+    sums.update(dict.fromkeys(("ue_slots", "link_slots"), np.full(shape, float(SLOTS))))
+    sums.update({name: np.array(values, float) for name, values in counts.items()})
+    return Estimates(sums, 0.01, closed_loop=True)
+
+
+def clustered(random, spells, size, runs=1500):
+    """[drop, run] events in a Poisson number of spells, each of a geometric size."""
+    count = random.poisson(spells, (8, runs))
+    return count + np.where(count > 0, random.negative_binomial(count.clip(min=1), 1 / size), 0)
+
+
+def coverage(estimates, truth):
+    return np.mean((estimates[:, 1] <= truth) & (truth <= estimates[:, 2]))
+
+
+@pytest.mark.parametrize("size", [1, 4, 15, 30])
+@pytest.mark.parametrize("spells", [0.02, 0.1, 0.3, 0.5, 1, 10])
+def test_clustered_events_are_covered_nine_times_in_ten(spells, size):
+    events = clustered(np.random.default_rng(0), spells, size)
+    own = pooled(beam_failures=events, served_slots=SLOTS - 10 * events)
+    assert coverage(own.own("beam_failures"), 8 * spells * size) >= 0.9
+    assert coverage(own.own("beam_failures_per_ue_min"), spells * size * 60 / 80) >= 0.9
+    assert coverage(own.own("continuity"), 1 - 10 * spells * size / SLOTS) >= 0.9
+
+
+@pytest.mark.parametrize("spells", [0.03, 0.3, 3])
+def test_so_are_paired_differences(spells):
+    events = clustered(np.random.default_rng(1), spells, 10)
+    events[:, 0] = 0
+    own = pooled(beam_failures=events, served_slots=SLOTS - 10 * events)
+    assert coverage(own.versus("beam_failures", 0)[1:], 80 * spells) >= 0.9
+    assert coverage(own.versus("continuity", 0)[1:], -100 * spells / SLOTS) >= 0.9
+
+
+def test_no_events_still_have_an_upper_bound():
+    own = pooled(beam_failures=np.zeros((8, 2)), served_slots=np.full((8, 2), SLOTS))
+    assert own.own("beam_failures")[0] == pytest.approx([0, 0, 110.7], abs=0.05)
+    assert own.versus("beam_failures", 0)[1] == pytest.approx([0, -110.7, 110.7], abs=0.05)
+    assert own.own("continuity")[0] == pytest.approx([1, 0.9827, 1], abs=1e-4)
+
+
+def test_counts_that_hardly_vary_get_poissons_exact_interval():
+    exact = stats.chi2.ppf([0.025, 0.975], [2 * 160, 2 * 161]) / 2
+    assert pooled(beam_failures=np.full((8, 1), 20)).own("beam_failures")[0, 1:] == pytest.approx(exact)
+
+
+def test_independent_trials_near_zero_get_the_exact_binomial_interval():
+    own = pooled(handovers_failed=np.ones((8, 1)), handovers_completed=np.full((8, 1), 29))
+    exact = stats.binomtest(8, 240).proportion_ci()
+    assert own.own("cell_handover_failure_rate")[0, 1:] == pytest.approx(exact)
+
+
+def test_a_small_steady_lead_is_significant_and_one_lucky_drop_is_not():
+    worlds = np.array([7000, 7900, 6500, 7700, 7200, 7990, 6900, 7500])[:, None]
+    gains = np.array([[0] * 8, [3, 5, 4, 2, 6, 3, 4, 5], [0] * 7 + [400]]).T
+    own = pooled(served_slots=worlds + gains, beam_failures=500 - gains)
+    _, steady, lucky = own.versus("continuity", 0)
+    assert steady[1:] == pytest.approx(stats.ttest_1samp(gains[:, 1] / SLOTS, 0).confidence_interval())
+    assert lucky[1] < 0 < steady[1]
+    _, steady, lucky = own.versus("beam_failures", 0)
+    assert steady[2] < 0 < lucky[2]
+
+
+@pytest.mark.parametrize("name", ["continuity", "beam_failures"])
+def test_a_difference_that_never_varies_has_no_interval(name):
+    counts = np.arange(7000, 7800, 100)[:, None] + [0, 7]
+    value, *ends = pooled(served_slots=counts, beam_failures=counts).versus(name, 0)[1]
+    assert value > 0 and np.isnan(ends).all()

@@ -1,0 +1,59 @@
+"""Each figure of one scene with the interval that suits its kind, and the paired differences likewise."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from twin.metrics import figures, rare
+from twin.metrics.intervals import estimate, resampled
+
+ROUNDING = 1e-9
+"""An interval narrower than this share of its figure has no width."""
+
+
+class Estimates:
+    """From sums as [drop, policy]. Results are [policy, 3]: the value and the ends of its 95% interval."""
+
+    def __init__(self, sums: figures.Sums, slot_s: float, closed_loop: bool) -> None:
+        totals: dict[str, np.ndarray] = defaultdict(lambda: resampled(0 * sums["ue_slots"]))
+        totals.update({name: resampled(values) for name, values in sums.items()})
+        self.samples = figures.from_sums(totals, slot_s, closed_loop)
+        """Each figure as [1 + drop, policy]: of all drops, then without each."""
+        self._by_drop = figures.from_sums(sums, slot_s, closed_loop)
+        self._drops = (sums["ue_slots"] > 0).sum(axis=0)
+        self._trials = figures.trials(sums)
+        self._event_per_ue_min = figures.per_ue_minute(np.ones(1), totals["ue_slots"][0], slot_s)
+        self._missed_events, self._missed_slots = rare.missed(sums["ue_slots"] * slot_s)
+
+    def own(self, name: str) -> np.ndarray:
+        student = estimate(self.samples[name], self._drops)
+        if name in figures.EVENTS:
+            return rare.count_interval(student, 1.0, self._missed_events)
+        if name in figures.RATES:
+            return rare.count_interval(student, self._event_per_ue_min, self._missed_events)
+        if name in self._trials:
+            return rare.share_interval(student, self._trials[name].sum(axis=0), self._missed_slots)
+        if name != "gap_closed":
+            student[..., 1:] = student[..., 1:].clip(0, 1 if name in figures.SHARES else None)
+        return student
+
+    def versus(self, name: str, other: int) -> np.ndarray:
+        """Each policy's figure less that of the policy `other`."""
+        samples = self.samples[name]
+        paired = estimate(samples - samples[:, [other]], self._drops)
+        by_drop = np.nan_to_num(self._by_drop[name] - self._by_drop[name][:, [other]])
+        seldom = rare.seldom_differ(by_drop, self._drops)
+        if name in figures.EVENTS:
+            paired = rare.difference_interval(paired, by_drop, seldom * self._missed_events)
+        elif name in self._trials:
+            trials = self._trials[name]
+            missed = np.maximum(self._missed_slots, figures.ratio(rare.MISSED_CLUSTERS, trials.sum(axis=0)))
+            weight = figures.ratio(trials, trials.sum(axis=0))
+            paired[seldom] = rare.difference_interval(paired, by_drop * weight, missed)[seldom]
+        if name in figures.SHARES:
+            paired[:, 1:] = paired[:, 1:].clip(-1, 1)
+        # Drops that all show the same difference are no sample of how it varies.
+        size = np.abs(samples[0]) + np.abs(samples[0, other])
+        no_width = paired[:, 2] - paired[:, 1] <= ROUNDING * size
+        paired[no_width & (paired[:, 0] != 0), 1:] = np.nan
+        return paired
