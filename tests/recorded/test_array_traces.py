@@ -11,6 +11,7 @@ from twin.channel.recorded import arrays
 from twin.channel.recorded.read import read_traces
 from twin.errors import InputError
 from twin.scenario.physics import RadioSettings
+from twin.scenario.recorded import RecordedSettings
 
 FORMATS = ["npz", "v5", "v7.3"]
 
@@ -33,8 +34,8 @@ def save(folder, form, **named):
     return path
 
 
-def read(path, seed=1, **radio):
-    return read_traces(path, RadioSettings(**radio), seed)
+def read(path, seed=1, given=(), **radio):
+    return read_traces(path, RadioSettings(**radio), seed, RecordedSettings(**dict(given)))
 
 
 def ray(beam, gain=1e-11, subcarriers=60):
@@ -98,7 +99,7 @@ def test_squeezed_axes_are_put_back(tmp_path, form):
 @given(
     form=st.sampled_from(FORMATS),
     tracks=st.integers(1, 40),
-    slots=st.integers(1, 33),
+    slots=st.integers(2, 33),
     beams=st.sampled_from([2, 16, 32, 64]),
 )
 def test_beam_powers_come_back_as_they_were(tmp_path_factory, form, tracks, slots, beams):
@@ -131,6 +132,55 @@ def test_copies_of_one_fast_track_are_not_taken_for_swapped_axes(tmp_path):
     assert len(read(save(tmp_path, "npz", beam_power=np.tile(np.eye(32)[:11], (5, 1, 1))))) == 5
 
 
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_axes_may_come_in_any_order_that_is_given(tmp_path, order):
+    axes = [("track", "slot", "beam")[axis] for axis in order]
+    traces = read(save(tmp_path, "v5", p=passes().transpose(order)[:, None]), given={"axes": axes})
+    assert np.array_equal([trace.power for trace in traces], passes())
+
+
+@pytest.mark.parametrize("beams", [16, 24, 32, 64])
+@pytest.mark.parametrize("slots", [14, 50, 80, 300])
+def test_a_matrix_is_read_one_way_round_only(tmp_path, slots, beams):
+    (power,) = passes(1, slots, beams)
+    with pytest.raises(InputError, match=r"recorded.axes=\[beam,slot\]"):
+        read(save(tmp_path, "npz", p=power.T))
+    assert np.array_equal(read(save(tmp_path, "npz", p=power))[0].power, power)
+
+
+@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("axis", range(4))
+def test_a_lone_array_may_have_any_name_and_axes_of_length_one(tmp_path, form, axis):
+    traces = read(save(tmp_path, form, RSS=np.expand_dims(passes(), axis), fc=28e9, t=np.arange(9.0)))
+    assert np.array_equal([trace.power for trace in traces], passes())
+    traces = read(save(tmp_path, form, coeff=np.expand_dims(ray(BEST), axis)))
+    assert np.array_equal([trace.power.argmax(axis=1) for trace in traces], BEST)
+
+
+@pytest.mark.parametrize(
+    ("name", "sign", "offset_db", "given"),
+    [
+        ("beam_power", 1, 0, {}),
+        ("snr_dB", 1, 110, {}),
+        ("snr", 1, 190, {"unit": "db"}),
+        ("path_loss", -1, 0, {"unit": "loss_db"}),
+    ],
+)
+def test_decibels_become_linear_powers(tmp_path, name, sign, offset_db, given):
+    level_db = sign * (10 * np.log10(passes()) + offset_db)
+    traces = read(
+        save(tmp_path, "npz", **{name: level_db, "xy": np.ones((9, 2))}), given=given | {"array": name}
+    )
+    assert np.allclose([trace.power / 10 ** (offset_db / 10) for trace in traces], passes(), atol=0)
+
+
+def test_padding_and_minus_infinity_do_not_hide_decibels(tmp_path):
+    level_db = 10 * np.log10(passes(2, 9))
+    level_db[0, 5:], level_db[1, 0, 0] = 0, -np.inf
+    short, long = read(save(tmp_path, "npz", beam_power=level_db, slots=[5, 9]))
+    assert np.allclose(short.power, passes(2, 9)[0, :5], atol=0) and long.power[0, 0] == 0
+
+
 def with_nan():
     power = passes()
     power[4, 2, 7] = np.nan
@@ -139,12 +189,15 @@ def with_nan():
 
 BAD = {
     "beam_power[4, 2, 7] (from zero) is NaN": {"beam_power": with_nan()},
-    "as powers in dB do; give linear": {"beam_power": 10 * np.log10(passes())},
+    "as powers in dB do; if they are": {"beam_power": 10 * np.log10(passes()) + 110},
+    "zeros seem to mark missing values": {"beam_power": 10 * np.log10(passes()) * (passes() > 1e-13)},
+    "may be a loss": {"path_loss": -10 * np.log10(passes())},
+    "one for each of the 12 tracks": {"beam_power": passes(), "world": np.arange(9)},
     "no clear peak": {"beam_power": 10 * np.log10(passes()) + 190},
     "zero throughout": {"beam_power": 0 * passes()},
     "beam_power is complex": {"beam_power": passes() + 0j},
     "make it [track, slot, beam]": {"beam_power": np.ones(32)},
-    "holds power, but neither": {"power": passes()},
+    "holds power, xy, but neither": {"power": passes(), "xy": np.ones((12, 2))},
     "pickled": {"beam_power": np.array([[1], [1, 2]], object)},
     "12 tracks of 9 slots": {"beam_power": passes(), "los": np.ones(9)},
     "los must be": {"beam_power": passes(), "los": np.arange(12)},

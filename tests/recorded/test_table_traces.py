@@ -20,10 +20,10 @@ ROWS = [
 
 @pytest.fixture(scope="module")
 def read(tmp_path_factory):
-    def read(text):
+    def read(text, **options):
         path = tmp_path_factory.mktemp("trace") / "trace.csv"
         path.write_bytes(text.encode())
-        return read_traces(path, RadioSettings(), 1)
+        return read_traces(path, RadioSettings(), 1, **options)
 
     return read
 
@@ -77,17 +77,62 @@ def test_times_give_the_slot_length_and_gaps_split_a_track(read):
     ]
 
 
+@pytest.mark.parametrize(
+    ("name", "times"),
+    [
+        ("t", "0.2 0.1 0.3"),
+        ("Time (ms)", "200 100 300"),
+        ("timestamp", "1709287200200 1709287200100 1709287200300"),
+        ("UTC time", "10:00:00.2 10:00:00.1 10:00:00.3"),
+        ("date", "2024-03-02T00:00:00 2024-03-01T23:59:59.9 2024-03-02T00:00:00.1"),
+    ],
+)
+def test_any_time_column_orders_the_rows_and_gives_the_slot_length(read, name, times):
+    rows = (f"{time},{power},0\n" for time, power in zip(times.split(), (2, 1, 3), strict=True))
+    (trace,) = read(f"{name},beam_0,beam_1\n" + "".join(rows))
+    assert (trace.power[:, 0].tolist(), trace.slot_s) == ([1, 2, 3], 0.1)
+
+
+def test_times_of_no_unit_yield_to_a_given_slot_length_and_a_date_is_no_time(read):
+    (trace,) = read("time,beam_0,beam_1\n1,2,0\n0,1,0", slot_is_given=True)
+    assert (trace.power[:, 0].tolist(), trace.slot_s) == ([1, 2], None)
+    assert read("date,beam_0,beam_1\n2024-03-01,2,0\n2024-03-01,1,0")[0].slot_s is None
+
+
+@pytest.mark.parametrize("beams", ["Beam 1 (dB),Beam 2 (dB)", "rsrp0_dBm,rsrp1_dBm", "SSB 01 dB,SSB 02 dB"])
+def test_a_header_may_say_decibels(read, beams):
+    assert read(f"{beams},los\n10,-inf,-1\n20,0,1")[0].power.tolist() == [[10, 0], [100, 1]]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "tracks"),
+    [
+        ("id", "1 2 3 4", [("0", None, 4)]),
+        ("UE id", "a a b b", [("a", None, 2), ("b", None, 2)]),
+        ("run,ue", "1,a 1,a 2,a 2,a", [("1/a", None, 2), ("2/a", None, 2)]),
+        ("track,world", "a,x a,X b,x c,y", [("a", "x", 2), ("b", "x", 1), ("c", "y", 1)]),
+        ("track,world", "a,x a,x a,y a,y", [("a/x", "x", 2), ("a/y", "y", 2)]),
+    ],
+)
+def test_tracks_are_told_apart_by_whatever_names_them(read, header, rows, tracks):
+    traces = read(f"{header},beam_0,beam_1\n" + "".join(f"{row},1,0\n" for row in rows.split()))
+    assert [(trace.name, trace.world, len(trace.power)) for trace in traces] == tracks
+
+
 BAD = {
-    "no header with track": "beam_0,beam_1\n1,2",
+    "no header with a column for each beam": "beam,slot_0,slot_1\n0,1,2",
     "no rows": "track,beam_0,beam_1\n",
-    "no column beam_0": "track,beam_1,beam_2\na,1,2",
+    "both beam_N and rsrp_N": "Beam 1,RSRP 1,Beam 2,RSRP 2\n7,-80,9,-85",
+    "time rises by 100 a row": "time,beam_0,beam_1\n0,1,2\n100,1,2",
+    "line 3: repeats the track and time": "time,beam_0,beam_1\n0.5,1,2\n0.5,1,2",
+    "no column beam_2": "track,beam_1,beam_3\na,1,2",
     "beam_1 appears twice": "track,beam_0,beam_1,Beam 1\na,1,2,3",
     "line 3: beam_1 is empty, NaN": "track,beam_0,beam_1\na,1,2\na,1,",
     "line 2: beam_0 is '1,234'": 'track,beam_0,beam_1\na,"1,234",2',
     "line 3: has 2 cells": "track,beam_0,beam_1\na,1,2\na,1",
     "line 2: track is empty": "track,beam_0,beam_1\n,1,2",
     "line 2: los is 'maybe'": "track,los,beam_0,beam_1\na,maybe,1,2",
-    "in dB": "track,beam_0,beam_1\na,-80,-95",
+    "in dB": "track,beam_0,beam_1\na,8,-5",
     "line 3: repeats the track and slot": "track,slot,beam_0,beam_1\na,0,1,2\na,0,1,3",
     "line 5: returns to an earlier track": "track,beam_0,beam_1\na,1,2\na,1,2\nb,1,2\na,1,2",
 }

@@ -72,7 +72,7 @@ def test_the_open_loop_scores_what_follows_ten_soundings():
 def test_a_trace_is_scored_by_groups_of_tracks(monkeypatch, tracks_in_task):
     monkeypatch.setattr(source, "TRACKS_IN_TASK", tracks_in_task)
     power = np.random.default_rng(0).exponential(size=(40, 14, 8))
-    np.savez("trace.npz", beam_power=power)
+    np.savez("trace.npz", beam_power=power, world=np.arange(40) // 2)
     served = np.take_along_axis(power[:, 10:], power[:, 9:-1].argmax(-1, keepdims=True), -1)[..., 0]
     loss_db = 10 * np.log10(power[:, 10:].max(-1) / served)
 
@@ -80,7 +80,9 @@ def test_a_trace_is_scored_by_groups_of_tracks(monkeypatch, tracks_in_task):
     figures = results.summary["policies"]["persistence"]
     assert figures["beam_loss_db"] == pytest.approx(loss_db.mean(), rel=1e-5)
     by_group = loss_db.reshape(20, -1).mean(axis=1)
-    assert results.table("drops")["beam_loss_db"].to_pylist() == pytest.approx(by_group, rel=1e-5)
+    assert sorted(results.table("drops")["beam_loss_db"].to_pylist()) == pytest.approx(
+        sorted(by_group), rel=1e-5
+    )
     assert np.bincount(results.table("slots")["drop"]).tolist() == [28] * 20
     undefined = ("continuity", "outages", "throughput_bps_hz", "switches_late")
     assert [figures[name] for name in undefined] == [None] * 4

@@ -15,19 +15,42 @@ _NOT_FOR_TRACES = ("drops", "duration_s", "traffic", "sites", "channel")
 
 
 def open_data(argument: str | Path | Scenario, overrides: Mapping[str, object]) -> ChannelData:
-    if isinstance(argument, Scenario) or _is_scenario(argument):
-        return ScenarioData(load_scenario(argument, overrides))
-    path = Path(argument).expanduser()
-    if not path.exists():
-        raise InputError(f"{path}: no such file; give a scenario, a trace file or a data set folder")
+    if not (isinstance(argument, Scenario) or _is_scenario(argument)):
+        if "recorded.source" in overrides:
+            raise InputError(f"{argument}: recorded.source names another source; keep one of the two")
+        _check_overrides(argument, overrides)
+        split = {key: value for key, value in overrides.items() if key == "recorded.split"}
+        others = {key: value for key, value in overrides.items() if key not in split}
+        return _open_recorded(
+            Path(argument).expanduser(), others, load_scenario(Scenario(), split).recorded.split
+        )
+    scenario = load_scenario(argument, overrides)
+    if (path := scenario.recorded.source) is None:
+        return ScenarioData(scenario)
+    _check_overrides(path, overrides)
+    left_out: dict[str, Any] = dict.fromkeys(_NOT_FOR_TRACES, True) | {"recorded": {"source", "split"}}
+    return _open_recorded(
+        path, scenario.model_dump(exclude_unset=True, exclude=left_out), scenario.recorded.split
+    )
+
+
+def _check_overrides(path: str | Path, overrides: Mapping[str, object]) -> None:
     for key in overrides:
         if key.partition(".")[0] in _NOT_FOR_TRACES:
             raise InputError(f"{path}: {key} cannot change a recorded channel; leave it out")
 
+
+def _open_recorded(path: Path, settings: Mapping[str, object], split: str | None) -> ChannelData:
+    """Its scenario does not name the path: tasks carry their own tracks, and need no file."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file; give a scenario, a trace file or a data set folder")
+
     from twin.channel.recorded.dataset import open_dataset
     from twin.channel.recorded.trace_file import TraceFile
 
-    return open_dataset(path, overrides) if path.is_dir() else TraceFile(path, overrides)
+    data = open_dataset(path, settings) if path.is_dir() else TraceFile(path, settings)
+    data.usual_split = split
+    return data
 
 
 def _is_scenario(argument: str | Path) -> bool:

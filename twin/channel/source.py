@@ -73,6 +73,7 @@ class SimulatedChannel(ChannelSource):
     """The scenario's own traffic and propagation."""
 
     def __init__(self, scenario: Scenario) -> None:
+        scenario.recorded.check_unused()
         self.scenario, self.beams = scenario, scenario.radio.beams
 
     @property
@@ -93,6 +94,8 @@ class ChannelData(ABC):
     """Says what the tracks hold."""
     classes: tuple[int, ...] | None = None
     """The beams that a rare-beam filter has left."""
+    usual_split: str | None = None
+    """As the scenario names it."""
 
     def for_training(self) -> "ChannelData":
         """Apart from what is scored, where more tracks can be made."""

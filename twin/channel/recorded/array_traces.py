@@ -1,48 +1,58 @@
-"""Traces in .npz and .mat files: tracks stacked in arrays."""
+"""Traces in .npz, .npy and .mat files: tracks stacked in arrays."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from twin.channel.recorded import checks
-from twin.channel.recorded.arrays import read_arrays
+from twin.channel.recorded import axes, checks, units
+from twin.channel.recorded.arrays import Shapes, read_arrays
 from twin.channel.recorded.channel import shaped_channel, sounded
 from twin.channel.recorded.trace import Trace
 from twin.errors import InputError
 from twin.radio.sounding import SUBBANDS
 from twin.scenario.physics import RadioSettings
+from twin.scenario.recorded import PowerUnit, RecordedSettings
 
-_NAMES = ("h", "beam_power", "measured", "mean_power", "los", "speed_mps", "slot_s", "slots")
+_MAIN = ("h", "beam_power")
+_BESIDE = ("measured", "mean_power", "los", "speed_mps", "slot_s", "slots", "world")
 
 
-def read_array_traces(path: Path, radio: RadioSettings, seed: int) -> list[Trace]:
-    arrays, names = read_arrays(path, _NAMES)
-    for name, values in arrays.items():
-        checks.check_finite(path, name, values)
-        if name != "h" and values.dtype.kind == "c":
-            raise InputError(f"{path}: {name} is complex; save real numbers, and powers as abs(x) ** 2")
+def read_array_traces(path: Path, radio: RadioSettings, seed: int, given: RecordedSettings) -> list[Trace]:
+    names: dict[str, str] = {}
 
+    def choose(shapes: Shapes) -> dict[str, str]:
+        names.update(_chosen(path, shapes, given.array))
+        return names
+
+    arrays = read_arrays(path, choose)
+    for key, values in arrays.items():
+        if values.dtype.kind == "c" and (key != "main" or names[key].lower() == "beam_power"):
+            raise InputError(f"{path}: {names[key]} is complex; save real numbers, and powers as abs(x) ** 2")
+        if values.dtype.kind in "fc":
+            checks.check_finite(path, names[key], values, key == "main" and values.dtype.kind == "f")
+
+    name, main = names["main"], arrays["main"]
     measured: Sequence[np.ndarray] | np.ndarray | None
     response: Sequence[np.ndarray] | None = None
-    if "h" in arrays:
-        source = "h"
-        powers, measured, response = zip(
-            *sounded(path, shaped_channel(path, arrays["h"], radio), radio, seed), strict=True
-        )
+    unit: PowerUnit = "linear"
+    if name.lower() == "h" or main.dtype.kind == "c":
+        if given.unit:
+            raise InputError(f"{path}: holds a channel, and recorded.unit is for beam powers; leave it out")
+        h = shaped_channel(path, main, radio, given.axes)
+        powers, measured, response = zip(*sounded(path, h, radio, seed), strict=True)
         power = np.stack(powers)
-    elif "beam_power" in arrays:
-        source = "beam_power"
-        power = _beam_power(path, arrays[source])
-        measured = _beside(path, arrays, "measured", (*power.shape[:2], SUBBANDS, power.shape[2]))
     else:
-        raise InputError(
-            f"{path}: holds {', '.join(names[:8]) or 'nothing'}, but neither "
-            "h[track, slot, antenna, subcarrier] nor beam_power[track, slot, beam]; use one of these names"
-        )
-    if "measured" not in arrays:  # A file that has it was written by a program that knows the format.
-        _check_meaning(path, source, power, arrays, radio.beams)
-    mean_power = _beside(path, arrays, "mean_power", power.shape)
+        values = _shaped_powers(path, name, arrays, given.axes)
+        inside = np.arange(values.shape[1]) < np.array(_lengths(path, arrays, *values.shape[:2]))[:, None]
+        # A file with `measured` was written by a program that knows the format.
+        unit = given.unit or ("linear" if "measured" in arrays else units.unit_of(path, name, values[inside]))
+        power = units.linear(path, name, values, unit)
+        power[~inside] = 0
+        measured = _beside(path, arrays, "measured", (*power.shape[:2], SUBBANDS, power.shape[2]), unit)
+    if "measured" not in arrays and not given.axes:
+        _check_order(path, name, power, arrays, radio.beams)
+    mean_power = _beside(path, arrays, "mean_power", power.shape, unit)
     los, speed_mps = (_per_slot(path, arrays, name, *power.shape[:2]) for name in ("los", "speed_mps"))
     checks.check_labels(path, los, speed_mps)
     slot_s = checks.checked_slot_s(path, arrays["slot_s"]) if "slot_s" in arrays else None
@@ -51,17 +61,56 @@ def read_array_traces(path: Path, radio: RadioSettings, seed: int) -> list[Trace
         "measured": measured,
         "response": response,
         "mean_power": mean_power,
-        "los": None if los is None else los.astype(bool),
+        "los": None if los is None else los > 0,
         "speed_mps": None if speed_mps is None else speed_mps.astype(float),
     }
+    worlds = _worlds(path, arrays, len(power))
     return [
         Trace(
             str(track),
             slot_s=slot_s,
+            world=worlds[track],
             **{name: each[track][:slots] for name, each in fields.items() if each is not None},
         )
         for track, slots in enumerate(_lengths(path, arrays, *power.shape[:2]))
     ]
+
+
+def _chosen(path: Path, shapes: Shapes, array: str | None) -> dict[str, str]:
+    """How the file spells each array that is used. `main` is the channel or the beam powers."""
+    spelt: dict[str, str] = {}
+    for name in shapes:
+        if (key := name.lower()) in spelt:
+            raise InputError(f"{path}: holds both {spelt[key]} and {name}; save only one")
+        if key in (*_MAIN, *_BESIDE):
+            spelt[key] = name
+    matrices = [
+        name
+        for name, shape in shapes.items()
+        if name.lower() not in _BESIDE and sum(size > 1 for size in shape or ()) > 1
+    ]
+    if array:
+        main = [array] if array in shapes else []
+    else:
+        main = [spelt[key] for key in _MAIN if key in spelt][:1] or matrices
+    if len(main) != 1:
+        raise InputError(
+            f"{path}: holds {', '.join(list(shapes)[:8]) or 'nothing'}, but "
+            + (f"no {array}" if array else "neither h, beam_power nor one matrix of numbers alone")
+            + "; name the channel or the beam powers with --set recorded.array=NAME"
+        )
+    return {"main": main[0]} | {key: spelt[key] for key in _BESIDE if key in spelt}
+
+
+def _worlds(path: Path, arrays: dict[str, np.ndarray], tracks: int) -> list[str | None]:
+    if "world" not in arrays:
+        return [None] * tracks
+    world = arrays["world"]
+    if world.squeeze().shape not in ((), (tracks,)):
+        raise InputError(
+            f"{path}: world has the shape {list(world.shape)}; give one for each of the {tracks} tracks"
+        )
+    return [name.removesuffix(".0") for name in np.broadcast_to(world.ravel(), tracks).astype(str).tolist()]
 
 
 def _lengths(path: Path, arrays: dict[str, np.ndarray], tracks: int, longest: int) -> list[int]:
@@ -72,51 +121,54 @@ def _lengths(path: Path, arrays: dict[str, np.ndarray], tracks: int, longest: in
     return slots.astype(int).tolist()
 
 
-def _floats(values: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(values, np.result_type(values, np.float32).newbyteorder("="))
-
-
-def _beam_power(path: Path, given: np.ndarray) -> np.ndarray:
-    power = given[None] if given.ndim == 2 else given
+def _shaped_powers(
+    path: Path, name: str, arrays: dict[str, np.ndarray], order: Sequence[str] | None
+) -> np.ndarray:
+    """[track, slot, beam]. Axes of length one mean nothing, unless other arrays show that they are meant."""
+    given = power = arrays["main"]
+    if order:
+        power = axes.arranged(path, name, given, order, ("track", "slot", "beam"))
+    elif given.ndim != 3 or not arrays.keys() & {"measured", "slots"}:
+        power = given.squeeze()
+        power = power[None] if power.ndim == 2 else power
     if power.ndim != 3 or not power.size or power.shape[2] < 2:
         raise InputError(
-            f"{path}: beam_power has the shape {list(given.shape)}; make it [track, slot, beam], "
-            "with at least two beams"
+            f"{path}: {name} has the shape {list(given.shape)}; make it [track, slot, beam], "
+            "with at least two slots and two beams"
         )
-    checks.check_linear(path, "beam_power", power)
-    return _floats(power)
+    return power
 
 
-def _check_meaning(
-    path: Path, source: str, power: np.ndarray, arrays: dict[str, np.ndarray], beams: int
-) -> None:
+def _check_order(path: Path, name: str, power: np.ndarray, arrays: dict[str, np.ndarray], beams: int) -> None:
     tracks, slots, _ = power.shape
-    shape = f"{path}: {source} has the shape {list(arrays[source].shape)}"
-    if source == "beam_power":
-        checks.check_not_positive_db(path, source, power)
-        if checks.swapped_with_beams(power, beams):
-            raise InputError(
-                f"{shape}, and its last axis does not behave like beams; "
-                "make it [track, slot, beam], or use a table if it is so already"
-            )
-    labelled = any(arrays[name].size == tracks != slots for name in ("los", "speed_mps") if name in arrays)
-    if not labelled and checks.tracks_swapped_with_slots(power):
+    main = arrays["main"]
+    shape = f"{path}: {name} has the shape {list(main.shape)}"
+    is_matrix = tracks == 1 and main.shape != power.shape
+    if main.dtype.kind != "c" and not axes.beams_are_last(power, beams, is_matrix):
+        start = "track," * (tracks > 1)
+        raise InputError(
+            f"{shape}, and its last axis may not be the beams; give the order, "
+            f"as in --set 'recorded.axes=[{start}beam,slot]' or [{start}slot,beam]"
+        )
+    labelled = any(
+        arrays[key].size == tracks != slots for key in ("los", "speed_mps", "world") if key in arrays
+    )
+    if not labelled and axes.tracks_swapped_with_slots(power):
         raise InputError(
             f"{shape}, and time seems to run along its first axis; put tracks first and slots second, "
-            "or confirm the order by adding los[track] or speed_mps[track]"
+            "or give the order as recorded.axes"
         )
 
 
 def _beside(
-    path: Path, arrays: dict[str, np.ndarray], name: str, shape: tuple[int, ...]
+    path: Path, arrays: dict[str, np.ndarray], name: str, shape: tuple[int, ...], unit: PowerUnit
 ) -> np.ndarray | None:
     """An optional array of powers."""
     if name not in arrays:
         return None
-    if arrays[name].shape != shape:
+    if arrays[name].squeeze().shape != tuple(size for size in shape if size > 1):
         raise InputError(f"{path}: {name} has the shape {list(arrays[name].shape)}; make it {list(shape)}")
-    checks.check_linear(path, name, arrays[name])
-    return _floats(arrays[name])
+    return units.linear(path, name, arrays[name].reshape(shape), unit)
 
 
 def _per_slot(
@@ -128,7 +180,7 @@ def _per_slot(
     values = arrays[name]
     if values.squeeze().shape in ((), (tracks,)):
         return np.broadcast_to(values.reshape(-1, 1), (tracks, slots))
-    if values.shape == (tracks, slots) or (tracks == 1 and values.squeeze().shape == (slots,)):
+    if values.squeeze().shape == ((tracks, slots) if tracks > 1 else (slots,)):
         return values.reshape(tracks, slots)
     raise InputError(
         f"{path}: {name} has the shape {list(values.shape)}, but there are {tracks} tracks of {slots} slots; "

@@ -1,11 +1,14 @@
 """An outside channel matrix, as this radio would sound it."""
 
 import logging
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from twin.channel.recorded.axes import arranged
+from twin.channel.recorded.trace import fingerprint
 from twin.errors import InputError
 from twin.radio.budget import snr_per_gain
 from twin.radio.codebook import Codebook
@@ -19,22 +22,26 @@ NOMINAL_GAIN = 1e-10
 """Given to a channel without path loss: about UMa LOS at 100 m and 28 GHz."""
 
 
-def shaped_channel(path: Path, h: np.ndarray, radio: RadioSettings) -> np.ndarray:
-    """[track, slot, antenna, subcarrier], with an axis of length one put back where it was squeezed out."""
+def shaped_channel(path: Path, h: np.ndarray, radio: RadioSettings, axes: Sequence[str] | None) -> np.ndarray:
+    """[track, slot, antenna, subcarrier], whichever axes of length one were added or squeezed out."""
     if h.dtype.kind != "c":
         raise InputError(f"{path}: h is real; save the complex channel, or name linear powers beam_power")
-    given, full = h.shape, (radio.antennas, radio.subcarriers)
-    if h.ndim == 3 and h.shape[1:] == full:
-        h = h[None]
-    elif h.ndim == 3 and h.shape[2] == radio.antennas and h.shape[1] not in full:
-        h = h[..., None]
-    if h.ndim != 4 or h.shape[2:] not in (full, (radio.antennas, 1)) or not h.size:
+    given, full, flat = h.shape, (radio.antennas, radio.subcarriers), (radio.antennas, 1)
+    if axes:
+        h = arranged(path, "h", h, axes, ("track", "slot", "antenna", "subcarrier"))
+    else:
+        h = h.squeeze()
+        # A flat channel, unless the axis before the antennas may be the subcarriers or the antennas.
+        if h.ndim > 1 and h.shape[-2:] != full and (given[-1] == 1 or h.shape[-2] not in full):
+            h = h[..., None]
+        h = h.reshape((1,) * (4 - h.ndim) + h.shape)
+    if h.ndim != 4 or h.shape[2:] not in (full, flat) or not h.size:
         raise InputError(
             f"{path}: h has the shape {list(given)}, "
             f"not [track, slot, {full[0]} antennas, {full[1]} subcarriers]; "
-            "reorder its axes, or set radio.antennas and radio.subcarriers"
+            "give its order as recorded.axes, or set radio.antennas and radio.subcarriers"
         )
-    if h.shape[2] == h.shape[3]:
+    if h.shape[2] == h.shape[3] and not axes:
         # Neighbouring subcarriers are nearly equal, and neighbouring antennas are not.
         by_antenna, by_subcarrier = (np.abs(np.diff(h[:16, :16], axis=axis)).mean() for axis in (2, 3))
         if by_subcarrier > 3 * by_antenna > 0:
@@ -55,8 +62,15 @@ def sounded(path: Path, h: np.ndarray, radio: RadioSettings, seed: int) -> Itera
             *(path, 10 * np.log10(typical), -10 * np.log10(NOMINAL_GAIN)),
         )
     combiner = (Codebook(radio).weights.conj() * np.sqrt(scale)).astype(np.complex64)
-    for number, track in enumerate(h):
-        clean = np.ascontiguousarray(track.swapaxes(1, 2), np.complex64) @ combiner
+    copies: Counter[int] = Counter()
+    for track in h:
+        channel = np.ascontiguousarray(track.swapaxes(1, 2), np.complex64)
+        # Noise follows from what a track holds, not from its place in the file. Copies each get their own.
+        content = fingerprint(channel)
+        copies[content] += 1
+        clean = channel @ combiner
         clean = np.broadcast_to(clean, (len(track), radio.subcarriers, radio.beams)).copy()
-        noisy = add_noise(clean, keys(seed, 0, "trace noise", number, np.arange(len(track))))
+        noisy = add_noise(
+            clean, keys(seed, 0, "trace noise", content, copies[content], np.arange(len(track)))
+        )
         yield subband_power(clean).mean(axis=1), subband_power(noisy), noisy

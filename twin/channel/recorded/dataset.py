@@ -63,10 +63,14 @@ class Dataset(ChannelData):
             raise InputError(
                 f"{self.folder}: radio and slot_s are part of the data set; make another to change them"
             )
+        if scenario.recorded != stored.recorded:
+            raise InputError(
+                f"{self.folder}: a data set needs no recorded.unit, .array or .axes; leave it out"
+            )
         return scenario
 
     def source(self, split: str | None, responses: bool = False) -> ChannelSource:
-        split = split or "test"
+        split = split or self.usual_split or "test"
         drops: dict[tuple[int, int], list[Trace]] = {}
         for name in SPLITS if split == "all" else [split]:
             for place in self.plan.drops(name):

@@ -46,4 +46,5 @@ class Plan(Settings):
 
 
 def scenario_plan(scenario: Scenario) -> Plan:
+    scenario.recorded.check_unused()
     return Plan(sources=(Source(scenario=scenario),))

@@ -8,22 +8,30 @@ from twin.channel.recorded.trace import Trace
 from twin.errors import InputError
 from twin.files.inputs import stamp
 from twin.scenario.physics import RadioSettings
+from twin.scenario.recorded import RecordedSettings
 
-ARRAY_SUFFIXES = (".npz", ".mat")
+ARRAY_SUFFIXES = (".npz", ".npy", ".mat")
 TABLE_SUFFIXES = (".csv", ".csv.gz", ".tsv", ".txt", ".parquet", ".pq")
+_AS_IT_IS = RecordedSettings()
 
 
-def read_traces(path: Path | str, radio: RadioSettings, seed: int) -> list[Trace]:
+def read_traces(
+    path: Path | str,
+    radio: RadioSettings,
+    seed: int,
+    given: RecordedSettings = _AS_IT_IS,
+    slot_is_given: bool = False,
+) -> list[Trace]:
     """Every track of a file.
 
     A channel `h` is sounded by `radio`, with noise that `seed` fixes. Beam powers are taken as measured, and
-    may have any number of beams.
+    may have any number of beams. With `slot_is_given`, times of no stated unit only order the rows.
     """
     path = stamp(Path(path), MAX_TRACE_BYTES).path
     if path.name.lower().endswith(ARRAY_SUFFIXES):
-        return read_array_traces(path, radio, seed)
+        return read_array_traces(path, radio, seed, given)
     if path.name.lower().endswith(TABLE_SUFFIXES):
         from twin.channel.recorded.table_traces import read_table_traces  # Only tables need pyarrow.
 
-        return read_table_traces(path)
-    raise InputError(f"{path}: is not a trace format; save it as .npz, .mat, .csv or .parquet")
+        return read_table_traces(path, given, slot_is_given)
+    raise InputError(f"{path}: is not a trace format; save it as .npz, .npy, .mat, .csv or .parquet")

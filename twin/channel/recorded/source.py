@@ -60,7 +60,7 @@ class RecordedChannel(ChannelSource):
         return sum(len(trace.power) for trace in self.traces)
 
     def grouped(self, unscored_slots: int) -> ChannelSource:
-        """Joins runs of neighbouring groups, which are the likeliest to be alike."""
+        """Joins runs of neighbouring groups."""
         scorable = [
             start
             for start, stop in pairwise(accumulate(self.group_sizes, initial=0))
@@ -89,9 +89,11 @@ class RecordedChannel(ChannelSource):
 def split_source(
     scenario: Scenario, units: list[list[Trace]], path: Path, sha256: str, split: str
 ) -> RecordedChannel:
-    """Tracks that are not independent stay together: a unit is a data set's drop, or a file's track."""
+    """Tracks that are not independent stay together: a unit is a data set's drop, or a file's world."""
     if not units:
-        raise InputError(f"{path}: no tracks in the split {split}; use another --split, or more tracks")
+        raise InputError(
+            f"{path}: no tracks in the split {split}; use another --split, or more tracks or worlds"
+        )
     source = RecordedChannel(scenario, [trace for unit in units for trace in unit])
     source.group_sizes = [len(unit) for unit in units]
     source.provenance = {"path": str(path.resolve()), "sha256": sha256, "split": split}

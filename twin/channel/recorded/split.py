@@ -1,4 +1,4 @@
-"""Whole tracks for training, validation and testing, at 70:15:15."""
+"""Whole tracks, or whole worlds, for training, validation and testing, at 70:15:15."""
 
 from collections.abc import Sequence
 
@@ -9,12 +9,26 @@ from twin.channel.source import SPLITS
 from twin.randomness import generator
 
 
+def by_world(traces: Sequence[Trace]) -> list[list[Trace]]:
+    """Each world's tracks, in the order of the worlds' names. Where none is named, each track is alone."""
+    if not traces or traces[0].world is None:
+        return [[trace] for trace in traces]
+    worlds: dict[str, list[Trace]] = {}
+    for trace in traces:
+        worlds.setdefault(str(trace.world), []).append(trace)
+    return [tracks for _, tracks in sorted(worlds.items())]
+
+
 def split_tracks(traces: Sequence[Trace], part: int = 0) -> dict[str, list[Trace]]:
-    """The same split whenever a file is read, so that `train` and `evaluate` agree on the held-out tracks."""
-    order = generator(0, part, "split").permutation(len(traces))
-    held_out = max(1, round(0.15 * len(traces))) if len(traces) >= len(SPLITS) else 0
+    """The same split whenever a file is read, so that `train` and `evaluate` agree on the held-out tracks.
+
+    Stored checkpoints rely on it, so without worlds it goes by the tracks' places.
+    """
+    worlds = by_world(traces)
+    order = generator(0, part, "split").permutation(len(worlds))
+    held_out = max(1, round(0.15 * len(worlds))) if len(worlds) >= len(SPLITS) else 0
     test, validation, train = np.split(order, [held_out, 2 * held_out])
     return {
-        name: [traces[track] for track in sorted(chosen)]
+        name: [trace for world in sorted(chosen) for trace in worlds[world]]
         for name, chosen in zip(SPLITS, (train, validation, test), strict=True)
     }

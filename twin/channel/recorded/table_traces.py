@@ -1,34 +1,39 @@
-"""Traces in CSV and Parquet: a row for each slot, with `track`, `beam_0`, `beam_1` and so on."""
+"""Traces in CSV and Parquet: a row for each slot, and a column for each beam."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 import numpy as np
 
-from twin.channel.recorded import checks
+from twin.channel.recorded import checks, units
 from twin.channel.recorded.arrays import MAX_TRACE_BYTES
+from twin.channel.recorded.table_columns import beam_columns, beam_series, track_columns
 from twin.channel.recorded.trace import Trace
 from twin.errors import InputError
 from twin.files.rows import Rows
 from twin.files.tables import TableFile
+from twin.files.times import TimeColumn, time_names
+from twin.scenario.recorded import RecordedSettings
 
-_BEAM = re.compile(r"beam_?(\d+)")
-_CLOCKS = ("slot", "time_s", "time")
-_LOS = {"1": 1, "1.0": 1, "true": 1, "los": 1, "0": 0, "0.0": 0, "false": 0, "nlos": 0}
+_LOS = {"1": 1, "true": 1, "los": 1, "yes": 1, "0": 0, "-1": 0, "false": 0, "nlos": 0, "no": 0}
 
 
-def read_table_traces(path: Path) -> list[Trace]:
-    needs = "track and linear powers beam_0, beam_1, ..."
-    table = TableFile(
-        path, MAX_TRACE_BYTES, lambda names: "track" in names and any(map(_BEAM.fullmatch, names)), needs
-    )
-    names, columns = _read_columns(table)
-    power, los, speed_mps = columns["power"], columns.get("los"), columns.get("speed_mps")
-    checks.check_linear(path, "a beam's power", power)
-    checks.check_not_positive_db(path, "a beam's power", power)
+def read_table_traces(path: Path, given: RecordedSettings, slot_is_given: bool) -> list[Trace]:
+    if given.array or given.axes:
+        raise InputError(f"{path}: is a table, and recorded.array and .axes are for arrays; leave them out")
+    needs = "a column for each beam, named beam_0, beam_1 and so on, above a row for each slot"
+    table = TableFile(path, MAX_TRACE_BYTES, lambda names: bool(beam_series(names)), needs)
+    pattern, beams = beam_columns(table)
+    time = _time_column(table)
+    columns, texts = _read_columns(table, beams, time)
+    los, speed_mps = columns.get("los"), columns.get("speed_mps")
+    unit = given.unit or units.unit_of(path, pattern, columns["power"])
+    power = units.linear(path, pattern, columns["power"], unit)
     checks.check_labels(path, los, speed_mps)
+    names, columns["track"] = _tracks(table, columns, texts)
     runs = _runs(table, columns)
-    slot_s = _slot_s(path, columns, runs)
+    slot_s = _slot_s(path, columns, runs, time, slot_is_given)
 
     traces, seen = [], [0] * len(names)
     for rows in sorted(runs, key=lambda rows: _natural(names[columns["track"][rows[0]]])):
@@ -41,6 +46,7 @@ def read_table_traces(path: Path) -> list[Trace]:
                 los=None if los is None else los[rows].astype(bool),
                 speed_mps=None if speed_mps is None else speed_mps[rows],
                 slot_s=slot_s,
+                world=texts["world"][columns["world"][rows[0]]] if "world" in texts else None,
             )
         )
     return traces
@@ -51,56 +57,85 @@ def _natural(name: str) -> list[object]:
     return [*((len(part) * part.isdecimal(), part) for part in re.split(r"(\d+)", name))]
 
 
-def _beam_columns(table: TableFile) -> list[str]:
-    numbered = sorted((int(match[1]), match[0]) for match in map(_BEAM.fullmatch, table.columns) if match)
-    for expected, (number, name) in enumerate(numbered):
-        if number < expected:
-            raise InputError(f"{table.path}: the column {name} appears twice; remove or rename one")
-        if number > expected:
-            raise InputError(
-                f"{table.path}: has no column beam_{expected}; number the beams from 0, without gaps"
-            )
-    if len(numbered) < 2:
-        raise InputError(f"{table.path}: has only one beam; give a column for each of at least two")
-    return [name for _, name in numbered]
+def _time_column(table: TableFile) -> TimeColumn | None:
+    names = time_names(table.columns)
+    if names == ["date"]:  # Without a time of day it only says when the file was made.
+        first = next(table.batches(names), None)
+        if first is None or ":" not in first.texts("date").values[0]:
+            return None
+    return TimeColumn(table) if names else None
 
 
-def _read_columns(table: TableFile) -> tuple[list[str], dict[str, np.ndarray]]:
-    """The tracks' names, and whole columns: `line`, `track` as an index, `power`, and the optional ones."""
-    beams = _beam_columns(table)
-    optional = [name for name in (*_CLOCKS, "speed_mps", "slot_s") if name in table.columns]
-    index: dict[str, int] = {}
+def _read_columns(
+    table: TableFile, beams: list[str], time: TimeColumn | None
+) -> tuple[dict[str, np.ndarray], dict[str, list[str]]]:
+    """Whole columns, with `line` and `power`, and for each column of names the list that it indexes."""
+    numbers = [name for name in ("slot", "speed_mps", "slot_s") if name in table.columns]
+    named = [*track_columns(table), *({"world"} & set(table.columns))]
+    others = [*(time.columns if time else []), *({"los"} & set(table.columns))]
+    index: dict[str, dict[str, int]] = {name: {} for name in named}
     parts = []
-    for rows in table.batches([*beams, *optional, "track", *({"los"} & set(table.columns))]):
-        tracks = rows.texts("track")
-        rows.refuse(~tracks.where(bool), "track", "fill it in or drop the row")
-        parts.append(
-            {
-                "line": rows.line,
-                "track": np.array([index.setdefault(name, len(index)) for name in tracks.values])[
-                    tracks.index
-                ],
-                "power": np.column_stack([rows.finite(name) for name in beams]),
-                **{name: rows.finite(name) for name in optional},
-                **({"los": _los(rows)} if "los" in rows else {}),
-            }
-        )
+    for rows in table.batches([*beams, *numbers, *named, *others]):
+        part = {"line": rows.line, "power": np.column_stack([_power(rows, name) for name in beams])}
+        part |= {name: rows.finite(name) for name in numbers}
+        for name, known in index.items():
+            texts = rows.texts(name)
+            rows.refuse(~texts.where(bool), name, "fill it in or drop the row")
+            values = map(_world, texts.values) if name == "world" else texts.values
+            part[name] = np.array([known.setdefault(text, len(known)) for text in values])[texts.index]
+        if time:
+            part["time"] = time.seconds(rows)
+            rows.refuse(~np.isfinite(part["time"]), time.name, "fill it in or drop the row")
+        if "los" in rows:
+            part["los"] = _los(rows)
+        parts.append(part)
     if not parts:
         raise InputError(f"{table.path}: has a header and no rows; export it again")
-    return list(index), {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return columns, {name: list(known) for name, known in index.items()}
+
+
+def _world(text: str) -> str:
+    """A world spelt in two ways would cut its tracks in two."""
+    return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+
+
+def _power(rows: Rows, name: str) -> np.ndarray:
+    """Minus infinity is no power, in dB."""
+    values = rows.numbers(name)
+    return values if (values < np.inf).all() else rows.finite(name)
 
 
 def _los(rows: Rows) -> np.ndarray:
     words = rows.texts("los")
-    los = np.array([_LOS.get(word.lower().replace(",", "."), -1) for word in words.values])[words.index]
+    los = np.array([_LOS.get(re.sub(r"[.,]0+$", "", word.lower()), -1) for word in words.values])[words.index]
     rows.refuse(los < 0, "los", "write 1 or 0")
     return los
+
+
+def _tracks(
+    table: TableFile, columns: dict[str, np.ndarray], texts: dict[str, list[str]]
+) -> tuple[list[str], np.ndarray]:
+    """The tracks' names, and each row's track. A name may recur in another world."""
+    rows = len(columns["line"])
+    # A column such as `id` that differs in every row numbers the rows.
+    keys = [key for key in track_columns(table) if key == "track" or len(texts[key]) < rows]
+    apart = [*keys, *({"world"} & texts.keys())]
+    if not apart:
+        return ["0"], np.zeros(rows, int)
+    distinct, track = np.unique([columns[key] for key in apart], axis=1, return_inverse=True)
+    if keys and np.unique(distinct[: len(keys)], axis=1).shape[1] == distinct.shape[1]:
+        apart = keys
+    names = [
+        "/".join(texts[key][code] for key, code in zip(apart, codes, strict=False)) for codes in distinct.T
+    ]
+    return names, track.ravel()
 
 
 def _runs(table: TableFile, columns: dict[str, np.ndarray]) -> list[np.ndarray]:
     """The rows of each unbroken run of slots, in order of time."""
     track, line = columns["track"], columns["line"]
-    clock = next((name for name in _CLOCKS if name in columns), None)
+    clock = next((name for name in ("slot", "time") if name in columns), None)
     order = np.lexsort([columns[clock] if clock else line, track])
     same_track = np.diff(track[order]) == 0
     if clock is None:
@@ -110,7 +145,11 @@ def _runs(table: TableFile, columns: dict[str, np.ndarray]) -> list[np.ndarray]:
     step = np.diff(columns[clock][order])
     if (twice := np.flatnonzero(same_track & (step == 0))).size:
         second = line[order[twice[0] + 1]]
-        raise table.error(second, f"repeats the track and {clock} of an earlier row; remove one of the two")
+        raise table.error(
+            second,
+            f"repeats the track and {clock} of an earlier row; remove one of the two, "
+            "or tell them apart by a track or slot column",
+        )
     usual = np.quantile(step[same_track], 0.5, method="lower") if same_track.any() else 1
     return np.split(order, np.flatnonzero(~same_track | (step > 1.5 * usual)) + 1)
 
@@ -131,12 +170,23 @@ def _check_order_is_time(
         )
 
 
-def _slot_s(path: Path, columns: dict[str, np.ndarray], runs: list[np.ndarray]) -> float | None:
+def _slot_s(
+    path: Path,
+    columns: dict[str, np.ndarray],
+    runs: list[np.ndarray],
+    time: TimeColumn | None,
+    is_given: bool,
+) -> float | None:
     if "slot_s" in columns:
         return checks.checked_slot_s(path, columns["slot_s"])
     steps = sum(len(rows) - 1 for rows in runs)
-    if "time_s" not in columns or not steps:
+    if time is None or not steps or (is_given and not time.unit_s):
         return None
-    step_s = sum(np.ptp(columns["time_s"][rows]) for rows in runs) / steps
     # Three digits, because measured times jitter.
-    return checks.checked_slot_s(path, np.array(float(f"{step_s:.3g}")))
+    step = float(f"{sum(np.ptp(columns['time'][rows]) for rows in runs) / steps:.3g}")
+    if not time.unit_s and step >= 1:
+        raise InputError(
+            f"{path}: {time.name} rises by {step:g} a row, in a unit that is not clear; "
+            "name the column time_s or time_ms, or --set slot_s=SECONDS"
+        )
+    return checks.checked_slot_s(path, np.array(step))

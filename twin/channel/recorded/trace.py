@@ -1,5 +1,6 @@
 """One recorded track."""
 
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,3 +24,18 @@ class Trace:
     speed_mps: np.ndarray | None = None
     """[slot]"""
     slot_s: float | None = None
+    world: object = None
+    """Any label. Tracks of one world share shadowing or scatterers, and so are not independent."""
+
+    @property
+    def fingerprint(self) -> int:
+        """Tells tracks apart by what they hold, whatever their names and their places in a file."""
+        return fingerprint(self.power, self.measured, self.los, self.speed_mps)
+
+
+def fingerprint(*arrays: np.ndarray | None) -> int:
+    """63 bits that follow from the arrays' contents."""
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(b"-" if array is None else array.tobytes())
+    return int.from_bytes(digest.digest()[:8]) >> 1

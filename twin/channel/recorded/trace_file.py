@@ -1,6 +1,7 @@
 """A trace file, opened to be scored or trained on."""
 
 import hashlib
+import logging
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,30 +11,36 @@ from pydantic import ValidationError
 
 from twin.channel.recorded.read import read_traces
 from twin.channel.recorded.source import RecordedChannel, split_source
-from twin.channel.recorded.split import split_tracks
+from twin.channel.recorded.split import by_world, split_tracks
+from twin.channel.recorded.trace import Trace
 from twin.channel.source import ChannelData, ChannelSource, Part
 from twin.errors import InputError
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
 
+_FOR_READING = ("radio", "seed", "recorded")
+
 
 class TraceFile(ChannelData):
     def __init__(self, path: Path, overrides: Mapping[str, object]) -> None:
         # Periods can be checked only once the file has told its slot length.
-        needed = {key: value for key, value in overrides.items() if key.split(".")[0] in ("radio", "seed")}
+        needed = {key: value for key, value in overrides.items() if key.split(".")[0] in _FOR_READING}
         reader = load_scenario(Scenario(name=path.name), needed)
-        self._path, self._traces = path, read_traces(path, reader.radio, reader.seed)
+        self._path = path
+        self._traces = read_traces(path, reader.radio, reader.seed, reader.recorded, "slot_s" in overrides)
         own_s = self._traces[0].slot_s
         self.scenario = load_scenario(_with_slot(path.name, overrides.get("slot_s", own_s)), overrides)
         if own_s and "slot_s" in overrides and not math.isclose(self.scenario.slot_s, own_s):
             raise InputError(f"{path}: has slots of {own_s:g} s, which slot_s cannot change; leave it out")
         self.channel = RecordedChannel(self.scenario, self._traces)
+        self._tell(own_s is None and "slot_s" not in overrides)
         with path.open("rb") as file:
             self._sha256 = hashlib.file_digest(file, "sha256").hexdigest()
 
     def source(self, split: str | None, responses: bool = False) -> ChannelSource:
-        traces = self._traces if split in (None, "all") else split_tracks(self._traces)[split]
-        return split_source(self.scenario, [[t] for t in traces], self._path, self._sha256, split or "all")
+        split = split or self.usual_split or "all"
+        traces = self._traces if split == "all" else split_tracks(self._traces)[split]
+        return split_source(self.scenario, _by_content(traces), self._path, self._sha256, split)
 
     def parts(self, split: str, responses: bool = False) -> list[Part]:
         if responses and self._traces[0].response is None:
@@ -43,7 +50,30 @@ class TraceFile(ChannelData):
         return [split_tracks(self._traces)[split].copy]
 
     def describe(self) -> dict[str, Any]:
-        return {"tracks": len(self._traces), "seed": self.scenario.seed, "sha256": self._sha256}
+        worlds = {} if self._traces[0].world is None else {"worlds": len(by_world(self._traces))}
+        return {"tracks": len(self._traces), **worlds, "seed": self.scenario.seed, "sha256": self._sha256}
+
+    def _tell(self, slot_is_assumed: bool) -> None:
+        """No test of the axes or the slot length is certain, so the user sees what was made of them."""
+        tracks, lengths = len(self._traces), [len(trace.power) for trace in self._traces]
+        worlds = "" if self._traces[0].world is None else f" in {len(by_world(self._traces))} world(s)"
+        logging.getLogger(__name__).warning(
+            "%s: read %d track%s%s, %s slots of %g ms%s, %d beams",
+            *(self._path.name, tracks, "s" * (tracks > 1), worlds),
+            " to ".join(map(str, sorted({min(lengths), max(lengths)}))),
+            *(
+                self.channel.scenario.slot_s * 1e3,
+                " (assumed; set slot_s)" * slot_is_assumed,
+                self.channel.beams,
+            ),
+        )
+
+
+def _by_content(traces: list[Trace]) -> list[list[Trace]]:
+    """Each world's tracks, in an order that owes nothing to the file's."""
+    fingerprint = {trace: trace.fingerprint for trace in traces}
+    worlds = [sorted(world, key=fingerprint.__getitem__) for world in by_world(traces)]
+    return sorted(worlds, key=lambda world: fingerprint[world[0]])
 
 
 def _with_slot(name: str, slot_s: object) -> Scenario:

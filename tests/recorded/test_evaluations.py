@@ -1,0 +1,118 @@
+"""Whole evaluations of files as people have them."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import twin
+from twin.channel.recorded.read import read_traces
+from twin.channel.recorded.split import split_tracks
+from twin.scenario.physics import RadioSettings
+from twin.training.dataset import load_plan
+
+CASES = Path(__file__).with_name("cases")
+
+
+def evaluate(source, overrides=None, policies=("persistence",), **options):
+    return twin.evaluate(source, policies=policies, overrides=overrides, workers=1, **options)
+
+
+def figures(source, overrides=None, **options):
+    return evaluate(source, overrides, **options).summary["policies"]["persistence"]
+
+
+@pytest.mark.parametrize("name", ["dbm.csv", "from_one.csv", "power.npy", "rsrp.csv", "rssi.mat"])
+def test_one_measured_pass_scores_the_same_in_every_form(name, caplog):
+    power = np.load(CASES / "beam-power-as-measured/power.npy")
+    best, slots = power.argmax(axis=1), np.arange(10, 14)
+    own = figures(CASES / "beam-power-as-measured" / name)
+    assert own["top1"] == np.mean(best[slots] == best[slots - 1])
+    loss_db = 10 * np.log10(power[slots, best[slots]] / power[slots, best[slots - 1]])
+    assert own["beam_loss_db"] == pytest.approx(loss_db.mean(), abs=0.05)
+    assert caplog.messages == [f"{name}: read 1 track, 14 slots of 10 ms (assumed; set slot_s), 32 beams"]
+
+
+def test_a_matrix_of_beams_by_slots_is_refused_until_its_order_is_given():
+    with pytest.raises(twin.InputError, match=r"recorded.axes=\[beam,slot\]"):
+        figures(CASES / "beam-by-slot/power.mat")
+    own = figures(CASES / "beam-by-slot/power.mat", {"recorded.axes": ["beam", "slot"]})
+    assert (own["ue_slots"], round(own["top1"], 2)) == (80, 0.59)
+
+
+def test_an_axis_of_length_one_is_dropped_and_no_path_is_not_los():
+    assert figures(CASES / "channel-extra-axes/rx_axis.npz")["ue_slots"] == 12
+    scenes = figures(CASES / "channel-extra-axes/los.npz")["by_scene"]
+    assert (scenes["los"]["ue_slots"], scenes["nlos"]["ue_slots"], scenes["nlos"]["top1"]) == (12, 12, 0)
+
+
+def test_a_time_column_gives_the_slot_length():
+    assert evaluate(CASES / "trace-time-column/power.csv").summary["slot_s"] == 0.1
+
+
+def tracks(kind):
+    random = np.random.default_rng(0)
+    if kind == "beam_power":
+        return random.exponential(size=(45, 12, 32))
+    return 2e-7 * random.normal(size=(45, 12, 64, 1, 2)).view(complex)[..., 0]
+
+
+@pytest.mark.parametrize("kind", ["beam_power", "h"])
+@pytest.mark.parametrize("worlds", [False, True])
+def test_the_order_of_the_tracks_changes_nothing(tmp_path, kind, worlds):
+    arrays = {kind: tracks(kind), "los": np.arange(45) % 2} | (
+        {"world": np.arange(45) // 5} if worlds else {}
+    )
+    order = np.random.default_rng(1).permutation(45)
+    np.savez(tmp_path / "a.npz", **arrays)
+    np.savez(tmp_path / "b.npz", **{name: values[order] for name, values in arrays.items()})
+    for split in ("all", "train")[: 1 + worlds]:
+        first, second = (
+            figures(tmp_path / name, {"sounding.beams": 8}, split=split) for name in ("a.npz", "b.npz")
+        )
+        assert first == second and first["ci95"]["beam_loss_db"]
+
+
+def test_a_worlds_tracks_share_a_group_and_a_split(tmp_path):
+    world = np.array([f"town {track % 9}" for track in range(45)])
+    np.savez(tmp_path / "a.npz", beam_power=tracks("beam_power"), world=world)
+    slots = evaluate(tmp_path / "a.npz", per_slot=True).table("slots").to_pydict()
+    pairs = {(drop, world[int(name)]) for drop, name in zip(slots["drop"], slots["ue_name"], strict=True)}
+    assert len(pairs) == len(set(slots["drop"])) == 9
+    splits = split_tracks(read_traces(tmp_path / "a.npz", RadioSettings(), 1)).values()
+    assert [(len({trace.world for trace in own}), len(own)) for own in splits] == [(7, 35), (1, 5), (1, 5)]
+
+
+def test_without_worlds_the_test_split_is_the_one_that_stored_checkpoints_held_out(tmp_path):
+    np.savez(tmp_path / "a.npz", beam_power=tracks("beam_power"))
+    names = evaluate(tmp_path / "a.npz", split="test", per_slot=True).table("slots")["ue_name"].to_pylist()
+    assert sorted(map(int, set(names))) == [2, 6, 7, 18, 21, 33, 35]
+
+
+def assert_repeats(source, folder, overrides, **options):
+    first = evaluate(source, overrides, out=folder, **options).summary
+    again = evaluate(folder / "scenario.yaml", policies=None).summary
+    assert again["provenance"]["study"] == first["provenance"]["study"]
+    assert again | {"provenance": None} == first | {"provenance": None}
+    for command in (
+        twin.run,
+        lambda file: twin.sweep(file, {"seed": [1, 2]}),
+        lambda file: load_plan(file, {}),
+    ):
+        with pytest.raises(twin.InputError, match="score it with `twin evaluate`"):
+            command(folder / "scenario.yaml")
+
+
+def test_the_saved_scenario_repeats_the_evaluation_of_a_file(tmp_path):
+    np.savez(tmp_path / "a.npz", snr=10 * np.log10(tracks("beam_power")).T, slot_s=0.5)
+    overrides = {"recorded.unit": "db", "recorded.axes": ["beam", "slot", "track"], "sounding.beams": 4}
+    assert_repeats(tmp_path / "a.npz", tmp_path / "out", overrides, split="validation")
+
+
+def test_the_saved_scenario_repeats_the_evaluation_of_a_data_set(tmp_path):
+    assert_repeats(Path(__file__).parents[1] / "released/dataset", tmp_path, {"seed": 5}, split="train")
+
+
+def test_a_setting_for_traces_is_refused_where_it_would_be_idle():
+    with pytest.raises(twin.InputError, match=r"recorded\.unit: it has no effect"):
+        evaluate("highway", {"recorded.unit": "db"})

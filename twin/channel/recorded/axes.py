@@ -1,0 +1,113 @@
+"""Which axis of an array is which: as the user says, or checked against how beams and slots behave."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from twin.errors import InputError
+
+_SAMPLE = 64
+"""Tracks and slots that a test for swapped axes looks at."""
+_LONGEST_AXIS = 4096
+"""The same for the test of slots against beams, which must see both axes alike."""
+
+
+def arranged(
+    path: Path, name: str, array: np.ndarray, axes: Sequence[str], wanted: Sequence[str]
+) -> np.ndarray:
+    """From the order `axes` to the order `wanted`, with a length of one for those that are not named."""
+    named = array if array.ndim == len(axes) else array.squeeze()
+    if named.ndim != len(axes) or not set(axes) <= set(wanted):
+        raise InputError(
+            f"{path}: {name} has the shape {list(array.shape)}; "
+            f"in recorded.axes, name each of its axes as one of {', '.join(wanted)}"
+        )
+    order = [*axes, *(axis for axis in wanted if axis not in axes)]
+    return named.reshape(named.shape + (1,) * (len(order) - named.ndim)).transpose(
+        [*map(order.index, wanted)]
+    )
+
+
+def beams_are_last(power: np.ndarray, beams: int, is_matrix: bool) -> bool:
+    """Whether [track, slot, beam] may be taken as it is, where the scenario's codebook has `beams`.
+
+    A bare matrix is saved either way round, so it must show its order. Three axes need only not deny it.
+    """
+    _, rows, columns = power.shape
+    behaviour, size = _behaviour_vote(power), _size_vote(rows, columns, beams)
+    if is_matrix:
+        return behaviour + size > 0
+    if _is_power_of_two(columns):
+        size = max(size, 0)
+    return behaviour + size >= 0 and not _swapped_with_beams(power, beams)
+
+
+def _size_vote(rows: int, columns: int, beams: int) -> int:
+    """1 if the columns are as many as beams tend to be, -1 if the rows are, and otherwise 0."""
+    return (
+        (columns == beams) - (rows == beams)
+        or _is_power_of_two(columns) - _is_power_of_two(rows)
+        or (rows >= 3 * columns) - (columns >= 3 * rows)
+    )
+
+
+def _is_power_of_two(size: int) -> bool:
+    return size.bit_count() == 1 and size <= 1024
+
+
+def _behaviour_vote(power: np.ndarray) -> int:
+    """1 if the last axis of [track, row, column] behaves as beams do, -1 if the rows do, and otherwise 0.
+
+    The pattern changes less from slot to slot than from beam to beam. And a beam's lead lasts over many
+    slots, while one slot is about as strong as the next.
+    """
+    if min(power.shape[1:]) < 2:
+        return 0
+    sample = power[:_SAMPLE, :_LONGEST_AXIS, :_LONGEST_AXIS].astype(float)
+    level = np.log(sample + 1e-6 * sample.max(axis=(1, 2), keepdims=True) + 1e-300)
+    row_step, column_step = (np.abs(np.diff(level, axis=axis)).mean() + 1e-9 for axis in (1, 2))
+    row_lead, column_lead = (level.mean(axis=other).std(axis=1).mean() + 1e-9 for other in (2, 1))
+    signs = np.log([column_step / row_step, column_lead / row_lead])
+    return int(np.sign(signs[0])) if signs.prod() > 0 and abs(signs.sum()) > np.log(4) else 0
+
+
+def _swapped_with_beams(power: np.ndarray, beams: int) -> bool:
+    """Whether another axis of [track, slot, beam] is as long as the codebook and behaves like its beams.
+
+    Power changes most from track to track, less from beam to beam, and least from slot to slot.
+    """
+    tracks, slots, last = power.shape
+    level = np.log(power[:_SAMPLE, :_SAMPLE].astype(float) + 1e-9 * float(power.max()))
+    by_track, by_slot, by_beam = (
+        np.abs(np.diff(level, axis=axis)).mean() if level.shape[axis] > 1 else np.nan for axis in range(3)
+    )
+    # A beam's lead lasts over many slots, while one slot is about as strong as the next.
+    lasting_by_slot, lasting_by_beam = (level.mean(axis=other).var(axis=1).mean() for other in (2, 1))
+    if slots == beams and by_slot > by_beam and lasting_by_slot > 2 * lasting_by_beam:
+        return True
+    if last == beams:
+        return False
+    return bool(
+        beams in (tracks, slots) and 0 < by_track < (max(by_slot, by_beam) if tracks == beams else by_slot)
+    )
+
+
+def tracks_swapped_with_slots(power: np.ndarray) -> bool:
+    """Whether the beam pattern of [track, slot, beam] lasts along the first axis and not along the second."""
+    if min(power.shape[:2]) < 3:
+        return False
+    pattern = power[:_SAMPLE, :_SAMPLE] / float(power.max())
+    pattern = pattern.astype(float) / np.maximum(
+        np.linalg.norm(pattern.astype(float), axis=-1, keepdims=True), 1e-150
+    )
+
+    def change(along: np.ndarray, lag: int) -> float:
+        return float(np.mean(1 - (along[lag:] * along[:-lag]).sum(axis=-1)))
+
+    across = pattern.swapaxes(0, 1)
+    first, second = change(pattern, 1), change(across, 1)
+    unrelated = second > max(0.3, 0.7 * change(across, len(across) - 1))
+    # Copies of one track are alike along the first axis too, but neither fade nor drift along it.
+    evolves = first > 0.05 * second or 1e-9 < first < 0.5 * change(pattern, len(pattern) - 1)
+    return unrelated and evolves and first < 0.65 * second

@@ -1,0 +1,51 @@
+"""Beam powers in the unit that a file has them in, as linear powers."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from twin.errors import InputError
+from twin.scenario.recorded import PowerUnit
+
+_MOST_DB = 250
+_SAY_DB = "--set recorded.unit=db (or loss_db for a path loss)"
+
+
+def unit_of(path: Path, name: str, values: np.ndarray) -> PowerUnit:
+    """Of [..., beam] powers, where their name or their values leave no doubt."""
+    low, high = float(values.min()), float(values.max())
+    words = re.split(r"[^a-z]+", name.lower())
+    if "loss" in name.lower() or "pl" in words:
+        raise InputError(f"{path}: {name} may be a loss, not a power; say which with {_SAY_DB} or linear")
+    if high == 0 and low < 0 and values[values < 0].max() < -20:
+        raise InputError(
+            f"{path}: {name} is in dB, and its zeros seem to mark missing values; "
+            "give those the weakest power, or --set recorded.unit=db if they are real"
+        )
+    # In a name, `db` may also be a database. No pattern in dB stays between 0 and 1.
+    if ({"db", "dbm", "dbw"} & set(words) and (low < 0 or high > 1)) or (high <= 0 and low < -1):
+        return "db"
+    span = f"{path}: {name} lies from {low:.4g} to {high:.4g}"
+    if low < 0:
+        raise InputError(f"{span}, as powers in dB do; if they are, {_SAY_DB}")
+    # Values in the tens with no beam standing out are what an SNR or a path loss in dB looks like.
+    if high <= _MOST_DB:
+        typical = np.median(values, axis=-1)
+        if np.median(typical) > 3 and np.median(values.max(axis=-1) / np.maximum(typical, 1)) < 5:
+            raise InputError(f"{span} with no clear peak, as powers in dB do; {_SAY_DB}, or else linear")
+    return "linear"
+
+
+def linear(path: Path, name: str, values: np.ndarray, unit: PowerUnit) -> np.ndarray:
+    """Minus infinity in dB is no power."""
+    if unit != "linear":
+        level_db = values.astype(float) * (-1 if unit == "loss_db" else 1)
+        if level_db.max() > _MOST_DB:
+            raise InputError(f"{path}: {name} reaches {level_db.max():.4g} dB; check recorded.unit")
+        values = 10 ** (level_db / 10)
+    if values.min() < 0:
+        raise InputError(f"{path}: {name} goes down to {values.min():.4g}, as powers in dB do; {_SAY_DB}")
+    if not values.any():
+        raise InputError(f"{path}: {name} is zero throughout; check the export")
+    return np.ascontiguousarray(values, np.result_type(values, np.float32).newbyteorder("="))
