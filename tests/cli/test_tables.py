@@ -14,6 +14,7 @@ def run(context, **options):
 @pytest.mark.parametrize("context", ["given", "estimated"])
 def test_results_say_when_context_was_given(tmp_path, capsys, context):
     results = run(context, out=tmp_path, report=False, workers=1)
+    assert results.summary["context"] == context
     show_results(results)
     assert (CONTEXT_NOTE in capsys.readouterr().out) == (context == "given")
     assert ("Context was given" in build_report(tmp_path).read_text("utf-8")) == (context == "given")

@@ -78,7 +78,7 @@ def _pool(study: Study, setting: PlannedSetting, tasks: dict[int, Path]) -> Pool
 def _write_setting(
     study: Study, setting: PlannedSetting, pool: Pool, tasks: dict[int, Path], folder: Path, exports: bool
 ) -> None:
-    (folder / layout.SCENARIO).write_text(to_yaml(setting.scenario.model_dump(mode="json")), "utf-8")
+    (folder / layout.SCENARIO).write_text(to_yaml(_to_repeat(setting)), "utf-8")
     curves = {"format": layout.FORMAT, "policies": pool.curves()}
     (folder / layout.CURVES).write_text(json.dumps(curves, allow_nan=False), "utf-8")
     origin = origin_lon_lat(setting.scenario)
@@ -98,12 +98,23 @@ def _write_setting(
                 archive.writestr(zipfile.ZipInfo(f"{drop}/{name}"), content)
 
 
+def _to_repeat(setting: PlannedSetting) -> dict[str, Any]:
+    """The scenario, with the recorded tracks that it was run on, if any."""
+    scenario = setting.scenario.model_dump(mode="json")
+    if recorded := setting.source.provenance:
+        scenario["recorded"] |= {"source": recorded["path"], "split": recorded["split"]}
+    if setting.slot_s != setting.scenario.slot_s:  # A trace's slot may be longer than a scenario allows.
+        del scenario["slot_s"]
+    return scenario
+
+
 def _summary(setting: PlannedSetting, pool: Pool) -> dict[str, Any]:
     figures = pool.summary()
     return {
         "drops": setting.drops,
         "intervals_over": setting.samples,
         "slot_s": setting.slot_s,
+        "context": setting.scenario.context,
         "required_snr_db": setting.scenario.link.required_snr_db,
         "ue_slots": figures[setting.keys[0]]["ue_slots"],
         "policies": {

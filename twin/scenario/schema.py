@@ -12,6 +12,7 @@ from twin.scenario.data_link import LinkSettings
 from twin.scenario.link import AdaptiveSettings, ExhaustiveSettings, SoundingSettings, SsbSettings
 from twin.scenario.physics import ChannelSettings, RadioSettings
 from twin.scenario.procedures import ProcedureSettings
+from twin.scenario.recorded import RecordedSettings
 from twin.scenario.sites import MAX_SITES, Site, default_origin, placed
 from twin.scenario.traffic import TrafficSettings
 from twin.scenario.upgrade import upgraded
@@ -56,6 +57,7 @@ class Scenario(Settings):
     sites_file: Path | None = None
     """A table with a row for each sector, in place of `sites`."""
     channel: ChannelSettings = ChannelSettings()
+    recorded: RecordedSettings = RecordedSettings()
     traffic: TrafficSettings = TrafficSettings()
     sounding: SoundingSettings = SoundingSettings()
     adaptive: AdaptiveSettings = AdaptiveSettings()
