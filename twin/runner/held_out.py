@@ -79,7 +79,8 @@ def _overlap(trained: Record, scored: Record) -> bool:
 
 def _split_alike(trained: Record, scored: Record) -> bool:
     """Whether the tracks held out now are those held out then."""
-    return _agree(trained, scored, "tracks_sha256") and trained.get("worlds") == scored.get("worlds")
+    same_tracks = all(_agree(trained, scored, key) for key in ("tracks_sha256", "tracks"))
+    return same_tracks and trained.get("worlds") == scored.get("worlds")
 
 
 def _agree(trained: Record, scored: Record, key: str) -> bool:
