@@ -1,11 +1,10 @@
 """Runs, evaluations and sweeps. The commands are these functions, and nothing more."""
 
-import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 
-from twin.channel.data import open_data
+from twin.channel.data import ScenarioData, open_data
 from twin.channel.source import ChannelData
 from twin.errors import InputError
 from twin.runner.held_out import check_held_out
@@ -13,11 +12,12 @@ from twin.runner.plan import (
     Kind,
     PlannedSetting,
     Study,
-    ignored_keys,
     plan_evaluation,
     plan_grid,
     plan_setting,
 )
+from twin.scenario.idle import check_idle_keys
+from twin.scenario.idle_rules import Use
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
 
@@ -58,7 +58,9 @@ class Options(TypedDict, total=False):
 def run(scenario: Source, **options: Unpack[Options]) -> "Results":
     """The closed loop on a scenario: a path, a bundled name or a `Scenario`."""
     overrides, objects = _given(options)
-    return _execute("run", [plan_setting(load_scenario(scenario, overrides), {}, objects)], options, objects)
+    setting = plan_setting(load_scenario(scenario, overrides), {}, objects)
+    check_idle_keys(scenario, overrides, [Use(setting.scenario, "closed", setting.policies)])
+    return _execute("run", [setting], options, objects)
 
 
 def evaluate(source: Source, *, split: str | None = None, **options: Unpack[Options]) -> "Results":
@@ -66,13 +68,18 @@ def evaluate(source: Source, *, split: str | None = None, **options: Unpack[Opti
     overrides, objects = _given(options)
     data = open_data(source, overrides)
     setting = plan_evaluation(data, split, "policies" in overrides, objects)
+    recorded = not isinstance(data, ScenarioData)
+    check_idle_keys(source, overrides, [Use(setting.scenario, "open", setting.policies, recorded)])
     return _execute("evaluate", [setting], options, objects, data)
 
 
 def sweep(scenario: Source, vary: Mapping[str, Sequence[object]], **options: Unpack[Options]) -> "Results":
     """The closed loop on every combination of the values in `vary`, which are given by dotted key."""
     overrides, objects = _given(options)
-    return _execute("sweep", plan_grid(scenario, overrides, vary, objects), options, objects)
+    settings = plan_grid(scenario, overrides, vary, objects)
+    uses = [Use(own.scenario, "closed", own.policies, varied=own.values) for own in settings]
+    check_idle_keys(scenario, overrides, uses)
+    return _execute("sweep", settings, options, objects)
 
 
 def _given(options: Options) -> tuple[dict[str, object], dict[str, "PolicyObject"]]:
@@ -123,8 +130,6 @@ def _execute(
 
     for setting in settings:
         check_traffic(setting.scenario)
-    for key, reason in ignored_keys(options.get("overrides") or {}, settings):
-        logging.getLogger(__name__).warning("%s has no effect, because %s", key, reason)
     out = options.get("out")
     report = out is not None and kind != "evaluate" and options.get("report", True)
     return execute(

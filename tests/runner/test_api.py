@@ -121,11 +121,6 @@ def test_a_slot_length_that_contradicts_the_trace_is_refused():
         twin.evaluate("trace.npz", policies=["persistence"], overrides={"slot_s": 0.01})
 
 
-def test_an_override_without_effect_is_named(caplog):
-    twin.run("highway", policies=["oracle"], overrides=TINY | {"traffic.radius_m": 50})
-    assert caplog.messages == ["traffic.radius_m has no effect, because it applies only to a traffic.file"]
-
-
 def test_a_users_predictor_py_does_not_hide_the_package(tmp_path):
     script = PLUGIN + "print(twin.load_scenario('highway', {'policies': ['predictor.py:Mine']}).name)"
     (tmp_path / "predictor.py").write_text(script)

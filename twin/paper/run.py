@@ -17,6 +17,8 @@ from twin.files.output import FolderKind, amend_output
 from twin.paper.experiments import FULL, Run, runs_by_part
 from twin.policies.checkpoints import describe
 from twin.runner.workers import Failure, check_workers, map_tasks
+from twin.scenario.idle import check_idle_keys
+from twin.scenario.idle_rules import Use
 from twin.scenario.load import load_scenario
 from twin.training.settings import TrainingSettings, training_settings
 from twin.training.train import PAPER_DATA, train
@@ -58,6 +60,7 @@ class Reproduction:
         data_overrides = training_settings(None, None, None, overrides).data_overrides
         self._overrides = {key: value for key, value in overrides.items() if key not in data_overrides}
         self._scenario = load_scenario("paper", PAPER_DATA | data_overrides)
+        check_idle_keys("paper", data_overrides, [Use(self._scenario, "open")])
         # One GPU trains one model at a time.
         self._workers = workers or (1 if scale == "full" else os.cpu_count() or 1)
         self._identity = json.dumps(

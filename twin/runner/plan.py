@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib.metadata import version
@@ -173,23 +173,11 @@ def plan_grid(
         values = dict(zip(grid, combination, strict=True))
         scenario = load_scenario(source, {**overrides, **values})
         settings.append(plan_setting(scenario, json.loads(json.dumps(values, default=_plain)), objects))
-    for key, reason in ignored_keys(grid, settings):
-        raise InputError(f"--vary {key}: it has no effect, because {reason}; vary another key")
     if sum(setting.drops for setting in settings) > MAX_TASKS:
         raise InputError(
             f"--vary: settings x drops passes the limit of {MAX_TASKS:,} tasks; use fewer of either"
         )
     return settings
-
-
-def ignored_keys(keys: Iterable[str], settings: Sequence[PlannedSetting]) -> Iterator[tuple[str, str]]:
-    """Those of the dotted keys that the traffic of every setting passes over, each with the reason."""
-    for key in keys:
-        section, *inner = split_key(key)
-        if section == "traffic" and inner:
-            reasons = [setting.scenario.traffic.ignores(inner[0]) for setting in settings]
-            if all(reasons):
-                yield key, str(reasons[0])
 
 
 def _check_grid(overrides: Mapping[str, object], grid: Mapping[str, Sequence[object]]) -> None:

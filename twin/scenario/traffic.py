@@ -10,7 +10,6 @@ from twin.scenario.track_file import TrackColumns, TrackUnits
 
 MAX_UES = 2000
 """Most UEs present at a time."""
-_KINDS = ("highway", "scatter", "streets")
 _USUAL_SPEED_KMH = {"scatter": (0.0, 120.0), "streets": (30.0, 50.0)}
 
 
@@ -129,15 +128,6 @@ class TrafficSettings(Settings):
     origin_lon_lat: tuple[Longitude, Latitude] | None = None
     """The place on the globe where x = y = 0; by default the first site with `lon` and `lat`, or else the
     middle of a file in degrees."""
-
-    def ignores(self, key: object) -> str | None:
-        """Why one of these settings has no effect, if it has none."""
-        if self.file is not None:
-            generated = key in ("kind", "ues", "speed_kmh", "blockers", *_KINDS)
-            return "traffic.file brings its own movers, which ue_share thins out" if generated else None
-        if key in ("columns", "units", "start_s", "ue_share", "radius_m", "max_gap_s"):
-            return "it applies only to a traffic.file"
-        return f"traffic.kind is {self.kind}" if key in _KINDS and key != self.kind else None
 
     @model_validator(mode="before")
     @classmethod

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from twin.channel.data import open_data
+from twin.channel.data import ScenarioData, open_data
 from twin.channel.recorded.dataset import Dataset, is_dataset
 from twin.channel.source import SPLITS, Part
 from twin.engine.rules import rules_for
 from twin.policies.context import label_traces
 from twin.runner.held_out import record_of
+from twin.scenario.idle import check_idle_keys
+from twin.scenario.idle_rules import Use
 from twin.scenario.physics import RadioSettings
 from twin.training.dataset import MIXTURE, load_plan
 
@@ -33,6 +35,10 @@ def training_data(source: str | Path, overrides: Mapping[str, object], responses
     """A data set, a trace file, or a scenario to simulate on the fly. Raw pilots need `responses`."""
     mixed = str(source) == MIXTURE and not is_dataset(Path(source))
     data = Dataset(load_plan(source, overrides)) if mixed else open_data(source, overrides)
+    if not mixed:
+        check_idle_keys(
+            source, overrides, [Use(data.scenario, "none", recorded=not isinstance(data, ScenarioData))]
+        )
     if "seed" not in overrides:
         data = data.for_training()
     parts: dict[str, list[Part]] = {split: data.parts(split, responses) for split in SPLITS}

@@ -20,6 +20,8 @@ from twin.runner.shipping import Shipment, content_hash
 from twin.runner.task import write_files
 from twin.runner.workers import Failure, check_workers, map_tasks
 from twin.scenario.files import named_paths
+from twin.scenario.idle import check_idle_keys
+from twin.scenario.idle_rules import Use
 from twin.scenario.load import load_scenario
 from twin.scenario.worlds import on_training_seed
 from twin.training.mixture import mixture_plan
@@ -33,6 +35,7 @@ _LABELS = "labels.json"
 def load_plan(source: str | Path, overrides: Mapping[str, object]) -> Plan:
     if str(source) != MIXTURE:
         scenario = load_scenario(source, overrides)
+        check_idle_keys(source, overrides, [Use(scenario, "none")])
         if "seed" not in overrides:
             scenario = on_training_seed(scenario)
         check_traffic(scenario)
@@ -42,12 +45,11 @@ def load_plan(source: str | Path, overrides: Mapping[str, object]) -> Plan:
         raise InputError(f"seed: the worlds of `{MIXTURE}` have fixed seeds; leave it out")
     if not overrides:
         return plan
-    return Plan(
-        sources=tuple(
-            Source(scenario=load_scenario(each.scenario, overrides), split=each.split)
-            for each in plan.sources
-        )
+    sources = tuple(
+        Source(scenario=load_scenario(each.scenario, overrides), split=each.split) for each in plan.sources
     )
+    check_idle_keys(None, overrides, [Use(each.scenario, "none") for each in sources])
+    return Plan(sources=sources)
 
 
 def write_dataset(

@@ -1,0 +1,196 @@
+"""When a key has no effect. A rule may miss an idle key, but never names one that matters."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from twin.scenario.schema import Scenario
+
+
+class PolicyTraits(Protocol):
+    """What the rules ask of an entry in the table of policies."""
+
+    @property
+    def key(self) -> str: ...
+    @property
+    def source(self) -> str: ...
+    @property
+    def sounding(self) -> str: ...
+    @property
+    def reads_context(self) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Use:
+    """What a command does with a scenario."""
+
+    scenario: Scenario
+    loop: Literal["closed", "open", "none"]
+    """With none, only tracks are made or read, as for training."""
+    policies: Sequence[PolicyTraits] | None = None
+    """None if any policy may come."""
+    recorded: bool = False
+    """Whether the channel comes from a trace file or a data set."""
+    varied: Mapping[str, object] = field(default_factory=dict)
+    """Its own overrides in a sweep."""
+
+    def lacks(self, test: Callable[[PolicyTraits], bool]) -> bool:
+        return self.policies is not None and not any(map(test, self.policies))
+
+    def lacks_sounding(self, *kinds: str) -> bool:
+        return self.lacks(lambda policy: policy.sounding in kinds)
+
+    def generates(self, kind: str) -> bool:
+        return self.scenario.traffic.file is None and self.scenario.traffic.kind == kind
+
+
+@dataclass(frozen=True)
+class Rule:
+    keys: str
+    """Dotted and without list indices, parted by spaces. A section stands for all of its keys."""
+    holds: Callable[[Use], object]
+    reason: str
+    """Follows "has no effect, because", and is formatted with `scenario`."""
+
+
+def _all_walk(use: Use) -> bool:
+    return use.generates("streets") and use.scenario.traffic.streets.pedestrian_share == 1
+
+
+def _vehicles_block(scenario: Scenario) -> bool:
+    blockers = scenario.traffic.blockers
+    return scenario.channel.blockage and blockers.cars + blockers.trucks > 0
+
+
+_ADAPTIVE = "cat-moeformer-adaptive"
+_KIND = "traffic.kind is {scenario.traffic.kind}"
+_NO_PILOTS = "none of the policies is sounded with pilots"
+_INTERFERENCE = "link.load link.burst_ms"
+_NETWORK = (
+    f"procedures {_INTERFERENCE} link.downlink_power_dbm link.downlink_bandwidth_hz link.ue_noise_figure_db"
+)
+
+RULES = (
+    Rule(
+        "drops duration_s traffic sites sites_file channel",
+        lambda use: use.recorded,
+        "it cannot change a recorded channel",
+    ),
+    Rule(
+        f"policies context sounding adaptive exhaustive ssb link.required_snr_db {_NETWORK}",
+        lambda use: use.loop == "none",
+        "tracks hold every beam in every slot, with no policy and no network",
+    ),
+    Rule(_NETWORK, lambda use: use.loop == "open", "evaluate has no procedures, interference or downlink"),
+    Rule("link.required_snr_db", lambda use: use.recorded, "a recorded channel has no link budget"),
+    Rule(
+        "sounding.airtime_cap",
+        lambda use: use.loop == "open" and use.lacks_sounding("burst"),
+        "in evaluate no UE waits for airtime",
+    ),
+    # Traffic.
+    Rule(
+        "traffic.kind traffic.ues traffic.speed_kmh traffic.blockers traffic.highway traffic.scatter "
+        "traffic.streets",
+        lambda use: use.scenario.traffic.file,
+        "traffic.file brings its own movers, which ue_share thins out",
+    ),
+    Rule(
+        "traffic.columns traffic.units traffic.start_s traffic.ue_share traffic.max_gap_s",
+        lambda use: not use.scenario.traffic.file,
+        "it applies only to a traffic.file",
+    ),
+    Rule("traffic.highway", lambda use: not use.generates("highway"), _KIND),
+    Rule("traffic.scatter", lambda use: not use.generates("scatter"), _KIND),
+    Rule("traffic.streets", lambda use: not use.generates("streets"), _KIND),
+    Rule(
+        "traffic.radius_m",
+        lambda use: use.generates("highway") or use.generates("scatter"),
+        "it applies only to a traffic.file and to streets",
+    ),
+    Rule(
+        "traffic.coordinates",
+        lambda use: (
+            not (
+                use.scenario.traffic.file or (use.generates("streets") and use.scenario.traffic.streets.graph)
+            )
+        ),
+        "it applies only to a traffic.file or a road graph",
+    ),
+    Rule(
+        "traffic.streets.columns traffic.streets.rows traffic.streets.block_m",
+        lambda use: use.scenario.traffic.streets.graph,
+        "traffic.streets.graph takes the grid's place",
+    ),
+    Rule(
+        "traffic.streets.stop_s",
+        lambda use: use.scenario.traffic.streets.stop_share == 0,
+        "traffic.streets.stop_share is 0",
+    ),
+    Rule(
+        "traffic.speed_kmh", lambda use: _all_walk(use) and not _vehicles_block(use.scenario), "all UEs walk"
+    ),
+    Rule("traffic.blockers", lambda use: not use.scenario.channel.blockage, "channel.blockage is false"),
+    # Sites and the channel.
+    Rule("channel.in_car_loss", _all_walk, "all UEs walk"),
+    Rule("channel.nearest_sites", lambda use: len(use.scenario.sites) == 1, "there is only one site"),
+    Rule(
+        "sites.downtilt_deg",
+        lambda use: use.scenario.radio.element == "isotropic",
+        "radio.element is isotropic",
+    ),
+    # The network.
+    Rule(
+        f"procedures.handover {_INTERFERENCE}", lambda use: use.scenario.cells == 1, "there is only one cell"
+    ),
+    Rule("link.burst_ms", lambda use: use.scenario.link.load == 0, "link.load is 0"),
+    Rule(
+        "procedures.beam_failure procedures.radio_link procedures.handover",
+        lambda use: not use.scenario.procedures.enabled,
+        "procedures.enabled is false",
+    ),
+    Rule(
+        "procedures.handover.filter_period_ms",
+        lambda use: use.scenario.procedures.handover.filter_k == 0,
+        "procedures.handover.filter_k is 0",
+    ),
+    # Policies. In the open loop, the period and the delay also decide which slots are scored.
+    Rule("exhaustive", lambda use: use.lacks_sounding("sweep"), "exhaustive is not among the policies"),
+    Rule("ssb", lambda use: use.lacks_sounding("burst"), "ssb is not among the policies"),
+    Rule(
+        "adaptive",
+        lambda use: use.lacks(lambda policy: policy.key == _ADAPTIVE or policy.source == "plugin"),
+        f"{_ADAPTIVE} is not among the policies",
+    ),
+    Rule(
+        "context",
+        lambda use: use.lacks(lambda policy: policy.reads_context),
+        "none of the policies reads the LOS state or the speed",
+    ),
+    Rule(
+        "sounding.beams sounding.pattern sounding.report radio.rf_chains",
+        lambda use: use.lacks_sounding("pilots"),
+        _NO_PILOTS,
+    ),
+    Rule("sounding.period_ms", lambda use: use.loop == "closed" and use.lacks_sounding("pilots"), _NO_PILOTS),
+    Rule(
+        "sounding.period_ms",
+        lambda use: (
+            use.loop == "closed"
+            and use.lacks(lambda policy: policy.sounding == "pilots" and policy.key != _ADAPTIVE)
+        ),
+        f"{_ADAPTIVE} decides for itself when to sound",
+    ),
+    Rule(
+        "sounding.commit_delay_ms",
+        lambda use: use.loop == "closed" and use.lacks_sounding("pilots", "burst"),
+        _NO_PILOTS,
+    ),
+    Rule(
+        "sounding.airtime_cap",
+        lambda use: use.lacks_sounding("pilots", "burst", "sweep"),
+        "none of the policies sounds",
+    ),
+    Rule("sounding.pattern", lambda use: use.scenario.sounding.beams is None, "all beams are sounded"),
+)
+"""The first rule that holds gives the reason."""
