@@ -1,6 +1,7 @@
 """Runs, evaluations and sweeps. The commands are these functions, and nothing more."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 
@@ -125,11 +126,12 @@ def _execute(
     for setting in settings:
         check_held_out(setting, data, options.get("on_training_data", False))
     # Everything before this point works without NumPy, so that a mistake is reported at once.
-    from twin.mobility.traffic import check_traffic
+    from twin.mobility.traffic import check_traffic, origin_lon_lat
     from twin.runner.execute import execute
 
-    for setting in settings:
+    for index, setting in enumerate(settings):
         check_traffic(setting.scenario)
+        settings[index] = replace(setting, origin_lon_lat=origin_lon_lat(setting.scenario))
     out = options.get("out")
     report = out is not None and kind != "evaluate" and options.get("report", True)
     return execute(

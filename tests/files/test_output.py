@@ -33,8 +33,12 @@ class Shifted(Policy):
 """
 
 
-def sweep(out="out", loads=(0, 1), **options):
-    return twin.sweep("highway", {"link.load": loads}, **OPTIONS | {"out": out, "report": False} | options)
+def sweep(out="out", thresholds_db=(0, 1), **options):
+    return twin.sweep(
+        "highway",
+        {"link.required_snr_db": thresholds_db},
+        **OPTIONS | {"out": out, "report": False} | options,
+    )
 
 
 def dataset(out="out", **options):
@@ -114,7 +118,7 @@ def test_no_command_joins_a_data_set_that_is_being_written():
 
 
 def test_overwrite_removes_twins_files_and_no_others(caplog):
-    sweep(loads=(0, 0.5, 1), per_slot=True)
+    sweep(thresholds_db=(0, 0.5, 1), per_slot=True)
     mine = ["notes.txt", "report.html", "figures/thesis.svg", "settings/notes.txt", "settings/2/notes.txt"]
     Path("out/figures").mkdir()
     for name in (*mine, "summary.csv", "settings/0/slots.parquet"):
@@ -174,7 +178,7 @@ def test_a_damaged_saved_task_is_done_again(damage, name, overwrite):
 
 
 def test_a_stop_amid_publishing_leaves_no_mixed_result_and_is_made_good(monkeypatch):
-    sweep(loads=(0, 0.5, 1))
+    sweep(thresholds_db=(0, 0.5, 1))
     moves, move = iter(range(8)), shutil.move
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(shutil, "move", lambda *paths: move(*paths) if next(moves, None) is not None else 1 / 0)

@@ -44,7 +44,6 @@ def test_the_rules_name_real_keys():
         ("run", {"radio.element": "isotropic"}, "sites.0.downtilt_deg", 60, "isotropic"),
         ("run", {}, "ssb.period_ms", 50, "ssb is not among"),
         ("run", {}, "exhaustive.delay_ms", 50, "exhaustive is not among"),
-        ("run", {}, "context", "estimated", "none of the policies reads"),
         ("run", {}, "sounding.pattern", "fixed", "all beams are sounded"),
         ("run", {"policies": ["ssb"]}, "sounding.period_ms", 50, "with pilots"),
         ("run", {"policies": ["ssb"]}, "radio.rf_chains", 2, "with pilots"),

@@ -14,7 +14,6 @@ import pyarrow as pa
 from twin.files.output import Output
 from twin.metrics.pool import Pool
 from twin.metrics.tally import Tally
-from twin.mobility.traffic import origin_lon_lat
 from twin.results import layout, tidy
 from twin.results.geojson import write_geojson
 from twin.results.graph import write_transitions
@@ -81,7 +80,7 @@ def _write_setting(
     (folder / layout.SCENARIO).write_text(to_yaml(_to_repeat(setting)), "utf-8")
     curves = {"format": layout.FORMAT, "policies": pool.curves()}
     (folder / layout.CURVES).write_text(json.dumps(curves, allow_nan=False), "utf-8")
-    origin = origin_lon_lat(setting.scenario)
+    origin = setting.origin_lon_lat
     plane, names = origin and LocalPlane(*origin), cell_names(setting.scenario.sites)
     exports_events = exports and study.kind != "evaluate"
     for table in (*layout.EVENT_TABLES, *["slots"] * study.per_slot):

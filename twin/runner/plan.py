@@ -39,6 +39,8 @@ class PlannedSetting:
     source: ChannelSource
     values: dict[str, Any] = field(default_factory=dict)
     """The varied keys."""
+    origin_lon_lat: tuple[float, float] | None = None
+    """Known once the traffic has been read, if it is on the globe."""
 
     @property
     def slot_s(self) -> float:

@@ -16,8 +16,6 @@ class PolicyTraits(Protocol):
     def source(self) -> str: ...
     @property
     def sounding(self) -> str: ...
-    @property
-    def reads_context(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -161,11 +159,6 @@ RULES = (
         "adaptive",
         lambda use: use.lacks(lambda policy: policy.key == _ADAPTIVE or policy.source == "plugin"),
         f"{_ADAPTIVE} is not among the policies",
-    ),
-    Rule(
-        "context",
-        lambda use: use.lacks(lambda policy: policy.reads_context),
-        "none of the policies reads the LOS state or the speed",
     ),
     Rule(
         "sounding.beams sounding.pattern sounding.report radio.rf_chains",
