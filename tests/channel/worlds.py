@@ -13,6 +13,7 @@ WAVELENGTH_M = LIGHT_MPS / 28e9
 def world(drop=0, radio=None, sites=({},), **channel):
     """A mast at the origin that faces north, with isotropic elements unless `radio` says otherwise."""
     settings = {"radio": {"element": "isotropic", **(radio or {})}, "sites": sites, "channel": channel}
+    settings["link"] = {"truth": "instant"}
     return World(Scenario.model_validate(settings), drop)
 
 

@@ -35,7 +35,8 @@ class Block(ABC):
 
     @abstractmethod
     def power(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
-        """[link, beam] noise-free power, averaged over the subcarriers: the terms of eq. (6)."""
+        """[link, beam] noise-free power, averaged over the subcarriers and, unless `link.truth` is
+        `instant` as in eq. (6), over the slot."""
 
     @abstractmethod
     def measured(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:

@@ -25,3 +25,9 @@ class Paths:
     """[ray, 3] fixed, as the mast and the first scatterer are."""
     source_m: np.ndarray
     """[3, ray] from the anchor to where each ray seems to come from, a whole path length away."""
+
+    @property
+    def rays_by_tap(self) -> np.ndarray:
+        """[tap] how many rays each has. The rays are in the order of their taps."""
+        split = self.subclusters.sum(axis=2).ravel()
+        return np.append(split, np.full(len(self.delay_s) - len(split), self.subclusters.shape[2]))

@@ -46,12 +46,16 @@ class BeamSpace:
         phase_rad = (2 * np.pi * (cycles - np.rint(cycles))).astype(np.float32)
         return np.concatenate([np.cos(phase_rad), np.sin(phase_rad)])
 
+    def gains(self, sector: int) -> np.ndarray:
+        """[ray, part] each ray's response, without its phase."""
+        return self._codebook.parts(self._u[:, sector], self._amplitude[:, sector])
+
     def sum_rays(self, sector: int, weights: np.ndarray, taps: np.ndarray) -> None:
         """Fill `taps` [tap, row, part] with each tap's sum over its rays, under `weights` [row, ray]."""
         clusters, taps_each, rays = self.paths.subclusters.shape
         split_taps = clusters * taps_each
         if sector not in self._gains:
-            parts = self._codebook.parts(self._u[:, sector], self._amplitude[:, sector])
+            parts = self.gains(sector)
             parts = parts.reshape(-1, rays, parts.shape[1])
             self._gains[sector] = parts[:clusters, None] * self.paths.subclusters[..., None], parts[clusters:]
         split, whole = self._gains[sector]
@@ -97,8 +101,12 @@ class Scattering:
 class Link:
     radio: RadioSettings
     codebook: Codebook
+    panels: Panels
+    mast_m: float
     point_m: np.ndarray
     """[slot, 3] the UE, from the foot of the mast."""
+    direct_power: np.ndarray
+    """[slot]"""
     direct: np.ndarray
     """[slot, sector, part] response to the direct path, without its phase."""
     direct_phasor: np.ndarray
@@ -145,6 +153,24 @@ _SINE = tuple(np.float32((-1) ** n * np.pi ** (2 * n + 1) / factorial(2 * n + 1)
 _COSINE = tuple(np.float32((-1) ** n * np.pi ** (2 * n) / factorial(2 * n)) for n in range(5))
 
 
+@numba.njit(inline="always")
+def ray_phasor(
+    source_m: tuple, phase_cycles: float, x: float, y: float, cycles_per_m: np.float32, scale: float
+) -> tuple[float, float]:
+    """A ray's phasor, turned by its change of length once the UE has moved by (x, y): the Doppler shift."""
+    east, north, up = source_m
+    squared = east * east + north * north + up * up
+    # The difference of two square roots, in a form that keeps its digits.
+    growth = x * (x - east - east) + y * (y - north - north)
+    longer_m = growth / (np.sqrt(abs(squared + growth)) + np.sqrt(squared))
+    cycles = phase_cycles - longer_m * cycles_per_m
+    cycles -= np.rint(cycles)
+    q = cycles * cycles
+    sine = cycles * (_SINE[0] + q * (_SINE[1] + q * (_SINE[2] + q * (_SINE[3] + q * _SINE[4]))))
+    cosine = _COSINE[0] + q * (_COSINE[1] + q * (_COSINE[2] + q * (_COSINE[3] + q * _COSINE[4])))
+    return scale * (cosine * cosine - sine * sine), scale * (cosine + cosine) * sine
+
+
 @numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 def _drift(
     source_m: np.ndarray,
@@ -153,23 +179,15 @@ def _drift(
     cycles_per_m: np.float32,
     amplitude: np.ndarray,
 ) -> np.ndarray:
-    """[slot, 2, ray] phasors, turned by each ray's change of length. Their rate is the Doppler shift."""
+    """[slot, 2, ray] real and imaginary."""
     phasors = np.empty((len(moved_m), 2, len(phase_cycles)), np.float32)
     for slot in range(len(moved_m)):
         x, y, scale = moved_m[slot, 0], moved_m[slot, 1], amplitude[slot]
         for ray in range(len(phase_cycles)):
-            east, north, up = source_m[0, ray], source_m[1, ray], source_m[2, ray]
-            squared = east * east + north * north + up * up
-            # The difference of two square roots, in a form that keeps its digits.
-            growth = x * (x - east - east) + y * (y - north - north)
-            longer_m = growth / (np.sqrt(abs(squared + growth)) + np.sqrt(squared))
-            cycles = phase_cycles[ray] - longer_m * cycles_per_m
-            cycles -= np.rint(cycles)
-            q = cycles * cycles
-            sine = cycles * (_SINE[0] + q * (_SINE[1] + q * (_SINE[2] + q * (_SINE[3] + q * _SINE[4]))))
-            cosine = _COSINE[0] + q * (_COSINE[1] + q * (_COSINE[2] + q * (_COSINE[3] + q * _COSINE[4])))
-            phasors[slot, 0, ray] = scale * (cosine * cosine - sine * sine)
-            phasors[slot, 1, ray] = scale * (cosine + cosine) * sine
+            source = source_m[0, ray], source_m[1, ray], source_m[2, ray]
+            phasors[slot, 0, ray], phasors[slot, 1, ray] = ray_phasor(
+                source, phase_cycles[ray], x, y, cycles_per_m, scale
+            )
     return phasors
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from twin.channel.block import BLOCK_SLOTS, Block
 from twin.channel.blockage import Blockers
 from twin.channel.paths import SPEED_OF_LIGHT_MPS
+from twin.channel.slot_mean import slot_mean_power
 from twin.channel.synthesis import Link
 from twin.channel.tr38901.site import SiteChannel
 from twin.mobility.track import Track
@@ -88,15 +89,18 @@ class WorldBlock(Block):
         spans = np.array([(track.first_slot, track.last_slot) for track in tracks]).reshape(-1, 2)
         self.last_slot = spans[:, 1]
         self.present = (slots[:, None] >= spans[:, 0]) & (slots[:, None] <= spans[:, 1])
-        xy_m = np.reshape([track.position(slots) for track in tracks], (*shape, 2))
-        self.xy_m = xy_m.swapaxes(0, 1)
+        self._whole_slots = scenario.link.truth == "slot"
+        # A mean over the last slot needs the start of the next.
+        times = np.append(slots, slots[-1] + 1) if self._whole_slots else slots
+        motion = np.reshape([_motion(track, times) for track in tracks], (len(ues), len(times), 3))
+        self.xy_m = motion[:, : len(slots), :2].swapaxes(0, 1)
         self.speed_mps = np.reshape([track.step_m(slots) for track in tracks], shape).T / scenario.slot_s
 
         beams = scenario.radio.beams
         self.los = np.zeros((len(slots), len(ues), scenario.cells), bool)
         self.mean_power = np.zeros((*self.los.shape, beams), np.float32)
         self._links: dict[tuple[int, int], Link] = {}
-        self._connect(ues, xy_m, movers)
+        self._connect(ues, times, motion[..., :2], motion[..., 2], movers)
 
         self._row = np.full((len(ues), scenario.cells), -1)
         self._power = np.empty((len(ues), len(slots), beams), np.float32)
@@ -120,7 +124,7 @@ class WorldBlock(Block):
         world, scenario = self._world, self._world.scenario
         site, sector = world.cells[cell]
         if (column, site) in self._links:
-            clean = self._links[column, site].response(sector)
+            clean = self._links[column, site].response(sector)[: len(self._slots)]
         else:
             clean = np.zeros(
                 (len(self._slots), scenario.radio.subcarriers, scenario.radio.beams), np.complex64
@@ -129,14 +133,30 @@ class WorldBlock(Block):
             clean, hashed_arrays(self._noise_keys[column, cell], self._slots.astype(np.uint64))
         )
 
-    def _connect(self, ues: dict[int, Track], xy_m: np.ndarray, movers: Sequence[Track]) -> None:
+    def true_power(self, column: int, cell: int, clean: np.ndarray) -> np.ndarray:
+        """[slot, beam] of one link, as `link.truth` says, given its responses without noise."""
+        site, sector = self._world.cells[cell]
+        if not self._whole_slots or (column, site) not in self._links:
+            return subband_power(clean).mean(axis=1)
+        power, slots = (
+            np.zeros_like(self.mean_power[:, column, cell]),
+            np.flatnonzero(self.present[:, column]),
+        )
+        power[slots] = slot_mean_power(self._links[column, site], sector, slots)
+        return power
+
+    def _connect(
+        self,
+        ues: dict[int, Track],
+        times: np.ndarray,
+        xy_m: np.ndarray,
+        distance_m: np.ndarray,
+        movers: Sequence[Track],
+    ) -> None:
         """Set up each UE's links to its nearest sites."""
         world, scenario = self._world, self._world.scenario
         wavelength_m = SPEED_OF_LIGHT_MPS / scenario.radio.carrier_hz
-        blockers = (
-            Blockers(movers, self._slots, wavelength_m) if scenario.channel.blockage and movers else None
-        )
-        distance_m = np.reshape([track.distance(self._slots) for track in ues.values()], xy_m.shape[:2])
+        blockers = Blockers(movers, times, wavelength_m) if scenario.channel.blockage and movers else None
         scale = world.snr_scale(ues)
         self._noise_keys = keys(
             scenario.seed, world.drop, "noise", self.ue[:, None], np.arange(scenario.cells)
@@ -149,10 +169,11 @@ class WorldBlock(Block):
             links, los = site.links(near, xy_m[columns], distance_m[columns], scale[columns], blockers)
             first = world.cells.index((number, 0))
             cells = slice(first, first + len(scenario.sites[number].sectors_deg))
-            self.los[:, columns, cells] = los.T[..., None]
+            self.los[:, columns, cells] = los.T[: len(self._slots), :, None]
             for column, link in zip(columns, links, strict=True):
                 self._links[int(column), number] = link
-                self.mean_power[:, column, cells] = link.mean_power()
+                mean = link.mean_power()
+                self.mean_power[:, column, cells] = (mean[:-1] + mean[1:]) / 2 if self._whole_slots else mean
 
     def _rows(self, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
         """Where the links' powers are stored, after computing those that are new."""
@@ -163,10 +184,21 @@ class WorldBlock(Block):
             if self._rows_used == len(self._power):
                 self._power, self._measured = (np.concatenate([a, a]) for a in (self._power, self._measured))
             clean, sounded = self.responses(*link)
-            self._power[self._rows_used] = subband_power(clean).mean(axis=1)
+            self._power[self._rows_used] = self.true_power(*link, clean)
             self._measured[self._rows_used] = subband_power(sounded)
             if self._world.keeps_responses:
                 self._sounded.append(sounded)
             self._row[link] = self._rows_used
             self._rows_used += 1
         return self._row[column, cell]
+
+
+def _motion(track: Track, slots: np.ndarray) -> np.ndarray:
+    """[slot, 3] x, y and the distance travelled. A UE keeps moving until its last slot is over."""
+    motion = np.column_stack([track.position(slots), track.distance(slots)])
+    if slots[-1] > track.last_slot:
+        last = np.array([track.last_slot - 1, track.last_slot])
+        step_m = track.step_m(last)[1]
+        along_m = np.diff(track.position(last), axis=0)[0] if len(track.slot) > 1 else (step_m, 0)
+        motion[slots > track.last_slot] += (*along_m, step_m)
+    return motion

@@ -26,7 +26,7 @@ def record_drop(scenario: Scenario, drop: int, responses: bool = False) -> list[
             names[ue] = block.names[column]
             clean, sounded = block.responses(column, cell)
             piece = {
-                "power": subband_power(clean).mean(axis=1)[slots],
+                "power": block.true_power(column, cell, clean)[slots],
                 "measured": subband_power(sounded)[slots],
                 "mean_power": mean_power[:, cell].copy(),
                 "los": block.los[slots, column, cell],

@@ -53,8 +53,9 @@ class SiteChannel:
         radio, path_m = self._scenario.radio, point_m - (0, 0, self.large_scale.mast_m)
         direct, phasor = direct_path(path_m, direct_power, self._panels, self._codebook, radio.carrier_hz)
 
+        hardware = radio, self._codebook, self._panels, self.large_scale.mast_m
         links = {
-            ue: Link(radio, self._codebook, point_m[row], direct[row], phasor[row], [])
+            ue: Link(*hardware, point_m[row], direct_power[row], direct[row], phasor[row], [])
             for row, ue in enumerate(ues)
         }
         powers = self._segment_powers(list(ues), distance_m, {True: los_power, False: nlos_power})

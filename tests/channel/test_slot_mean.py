@@ -1,0 +1,60 @@
+"""Powers over a whole slot, against a plain average of 64 snapshots."""
+
+import numpy as np
+import pytest
+
+from tests.channel.worlds import db, straight
+from twin.channel.world import World
+from twin.mobility.track import Track
+from twin.scenario.schema import Scenario
+
+SLOTS, FIRST = 8, np.array([0])
+
+
+def powers(truth, drop, tracks, slots, **settings):
+    """[slot, beam] of the first track."""
+    world = World(Scenario.model_validate({"link": {"truth": truth}, **settings}), drop)
+    block = world.block(0, slots, {0: tracks[0]}, tracks)
+    return np.concatenate([block.power(slot, FIRST, FIRST) for slot in range(slots)])
+
+
+def error_db(speed_kmh, drop, **settings):
+    """The channel depends on places alone, so movers 64 times as slow give 64 snapshots of each slot."""
+
+    def movers(slower):
+        step_m = np.array([0.96, 0.28]) * speed_kmh / 360 / slower
+        start_m = np.array([5.0 * drop - 20, 55])
+        return [straight(start_m, step_m), straight(start_m + np.array([6, -4]), step_m, kind="truck")]
+
+    plain = powers("instant", drop, movers(64), 64 * SLOTS, **settings).reshape(SLOTS, 64, -1).mean(axis=1)
+    near_best = plain > plain.max(axis=1, keepdims=True) / 10
+    return db(powers("slot", drop, movers(1), SLOTS, **settings) / plain)[near_best]
+
+
+def rms_db(speed_kmh, **settings):
+    return np.sqrt(np.mean(np.concatenate([error_db(speed_kmh, drop, **settings) for drop in range(8)]) ** 2))
+
+
+@pytest.mark.parametrize("los", ["los", "nlos"])
+@pytest.mark.parametrize("speed_kmh", [0, 3, 30, 120, 300])
+def test_slot_means_agree_with_64_snapshots(speed_kmh, los):
+    assert rms_db(speed_kmh, channel={"los": los}) < (0.3 if speed_kmh else 1e-3)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"radio": {"codebook": "literal", "subcarriers": 13}},
+        {"radio": {"subcarrier_spacing_hz": 960e3, "m": 1}},
+        {"channel": {"model": "umi", "blockage": True}},
+    ],
+)
+def test_they_agree_on_other_radios_and_behind_a_truck(settings):
+    assert rms_db(50, **settings) < 0.15
+
+
+def test_a_ue_still_moves_in_its_last_slot():
+    whole = straight((0, 60), (0.3, 0))
+    cut = Track("cut", np.array([0, 4]), whole.position(np.array([0, 4])))
+    ended, going_on = (powers("slot", 0, [track], 5, channel={"los": "nlos"}) for track in (cut, whole))
+    assert ended == pytest.approx(going_on, rel=1e-2)
