@@ -53,6 +53,11 @@ def test_they_agree_on_other_radios_and_behind_a_truck(settings):
     assert rms_db(50, **settings) < 0.15
 
 
+def test_they_agree_through_changes_of_the_los_state():
+    errors_db = np.concatenate([error_db(300, drop) for drop in range(8, 40)])
+    assert np.sqrt(np.mean(errors_db**2)) < 0.3
+
+
 def test_a_ue_still_moves_in_its_last_slot():
     whole = straight((0, 60), (0.3, 0))
     cut = Track("cut", np.array([0, 4]), whole.position(np.array([0, 4])))

@@ -31,3 +31,8 @@ class Paths:
         """[tap] how many rays each has. The rays are in the order of their taps."""
         split = self.subclusters.sum(axis=2).ravel()
         return np.append(split, np.full(len(self.delay_s) - len(split), self.subclusters.shape[2]))
+
+
+def smooth_step(progress: np.ndarray) -> np.ndarray:
+    """From 0 to 1 as `progress` goes from 0 to 1, with no corner at either end."""
+    return np.sin(np.pi / 2 * np.clip(progress, 0, 1)) ** 2

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from twin.channel.paths import SPEED_OF_LIGHT_MPS
+from twin.channel.paths import SPEED_OF_LIGHT_MPS, smooth_step
 from twin.channel.synthesis import Link, direct_path, ray_phasor
 
 _SAMPLES_PER_WAVELENGTH = 2
@@ -42,24 +42,26 @@ class _Rays(NamedTuple):
     """Without blockage, the rays of a tap rise and fall together."""
 
 
-def slot_mean_power(link: Link, sector: int, slots: np.ndarray) -> np.ndarray:
-    """[slot, beam] for these consecutive slots of a link that also holds the start of the next."""
+def slot_mean_power(link: Link, sector: int, slots: np.ndarray, best: np.ndarray) -> np.ndarray:
+    """[slot, beam] for these consecutive slots of a link that also holds the start of the next.
+
+    `best` [slot] is the best beam's power with fading averaged out.
+    """
     radio = link.radio
     cycles_per_m = radio.carrier_hz / SPEED_OF_LIGHT_MPS
     wavelengths = np.linalg.norm(link.point_m[slots + 1] - link.point_m[slots], axis=1) * cycles_per_m
     samples = np.minimum(_FEWEST_SAMPLES + (_SAMPLES_PER_WAVELENGTH * wavelengths).astype(int), _MOST_SAMPLES)
     edges, row = np.append(0, samples.cumsum()), np.repeat(np.arange(len(slots)), samples)
-    # Places and amplitudes change evenly from the start of one slot to that of the next.
     times = slots[row] + (np.arange(edges[-1]) - edges[row] + 0.5) / samples[row]
     starts = np.arange(len(link.point_m))
     point_m = np.stack([np.interp(times, starts, axis) for axis in link.point_m.T])
+    times = _amplitude_times(link.los_progress, times)
     direct, rays, correlation = _direct(link, sector, point_m, times), _rays(link, sector), _correlation(link)
     batch = max(1, _SAMPLES_AT_ONCE // samples.max())
     firsts = np.arange(0, len(slots), batch)
     ends = np.append(firsts[1:], len(slots))
     mean = _tap_powers(rays, slots[firsts], slots[ends - 1] + 1).sum(axis=3)
-    best = (mean.sum(axis=1) + np.abs(direct[:, edges[firsts]].T) ** 2).max(axis=1)
-    floor = best * _UNSAMPLED_SHARE * np.minimum.reduceat(wavelengths, firsts).clip(max=_MOST_SAMPLES)
+    floor = np.minimum.reduceat(_UNSAMPLED_SHARE * best * wavelengths.clip(max=_MOST_SAMPLES), firsts)
     sampled = mean > floor[:, None, None]
     power = np.empty((radio.beams, len(times)), np.float32)
     for chosen, here in zip(sampled, map(slice, edges[firsts], edges[ends]), strict=True):
@@ -69,6 +71,18 @@ def slot_mean_power(link: Link, sector: int, slots: np.ndarray) -> np.ndarray:
         power[:, here] = _band_power(taps, chosen, direct[:, here].copy(), correlation)
     unsampled = np.repeat((mean * ~sampled).sum(axis=1), ends - firsts, axis=0)
     return np.maximum(np.add.reduceat(power, edges[:-1], axis=1) / samples, 0).T + unsampled
+
+
+def _amplitude_times(los_progress: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Amplitudes go evenly from one slot's start to the next, unless a change of LOS state sets the pace."""
+    slot, amplitude = times.astype(int), np.sqrt(smooth_step(los_progress))
+    change = np.diff(amplitude)[slot]
+    if not change.any():
+        return times
+    reached = (
+        np.sqrt(smooth_step(np.interp(times, np.arange(len(amplitude)), los_progress))) - amplitude[slot]
+    )
+    return slot + np.divide(reached, change, out=times - slot, where=change != 0).clip(0, 0.999)
 
 
 def _direct(link: Link, sector: int, point_m: np.ndarray, times: np.ndarray) -> np.ndarray:

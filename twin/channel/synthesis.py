@@ -105,6 +105,8 @@ class Link:
     mast_m: float
     point_m: np.ndarray
     """[slot, 3] the UE, from the foot of the mast."""
+    los_progress: np.ndarray
+    """[slot] the powers follow its `smooth_step` as the link goes from NLOS to LOS."""
     direct_power: np.ndarray
     """[slot]"""
     direct: np.ndarray

@@ -142,7 +142,8 @@ class WorldBlock(Block):
             np.zeros_like(self.mean_power[:, column, cell]),
             np.flatnonzero(self.present[:, column]),
         )
-        power[slots] = slot_mean_power(self._links[column, site], sector, slots)
+        best = self.mean_power[slots, column, cell].max(axis=1)
+        power[slots] = slot_mean_power(self._links[column, site], sector, slots, best)
         return power
 
     def _connect(

@@ -8,7 +8,10 @@ from twin.scenario.schema import Scenario
 
 def snr_per_gain(radio: RadioSettings) -> float:
     """Linear SNR on one subcarrier for a channel whose power gain, beam included, is 1."""
-    return 10 ** ((radio.ue_power_dbm - radio.noise_dbm - radio.noise_figure_db) / 10) / radio.subcarriers
+    return (
+        10 ** ((radio.ue_power_dbm - radio.subcarrier_noise_dbm - radio.noise_figure_db) / 10)
+        / radio.subcarriers
+    )
 
 
 def rsrp_dbm(scenario: Scenario, uplink_snr_db: float) -> float:
@@ -20,5 +23,5 @@ def rsrp_dbm(scenario: Scenario, uplink_snr_db: float) -> float:
 
 def downlink_over_uplink(scenario: Scenario) -> float:
     """The downlink SNR of a beam over its uplink SNR."""
-    noise_dbm = scenario.radio.noise_dbm + scenario.link.ue_noise_figure_db
+    noise_dbm = scenario.radio.subcarrier_noise_dbm + scenario.link.ue_noise_figure_db
     return 10 ** ((rsrp_dbm(scenario, 0) - noise_dbm) / 10)

@@ -1,5 +1,6 @@
 """Settings of the radio and the channel."""
 
+import math
 from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -28,14 +29,19 @@ class RadioSettings(Settings):
     """Element pattern: 0 dBi all round, or TR 38.901 Table 7.3-1."""
     ue_power_dbm: float = Field(23.0, ge=-60, le=60)
     """Uplink power over all subcarriers."""
-    noise_dbm: float = Field(-123.0, ge=-200, le=-50)
-    """Thermal noise on each subcarrier."""
+    noise_dbm: float | None = Field(None, ge=-200, le=-50)
+    """Thermal noise on each subcarrier; by default -123 at 120 kHz, and in proportion to the spacing."""
     noise_figure_db: float = Field(7.0, ge=0, le=80)
     """Noise figure of the base station."""
 
     @property
     def beams(self) -> int:
         return self.antennas // self.m
+
+    @property
+    def subcarrier_noise_dbm(self) -> float:
+        usual_dbm = -123 + 10 * math.log10(self.subcarrier_spacing_hz / 120e3)
+        return usual_dbm if self.noise_dbm is None else self.noise_dbm
 
     @model_validator(mode="after")
     def _sizes_divide(self) -> Self:

@@ -60,8 +60,10 @@ def mixed_scenario(seed: int) -> Scenario:
             "traffic": traffic,
             "radio": {
                 "element": "isotropic" if rng.random() < (0.6 if kind == "scatter" else 0.2) else "3gpp",
-                "noise_figure_db": pick((0.84, rng.uniform(0, 10)), (0.16, rng.uniform(10, 35))),
+                "noise_figure_db": pick((0.8, rng.uniform(0, 10)), (0.2, rng.uniform(10, 50))),
             },
+            # Recorded channels and the paper's task are scored on snapshots.
+            "link": {"truth": "instant" if rng.random() < (0.4 if kind == "scatter" else 0.04) else "slot"},
             "channel": {
                 "model": "umi" if rng.random() < (0.75 if kind == "streets" else 0.08) else "uma",
                 "release": pick((0.5, "16.1"), (0.5, "19.2")),

@@ -16,11 +16,6 @@ from twin.scenario.schema import Scenario
 _LOS_RAMP = 0.1
 
 
-def smooth_step(progress: np.ndarray) -> np.ndarray:
-    """From 0 to 1 as `progress` goes from 0 to 1, with no corner at either end."""
-    return np.sin(np.pi / 2 * np.clip(progress, 0, 1)) ** 2
-
-
 @dataclass(frozen=True)
 class Spreads:
     """The large-scale parameters that shape the clusters, each [point]."""
@@ -51,10 +46,10 @@ class LargeScale:
             for los, table in self.tables.items()
         }
 
-    def los_share(self, point_m: np.ndarray) -> np.ndarray:
-        """The weight of the LOS channel's power. The place counts as LOS above one half."""
+    def los_progress(self, point_m: np.ndarray) -> np.ndarray:
+        """Its `smooth_step` is the weight of the LOS channel's power. Above one half the place is LOS."""
         threshold = ndtri(los_probability(self._model, _ground_distance(point_m), point_m[..., 2]))
-        return smooth_step(0.5 + (self._state.at(point_m[..., :2])[..., 0] + threshold) / (2 * _LOS_RAMP))
+        return np.clip(0.5 + (self._state.at(point_m[..., :2])[..., 0] + threshold) / (2 * _LOS_RAMP), -9, 9)
 
     def parameters(self, los: bool, point_m: np.ndarray, count: int = len(PARAMETERS)) -> np.ndarray:
         """[..., parameter] the first `count` of `PARAMETERS`, without the mean of ZSD."""

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from twin.channel.paths import SPEED_OF_LIGHT_MPS, Paths
+from twin.channel.paths import SPEED_OF_LIGHT_MPS, Paths, smooth_step
 from twin.channel.tr38901.clusters import IN_SUBCLUSTER, RAYS, SPLIT, draw_rays, tap_delays_s
-from twin.channel.tr38901.large_scale import LargeScale, smooth_step
+from twin.channel.tr38901.large_scale import LargeScale
 from twin.mobility.track import Track
 from twin.randomness import keys
 from twin.scenario.schema import Scenario

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from twin.channel.blockage import Blockers
+from twin.channel.paths import smooth_step
 from twin.channel.synthesis import BeamSpace, Link, Scattering, direct_path
 from twin.channel.tr38901.large_scale import LargeScale
 from twin.channel.tr38901.segments import SegmentId, Segments, segment_shares
@@ -43,7 +44,8 @@ class SiteChannel:
             return [], np.zeros(distance_m.shape, bool)
         height_m = np.broadcast_to(np.array([[track.height_m] for track in ues.values()]), distance_m.shape)
         point_m = np.dstack([xy_m - self.origin_m, height_m])
-        los_share = self._los_share(np.array(list(ues)), point_m)
+        los_progress = self._los_progress(np.array(list(ues)), point_m)
+        los_share = smooth_step(los_progress)
         direct_power, los_power = self._powers(True, point_m, los_share * scale[:, None])
         _, nlos_power = self._powers(False, point_m, (1 - los_share) * scale[:, None])
 
@@ -55,7 +57,9 @@ class SiteChannel:
 
         hardware = radio, self._codebook, self._panels, self.large_scale.mast_m
         links = {
-            ue: Link(*hardware, point_m[row], direct_power[row], direct[row], phasor[row], [])
+            ue: Link(
+                *hardware, point_m[row], los_progress[row], direct_power[row], direct[row], phasor[row], []
+            )
             for row, ue in enumerate(ues)
         }
         powers = self._segment_powers(list(ues), distance_m, {True: los_power, False: nlos_power})
@@ -73,10 +77,10 @@ class SiteChannel:
             links[ue].scattering.append(Scattering(beams, powers[each], shade))
         return list(links.values()), los_share > 0.5
 
-    def _los_share(self, ue: np.ndarray, point_m: np.ndarray) -> np.ndarray:
+    def _los_progress(self, ue: np.ndarray, point_m: np.ndarray) -> np.ndarray:
         mode = self._scenario.channel.los
         if mode == "auto":
-            return self.large_scale.los_share(point_m)
+            return self.large_scale.los_progress(point_m)
         los = ue[:, None] % 2 == 0 if mode == "half" else mode == "los"
         return np.ones(point_m.shape[:2]) * los
 
