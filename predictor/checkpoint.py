@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from predictor.config import Architecture, Recipe
 from predictor.errors import ModelError
 
 SHIPPED = Path(__file__).parent / "weights" / "compact"
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
-FORMAT = 1
+FORMAT = 2
 
 RadioSetup = dict[str, int | float | str]
 
@@ -20,7 +20,7 @@ RadioSetup = dict[str, int | float | str]
 class Config(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     preset: str
     architecture: Architecture
     radio: RadioSetup
@@ -31,6 +31,17 @@ class Config(BaseModel):
     history: list[dict[str, Any]] = []
     """The validation figures of each epoch."""
     weights_sha256: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, given: Any) -> Any:
+        if (
+            isinstance(given, dict)
+            and given.get("format") == 1
+            and isinstance(given.get("architecture"), dict)
+        ):
+            return given | {"format": 2, "architecture": given["architecture"] | {"served_history": False}}
+        return given
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ FULL_SPEED_MPS = 120 / 3.6
 LONGEST_HORIZON_S = 0.64
 """Gaps and horizons are trained up to here. Longer ones count as this long."""
 HEARD_DECAY = 0.85
-"""Between soundings, each slot discounts the power that was heard on the served beams by this."""
+"""Each slot discounts the power that was heard on the served beams by this."""
 
 
 class _Frozen(BaseModel):
@@ -49,6 +49,8 @@ class Architecture(_Frozen):
     positions: int = Field(8, ge=2, le=1024)
     dropout: float = Field(0.0, ge=0, lt=1)
     head_dropout: float = Field(0.0, ge=0, lt=1)
+    served_history: bool = True
+    """Whether the head remembers the served beams' power across soundings."""
     classes: tuple[int, ...] | None = None
     """The beams that a classifier may choose, after the paper's rare-beam filter; by default all."""
 
@@ -93,7 +95,7 @@ class Recipe(_Frozen):
     frames: int = Field(32, ge=1)
     """Soundings in a sequence."""
     irregular: bool = True
-    """Varied periods, subsets of beams, power-only reports and wrong context; otherwise the paper's task."""
+    """Varied periods, subsets, power-only reports and estimated context; otherwise the paper's task."""
     muon: bool = True
     """Muon for the hidden matrices in stage 1. All else uses AdamW, as the paper does throughout."""
     learning_rate: float = Field(6e-3, gt=0)

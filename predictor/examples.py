@@ -6,30 +6,24 @@ import numpy as np
 
 
 class Examples(NamedTuple):
-    """Sequences of soundings, and the slots to predict after each. All float32; the first five are `Frames`.
+    """Sequences of soundings, and of the decisions that follow them. All are float32.
 
-    With raw pilots there are targets after the last frame only.
+    Decisions are [ue, decision], in order of time, and those past a sequence's end have no weight.
     """
 
-    signal: np.ndarray
-    mask: np.ndarray
-    gap_s: np.ndarray
-    los: np.ndarray
-    speed_mps: np.ndarray
-    age_s: np.ndarray
-    """[decision, ue, frame] like the next five, which are as in `Moment`. Decisions are in order of time."""
-    lead_s: np.ndarray
-    los_now: np.ndarray
-    los_changed: np.ndarray
-    heard_weight: np.ndarray
-    heard_decay: np.ndarray
-    served_power: np.ndarray
-    """[decision, ue, frame, beam] for whichever beam the model chose at the decision before."""
-    heard_power: np.ndarray
-    """[decision, ue, frame, beam] likewise."""
+    frames: dict[str, np.ndarray]
+    """The fields of `Frames`."""
+    moments: dict[str, np.ndarray]
+    """The fields of `Moment`, but for the served beam. Its two powers are [ue, decision, beam], since it is
+    the model's own choice."""
+    frame: np.ndarray
+    """The latest frame. With raw pilots there is one decision, after the last."""
+    serving: np.ndarray
+    """The earlier decision whose beam is served, or -1 for `first_beam`."""
+    first_beam: np.ndarray
+    """[ue] of initial access."""
     loss_db: np.ndarray
-    """[decision, ue, frame, beam] below the best beam of the slot that is served."""
+    """[ue, decision, beam] below the best beam of the slot that is served."""
     genie_loss_db: np.ndarray
-    """[decision, ue, frame] zero where the genie is unknown."""
+    """Zero where the genie is unknown."""
     weight: np.ndarray
-    """[decision, ue, frame] zero where there is no target."""

@@ -13,11 +13,16 @@ GRAPHS = ("observe.onnx", "predict.onnx")
 Arrays = dict[str, np.ndarray]
 
 
+def is_state(name: str) -> bool:
+    """Whether an input is something that a UE carries from one step to the next."""
+    return name == "heard" or name.startswith(("memory_", "outlook_"))
+
+
 class Runtime(Protocol):
     """The steps of `predictor.steps`. It holds no state of any UE."""
 
     blank: Arrays
-    """One UE's `memory_*` and `outlook_*` before its first sounding."""
+    """One UE's `memory_*`, `outlook_*` and `heard` before its first sounding."""
 
     def observe(self, inputs: Arrays) -> Arrays: ...
 
@@ -41,13 +46,16 @@ class OnnxRuntime:
             ]
         except Exception as error:  # ONNX Runtime's errors share no base class of their own.
             raise ModelError(f"{folder}: has a damaged .onnx file; delete it, or export again") from error
+        inputs = {given.name for given in self._predict.get_inputs()}
+        # Graphs of format 1 lack this input, and count the served beam's power in another way.
+        self.is_current = "noise_power" in inputs
         self.hashes = {each.get_modelmeta().custom_metadata_map.get("weights_sha256") for each in sessions}
         self._names = {each: [output.name for output in each.get_outputs()] for each in sessions}
         self.blank = {
             given.name: np.zeros(given.shape[1:], np.float32)
             for each in sessions
             for given in each.get_inputs()
-            if given.name.startswith(("memory_", "outlook_"))
+            if is_state(given.name)
         }
 
     def observe(self, inputs: Arrays) -> Arrays:
@@ -66,7 +74,7 @@ def load_runtime(checkpoint: CheckpointInfo) -> Runtime:
     if key not in _loaded:
         exported = all((checkpoint.folder / name).is_file() for name in GRAPHS)
         graphs = OnnxRuntime(checkpoint) if exported else None
-        if graphs is not None and graphs.hashes == {checkpoint.sha256}:
+        if graphs is not None and graphs.is_current and graphs.hashes == {checkpoint.sha256}:
             _loaded[key] = graphs
         else:
             from predictor.torch_runtime import TorchRuntime

@@ -51,7 +51,7 @@ class Predict(nn.Module):
         with torch.no_grad():
             outputs = observe(observe.example(ues))
         inputs = {name: weight.new_ones(ues) for name in Moment._fields}
-        inputs["heard"] = weight.new_zeros(ues, 2, self.model.architecture.beams)
+        inputs["heard"] = self.model.blank_heard(ues)
         return inputs | {name: each.clone() for name, each in outputs.items() if name.startswith("outlook_")}
 
 

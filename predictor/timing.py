@@ -24,7 +24,7 @@ def window_decision(model: CatMoeformer) -> Callable[[], object]:
     example = Observe(model).example(_WINDOW)
     frames = Frames(*(torch.rand_like(example[name])[None] for name in Frames._fields))
     moment = Moment(*(frames.gap_s[:, 0] for _ in Moment._fields))
-    memory, heard = model.blank_memory(1), frames.mask.new_zeros(1, 2, model.architecture.beams)
+    memory, heard = model.blank_memory(1), model.blank_heard(1)
     precision = torch.autocast(device.type, torch.float16, enabled=device.type == "cuda")
 
     def decide() -> object:

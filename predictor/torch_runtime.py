@@ -5,6 +5,7 @@ import torch
 
 from predictor.checkpoint import CheckpointInfo
 from predictor.devices import best_device, mixed_precision
+from predictor.runtime import is_state
 from predictor.steps import Observe, Predict
 from predictor.weights import load_model
 
@@ -18,7 +19,7 @@ class TorchRuntime:
         self.blank = {
             name: np.zeros(each.shape[1:], np.float32)
             for name, each in (self._observe.example(1) | self._predict.example(1)).items()
-            if name.startswith(("memory_", "outlook_"))
+            if is_state(name)
         }
 
     def observe(self, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -29,7 +29,7 @@ class Moment(NamedTuple):
     age_s: Tensor
     """Since the sounding."""
     lead_s: Tensor
-    """Until the slot that the decision serves."""
+    """Until the middle of the time that the decision is scored on."""
     los: Tensor
     los_changed: Tensor
     """Since the sounding."""
@@ -38,11 +38,13 @@ class Moment(NamedTuple):
     """In this slot, in the unit of the soundings."""
     heard_power: Tensor
     """The served power summed over the slots since the decision before, each discounted by `HEARD_DECAY`.
-    With a decision in every slot it is `served_power`; in the slot of a sounding it is 0."""
+    With a decision in every slot it is `served_power`."""
     heard_weight: Tensor
     """The sum of those discounts: with a decision in every slot 1, or 0 if nothing was heard."""
     heard_decay: Tensor
-    """The discount on what was heard before; 0 in the slot of a sounding."""
+    """The discount on what was heard before: with a decision in every slot, `HEARD_DECAY`."""
+    noise_power: Tensor
+    """How much of the served power is noise; 0 if that is unknown."""
 
 
 class Forecast(NamedTuple):

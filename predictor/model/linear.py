@@ -1,4 +1,4 @@
-"""The linear layer of the GPT-2 blocks."""
+"""Linear layers."""
 
 import torch
 from torch import Tensor, nn
@@ -14,3 +14,23 @@ class Linear(nn.Linear):
         if large and not torch.compiler.is_exporting() and len(input) <= _FEW_TOKENS:
             return torch.addmm(self.bias[:, None], self.weight, input.T).T.contiguous()
         return super().forward(input)
+
+
+class NamedOutputs(nn.Linear):
+    """One product that gives several outputs, each [..., its size] and in single precision."""
+
+    def __init__(self, inputs: int, **sizes: int) -> None:
+        super().__init__(inputs, sum(sizes.values()))
+        self.sizes = sizes
+
+    def start_near(self, **biases: float | list[float]) -> None:
+        """Begin training with these outputs, and zero for the others, almost whatever the input."""
+        with torch.no_grad():
+            self.weight.mul_(0.1)
+            for name, bias in zip(self.sizes, self.bias.split(list(self.sizes.values())), strict=True):
+                bias.copy_(torch.tensor(biases.get(name, 0.0)))
+
+    def named(self, input: Tensor) -> dict[str, Tensor]:
+        return dict(
+            zip(self.sizes, self(input).float().split(list(self.sizes.values()), dim=-1), strict=True)
+        )

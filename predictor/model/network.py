@@ -5,11 +5,12 @@ from torch import Tensor, nn
 
 from predictor.config import EXPERTS, FULL_SPEED_MPS, Architecture
 from predictor.model.backbones import BACKBONES
+from predictor.model.classifier import Classifier
 from predictor.model.experts import Gate, Route, Routing, scene
 from predictor.model.frames import Forecast, Frames, Moment, Tensors
-from predictor.model.heads import BeamScorer, Classifier
 from predictor.model.pilot_front import PilotFront
 from predictor.model.power_front import PowerFront
+from predictor.model.scorer import BeamScorer
 
 
 class CatMoeformer(nn.Module):
@@ -30,6 +31,9 @@ class CatMoeformer(nn.Module):
     def blank_memory(self, ues: int) -> Tensors:
         shapes = self.front.blank() | ({} if self.windowed else self.backbone.blank()) | self.head.blank()
         return {name: self.project.weight.new_zeros(ues, *shape) for name, shape in shapes.items()}
+
+    def blank_heard(self, ues: int) -> Tensor:
+        return self.project.weight.new_zeros(ues, self.head.heard_rows, self.architecture.beams)
 
     def observe(
         self, frames: Frames, memory: Tensors, routing: Routing | None = None
@@ -52,7 +56,7 @@ class CatMoeformer(nn.Module):
         return outlook | {"expert": expert}, kept | head_kept
 
     def predict(self, outlook: Tensors, moment: Moment, heard: Tensor) -> tuple[Forecast, Tensor]:
-        """One decision for each row of an outlook, and the sums [row, 2, beam] of what has been heard."""
+        """One decision for each row of an outlook, and the sums [row, sum, beam] of what has been heard."""
         return self.head.predict(outlook, moment, heard)
 
     def gate_logits(self, los: Tensor, speed_mps: Tensor) -> Tensor:

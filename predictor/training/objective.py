@@ -7,8 +7,9 @@ from torch.nn import functional
 from predictor.config import FULL_SPEED_MPS
 from predictor.examples import Examples
 from predictor.model.experts import Routing, scene
-from predictor.model.frames import Forecast, Frames, Moment, Tensors
+from predictor.model.frames import Forecast, Frames
 from predictor.model.network import CatMoeformer
+from predictor.training.roll_out import decision_inputs
 
 _SOFT_TARGET_DB = 1.0
 """A beam this far below the best gets 1/e of the best's share of the target."""
@@ -18,11 +19,14 @@ _DECISIVENESS = 3.0
 def objective(model: CatMoeformer, examples: Examples, routing: Routing) -> tuple[Tensor, dict[str, float]]:
     """The loss, and the Top-1 accuracy and beam loss of the same examples."""
     device = next(model.parameters()).device
-    *given, loss_db, genie_loss_db, weight = (torch.from_numpy(each).to(device) for each in examples)
-    loss_db, genie_loss_db, weight = (each.flatten(1, 2) for each in (loss_db, genie_loss_db, weight))
-    frames = Frames(*given[: len(Frames._fields)])
+    frames = Frames(**{name: torch.from_numpy(each).to(device) for name, each in examples.frames.items()})
     outlook, _ = model.observe(frames, model.blank_memory(len(frames.signal)), routing)
-    forecast = _roll_out(model, outlook, [each.flatten(1, 2) for each in given[len(frames) :]])
+    counted = examples.weight > 0
+    loss_db, genie_loss_db, weight = (
+        torch.from_numpy(each[counted]).to(device)
+        for each in (examples.loss_db, examples.genie_loss_db, examples.weight)
+    )
+    forecast, _ = model.predict(*decision_inputs(model, outlook, examples, counted))
     best, chosen = loss_db.argmin(dim=-1), forecast.logits.argmax(dim=-1)
     chosen_loss_db = loss_db.gather(-1, chosen[..., None])[..., 0]
     if model.windowed:
@@ -43,20 +47,6 @@ def routing_loss(model: CatMoeformer) -> Tensor:
     return functional.cross_entropy(model.gate_logits(los, speed_mps), scene(los, speed_mps))
 
 
-def _roll_out(model: CatMoeformer, outlook: Tensors, decisions: list[Tensor]) -> Forecast:
-    """The decisions after every frame, in turn: each hears the beam that the model chose before it."""
-    rows = {name: each.flatten(0, 1) for name, each in outlook.items()}
-    _, count, beams = decisions[-1].shape
-    heard, served, forecasts = decisions[-1].new_zeros(count, 2, beams), decisions[0][0].long() * 0, []
-    for age_s, lead_s, los, changed, weight, decay, *powers in zip(*decisions, strict=True):
-        latest, total = (each.gather(1, served[:, None])[:, 0] for each in powers)
-        moment = Moment(age_s, lead_s, los, changed, served.float(), latest, total, weight, decay)
-        forecast, heard = model.predict(rows, moment, heard)
-        served = forecast.logits.argmax(dim=-1)
-        forecasts.append(forecast)
-    return Forecast(*(torch.stack(field) for field in zip(*forecasts, strict=True)))
-
-
 def _link_losses(forecast: Forecast, loss_db: Tensor, best: Tensor, avoidable_loss_db: Tensor) -> Tensor:
     """In NLOS the best beam is largely luck, so the ranking learns from the power of every beam.
 
@@ -67,7 +57,7 @@ def _link_losses(forecast: Forecast, loss_db: Tensor, best: Tensor, avoidable_lo
     regret = ((_DECISIVENESS * logits).softmax(dim=-1) * loss_db).sum(dim=-1)
     calibration = _cross_entropy(logits.detach() * forecast.sharpness[..., None], best)
     foresight = (forecast.avoidable_loss_db - avoidable_loss_db).square()
-    return soft + 0.5 * regret + 0.2 * calibration + 0.01 * foresight
+    return soft + 0.5 * regret + 0.2 * calibration + 0.02 * foresight
 
 
 def _cross_entropy(logits: Tensor, best: Tensor) -> Tensor:

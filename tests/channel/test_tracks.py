@@ -105,7 +105,7 @@ def test_the_share_of_los_is_the_tables(model):
     distance_m = np.array([10, 35, 60, 100, 250])
     bearing = np.linspace(0, 2 * np.pi, 12, endpoint=False)[:, None]
     point_m = np.dstack([distance_m * np.cos(bearing), distance_m * np.sin(bearing), np.full((12, 5), 1.5)])
-    los = [world(drop, model=model).sites[0].large_scale.los_share(point_m) > 0.5 for drop in range(200)]
+    los = [world(drop, model=model).sites[0].large_scale.los_progress(point_m) > 0.5 for drop in range(200)]
     assert np.mean(los, axis=(0, 1)) == pytest.approx(los_probability(model, distance_m, 1.5), abs=0.05)
 
 

@@ -155,7 +155,7 @@ class Reproduction:
     def _step_s(self, run: Run) -> float:
         from predictor.timing import training_step_s
         from twin.channel.recorded.record import record_drop
-        from twin.radio.pilots import Pilots
+        from twin.policies.interface import Setup
         from twin.randomness import generator
         from twin.training.sampling import Sampler
 
@@ -163,9 +163,8 @@ class Reproduction:
         shape = settings.architecture.model_copy(
             update={"beams": radio.beams, "subcarriers": radio.subcarriers}
         )
-        pilots = Pilots(radio) if shape.input == "pilots" else None
-        sampler = Sampler(shape, settings.recipe, self._scenario.slot_s, pilots)
-        tracks = record_drop(self._scenario, 0, responses=pilots is not None)
+        sampler = Sampler(shape, settings.recipe, Setup(self._scenario, radio.beams, self._scenario.slot_s))
+        tracks = record_drop(self._scenario, 0, responses=shape.input == "pilots")
         return training_step_s(shape, sampler.draw(tracks, generator(0, 0, "timing"), settings.recipe.batch))
 
 

@@ -19,6 +19,11 @@ class Setup:
     from_array: bool = True
     """False for a trace of beam powers, whose array, codebook and noise level are unknown."""
 
+    @property
+    def to_middle_s(self) -> float:
+        """From the start of a slot, where it is sounded, to the middle of the time that it is scored on."""
+        return self.slot_s / 2 if self.scenario.link.truth == "slot" else 0.0
+
 
 @dataclass(frozen=True)
 class Observation:

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from predictor.config import HEARD_DECAY, Architecture
+from predictor.config import Architecture
 from predictor.runtime import Arrays
 from twin.policies.checkpoints import RadioSetup, describe, load_runtime
 from twin.policies.interface import Decision, Observation, Policy, Setup
+from twin.policies.network_inputs import frame_inputs, moment_inputs
 from twin.scenario.physics import RadioSettings
 from twin.ue_table import UeTable
 
@@ -34,13 +35,14 @@ class LearnedPolicy(Policy):
         radio = setup.scenario.radio if setup.from_array else None
         checkpoint.check_radio(radio_setup(radio, setup.beams, self.architecture))
         self._runtime = load_runtime(checkpoint)
+        # The paper's task has no served beam, so a model that was trained on it cannot make sense of one.
+        self._listens = checkpoint.config.recipe.irregular
         self._memory, self._outlook = (
             [name for name in self._runtime.blank if name.startswith(prefix)]
             for prefix in ("memory_", "outlook_")
         )
         self.ues = UeTable(
             **self._runtime.blank,
-            heard=np.zeros((2, setup.beams), np.float32),
             sounded_s=0.0,
             sounded_los=False,
             known=False,
@@ -59,22 +61,20 @@ class LearnedPolicy(Policy):
         ues.align(observation.ue, observation.new)
         if observation.sounded.any():
             self._observe(observation)
-        between = ues["known"] & ~observation.sounded
-        hears = between & (observation.served_power > 0)
-        moment = {
-            "age_s": observation.time_s - ues["sounded_s"],
-            "lead_s": np.full(len(hears), observation.lead_s),
-            "los": observation.los,
-            "los_changed": observation.los != ues["sounded_los"],
-            "served_beam": observation.served_beam,
-            "served_power": observation.served_power * hears,
-            "heard_power": observation.served_power * hears,
-            "heard_weight": hears,
-            "heard_decay": between * HEARD_DECAY,
-        }
-        forecast = self._runtime.predict(
-            _floats(moment) | {name: ues[name] for name in ("heard", *self._outlook)}
+        served_power = observation.served_power * (ues["known"] & self._listens)
+        moment = moment_inputs(
+            self.setup,
+            age_s=observation.time_s - ues["sounded_s"],
+            lead_s=observation.lead_s,
+            los=observation.los,
+            sounded_los=ues["sounded_los"],
+            slots=1,
+            hears=served_power > 0,
+            served_power=served_power,
+            heard_power=served_power,
         )
+        moment["served_beam"] = observation.served_beam.astype(np.float32)
+        forecast = self._runtime.predict(moment | {name: ues[name] for name in ("heard", *self._outlook)})
         ues["heard"] = forecast.pop("next_heard")
         if not ues["known"].all():
             held = np.arange(self.setup.beams) == observation.served_beam[~ues["known"], None]
@@ -82,23 +82,11 @@ class LearnedPolicy(Policy):
         return forecast
 
     def _observe(self, observation: Observation) -> None:
-        ues, signal, mask = self.ues, observation.subband_power, observation.mask
-        if self.architecture.input == "pilots":
-            pilots = observation.pilots()
-            signal = np.stack([pilots.real, pilots.imag], axis=1)
-        elif not mask.all():
-            # A subset may miss the served beam, whose power is known all the same.
-            served = np.arange(self.setup.beams) == observation.served_beam[:, None]
-            extra = served * ~mask * observation.served_power[:, None]
-            signal, mask = signal + extra[:, None], mask | (extra > 0)
-        frame = {
-            "signal": signal,
-            "mask": mask,
-            "gap_s": (observation.time_s - ues["sounded_s"]) * ues["known"],
-            "los": observation.los,
-            "speed_mps": observation.speed_mps,
+        ues = self.ues
+        gap_s = (observation.time_s - ues["sounded_s"]) * ues["known"]
+        inputs = frame_inputs(observation, gap_s, self.architecture) | {
+            name: ues[name] for name in self._memory
         }
-        inputs = _floats(frame) | {name: ues[name] for name in self._memory}
         sounded, most = np.flatnonzero(observation.sounded), _MOST_AT_ONCE[self.architecture.input]
         if len(sounded) == len(ues.ue) <= most:
             for name, values in self._runtime.observe(inputs).items():
@@ -112,7 +100,3 @@ class LearnedPolicy(Policy):
                     ues[name.removeprefix("next_")][rows] = values
         ues["sounded_s"][sounded], ues["known"][sounded] = observation.time_s, True
         ues["sounded_los"][sounded] = observation.los[sounded]
-
-
-def _floats(arrays: Arrays) -> Arrays:
-    return {name: np.asarray(each, np.float32) for name, each in arrays.items()}

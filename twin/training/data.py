@@ -9,7 +9,7 @@ from twin.channel.data import ScenarioData, open_data
 from twin.channel.recorded.dataset import Dataset, is_dataset
 from twin.channel.source import SPLITS, Part
 from twin.engine.rules import rules_for
-from twin.policies.context import label_traces
+from twin.policies.interface import Setup
 from twin.runner.held_out import record_of
 from twin.scenario.idle import check_idle_keys
 from twin.scenario.idle_rules import Use
@@ -24,7 +24,7 @@ class TrainingData:
     radio: RadioSettings | None
     """None for measured powers."""
     beams: int
-    slot_s: float
+    setup: Setup
     description: dict[str, Any]
     """For the checkpoint's config."""
     classes: tuple[int, ...] | None
@@ -43,8 +43,6 @@ def training_data(source: str | Path, overrides: Mapping[str, object], responses
         data = data.for_training()
     parts: dict[str, list[Part]] = {split: data.parts(split, responses) for split in SPLITS}
     setup = rules_for(data.channel, closed_loop=False).setup
-    if not data.channel.labelled:
-        parts = {split: [label_traces(part(), setup).copy for part in own] for split, own in parts.items()}
     radio = setup.scenario.radio if setup.from_array else None
     name = {"source": Path(source).expanduser().resolve().name}
-    return TrainingData(parts, radio, setup.beams, setup.slot_s, name | record_of(data), data.classes)
+    return TrainingData(parts, radio, setup.beams, setup, name | record_of(data), data.classes)

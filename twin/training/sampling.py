@@ -1,92 +1,151 @@
-"""From tracks to training examples: when a UE is sounded, on which beams, and what it must predict."""
+"""From tracks to training examples: what a policy would have seen, and what it must predict."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 
 from predictor.config import HEARD_DECAY, Architecture, Recipe
 from predictor.examples import Examples
 from twin.channel.recorded.trace import Trace
-from twin.link.airtime import subset_masks
-from twin.radio.pilots import Pilots
-from twin.radio.sounding import SUBBANDS
+from twin.policies.context import ContextEstimator
+from twin.policies.interface import Setup
+from twin.policies.network_inputs import frame_inputs, moment_inputs
+from twin.policies.observation import Measurements, heard_power, observe
+from twin.training import schedules
 
-_PERIODS = np.array([1, 2, 4, 8, 16, 32, 50])
-_PERIOD_SHARES = np.array([0.38, 0.04, 0.08, 0.24, 0.20, 0.045, 0.015])
-_DECISIONS = 4
-_LONGEST_LEAD = 32
 _WORST_LOSS_DB = 30.0
 
 
+class Schedule(NamedTuple):
+    """How one track is sounded, and when a decision is asked for. Times are in slots."""
+
+    sounded: np.ndarray
+    """[frame] which may run past the track's end."""
+    mask: np.ndarray
+    """[frame, beam]"""
+    frame: np.ndarray
+    """[decision] the latest sounding."""
+    age: np.ndarray
+    """[decision] since then."""
+    weight: np.ndarray
+    lead: int = 1
+    power_only: bool = False
+    listening: bool = False
+    """Whether the served beam is measured, as in the closed loop."""
+    given: bool = True
+    """Whether the track's own LOS state and speed are told, where it has them."""
+
+
 class Sampler:
-    def __init__(
-        self, architecture: Architecture, recipe: Recipe, slot_s: float, pilots: Pilots | None
-    ) -> None:
-        """`pilots` is for a model that reads them raw."""
-        self._architecture, self._recipe, self._slot_s, self._pilots = architecture, recipe, slot_s, pilots
+    def __init__(self, architecture: Architecture, recipe: Recipe, setup: Setup) -> None:
+        self._architecture, self._recipe, self._estimator = architecture, recipe, ContextEstimator(setup)
+        self._windowed = architecture.input == "pilots"
+        self._setups = {whole: _with_truth(setup, "slot" if whole else "instant") for whole in (False, True)}
 
     def draw(self, tracks: Sequence[Trace], rng: np.random.Generator, count: int) -> Examples:
         """Sequences from tracks of two slots or more, each slot about as likely as another."""
         slots = np.array([len(track.power) for track in tracks])
-        frames = self._architecture.window if self._pilots else min(self._recipe.frames, int(slots.max()) - 1)
-        chosen = rng.choice(len(tracks), count, p=slots / slots.sum())
-        fields = list(zip(*(self._sequence(tracks[track], frames, rng) for track in chosen), strict=True))
-        first_decision_field = Examples._fields.index("age_s")
+        frames = (
+            self._architecture.window if self._windowed else min(self._recipe.frames, int(slots.max()) - 1)
+        )
+        sequences = []
+        for number in rng.choice(len(tracks), count, p=slots / slots.sum()):
+            track = tracks[number]
+            # Seen in a mirror, a track is as likely as before. Measured beams may not be so even.
+            if (
+                self._recipe.irregular
+                and not self._windowed
+                and track.measured is not None
+                and rng.random() < 0.5
+            ):
+                track = _mirrored(track)
+            sequences.append(self.sequence(track, self._schedule(track, frames, rng)))
+        return stack(sequences)
+
+    def sequence(self, track: Trace, schedule: Schedule) -> Examples:
+        """Without the first axis."""
+        setup, last = self._setups[track.whole_slots], len(track.power) - 1
+        sounded, unserved = np.minimum(schedule.sounded, last), np.zeros(len(schedule.sounded), np.intp)
+        response = track.response[sounded] if self._windowed and track.response is not None else None
+        measured = Measurements(
+            schedule.mask,
+            _soundings(track, sounded),
+            unserved,
+            unserved,
+            False,
+            response,
+            schedule.power_only,
+        )
+        # The rows are one UE's soundings here.
+        seen = observe(setup, 0, schedule.lead, unserved, unserved > 0, measured)
+        if not schedule.given or track.los is None or track.speed_mps is None:
+            seen.los[:], seen.speed_mps[:] = self._estimator.along(seen, schedule.sounded * setup.slot_s)
+
+        time = schedule.sounded[schedule.frame] + schedule.age
+        now, los = np.minimum(time, last), seen.los[schedule.frame]
+        if schedule.given and track.los is not None:
+            seen.los[:], los = track.los[sounded], track.los[now] > 0
+        if schedule.given and track.speed_mps is not None:
+            seen.speed_mps[:] = track.speed_mps[sounded]
+
+        slots = np.diff(time, prepend=time[0] - 1)
+        power = heard_power(setup, track.power[now[0] : now[-1] + 1].astype(float), schedule.listening)
+        # The sums over the slots since each decision before.
+        sums = lfilter([1], [1, -HEARD_DECAY], power, axis=0)[now - now[0]]
+        sums[1:] = np.maximum(0, sums[1:] - HEARD_DECAY ** slots[1:, None] * sums[:-1])
+        loss_db, genie_loss_db, usable = self._losses(track, np.minimum(time + schedule.lead, last))
         return Examples(
-            *(
-                np.stack(each, int(i >= first_decision_field), dtype=np.float32)
-                for i, each in enumerate(fields)
-            )
+            frames=frame_inputs(
+                seen, np.diff(schedule.sounded, prepend=sounded[0]) * setup.slot_s, self._architecture
+            ),
+            moments=moment_inputs(
+                setup,
+                age_s=schedule.age * setup.slot_s,
+                lead_s=seen.lead_s,
+                los=los,
+                sounded_los=seen.los[schedule.frame],
+                slots=slots,
+                hears=schedule.listening,
+                served_power=power[now - now[0]],
+                heard_power=sums,
+            ),
+            frame=0 * schedule.frame if self._windowed else schedule.frame,
+            serving=np.searchsorted(time + schedule.lead, time, side="right") - 1,
+            first_beam=(track.power[sounded[0]] if schedule.listening else seen.power[0]).argmax(),
+            loss_db=loss_db,
+            genie_loss_db=genie_loss_db,
+            weight=schedule.weight * usable * (time + schedule.lead <= last),
         )
 
-    def _sequence(self, track: Trace, frames: int, rng: np.random.Generator) -> Examples:
-        assert track.los is not None and track.speed_mps is not None
+    def _schedule(self, track: Trace, frames: int, rng: np.random.Generator) -> Schedule:
         (slots, beams), irregular = track.power.shape, self._recipe.irregular
-        gaps = _irregular_gaps(slots, frames, rng) if irregular else np.ones(frames, int)
-        start = rng.integers(max(slots - gaps.sum(), 1 if slots < 64 else slots // 8))
-        wanted = start + np.cumsum(gaps) - gaps
-        sounded = np.minimum(wanted, slots - 1)
-        mask = np.ones((frames, beams))
-        if irregular and gaps.max() > 1 and rng.random() < 0.27:
-            mask = _focused(track, sounded, rng)
-        elif irregular and rng.random() < 0.1:
-            mask = _subset(beams, frames, rng)
-        signal = self._signal(track, sounded, mask, power_only=irregular and rng.random() < 0.25)
-
-        ones = np.ones((1, frames), int)
-        age, lead, weight = _decisions(gaps, rng) if irregular else (0 * ones, ones, ones)
-        now, los, speed_mps = np.minimum(wanted + age, slots - 1), track.los, track.speed_mps[sounded]
-        los_now = los[now]
-        los = los[sounded]
-        if irregular and rng.random() < 0.2:
-            los, speed_mps = _misjudged(los, speed_mps, rng)
-            los_now = np.broadcast_to(los, now.shape)
-        heard = _heard(track, now, age, listening=irregular and rng.random() < 0.9)
-        target = wanted + age + lead
-        loss_db, genie_loss_db, usable = self._losses(track, np.minimum(target, slots - 1))
-        decisions = [age * self._slot_s, lead * self._slot_s, los_now, los_now != los, *heard]
-        decisions += [loss_db, genie_loss_db, weight * usable * (target < slots)]
-        if self._pilots:
-            decisions = [each[:, -1:] for each in decisions]
-        example = Examples(signal, mask, np.append(0, gaps[:-1]) * self._slot_s, los, speed_mps, *decisions)
-
-        # Seen in a mirror, a track is as likely as before. Measured beams may not be so even.
-        if irregular and not self._pilots and track.measured is not None and rng.random() < 0.5:
-            by_beam = ("signal", "mask", "served_power", "heard_power", "loss_db")
-            return example._replace(**{name: getattr(example, name)[..., ::-1] for name in by_beam})
-        return example
-
-    def _signal(self, track: Trace, sounded: np.ndarray, mask: np.ndarray, power_only: bool) -> np.ndarray:
-        if self._pilots:
-            assert track.response is not None
-            pilots = self._pilots.spread(track.response[sounded] * mask[:, None])
-            return np.stack([pilots.real, pilots.imag], axis=1)
-        power = track.power[sounded, None] if track.measured is None else track.measured[sounded]
-        if power_only or track.measured is None:
-            power = power.mean(axis=1, keepdims=True).repeat(SUBBANDS, axis=1)
-        return power * mask[:, None]
+        gaps = schedules.irregular_gaps(slots, frames, rng) if irregular else np.ones(frames, int)
+        sounded = (
+            rng.integers(max(slots - gaps.sum(), 1 if slots < 64 else slots // 8)) + gaps.cumsum() - gaps
+        )
+        schedule = Schedule(
+            sounded, np.ones((frames, beams), bool), np.arange(frames), 0 * gaps, 1 + 0 * gaps
+        )
+        if irregular:
+            power = _soundings(track, np.minimum(sounded, slots - 1)).mean(axis=1)
+            schedule = Schedule(
+                sounded,
+                schedules.irregular_masks(power, gaps, rng),
+                *schedules.spread_decisions(gaps, rng),
+                lead=schedules.irregular_lead(rng),
+                power_only=not self._windowed and rng.random() < 0.2,
+                listening=rng.random() < (0.9 if track.whole_slots else 0.3),
+                given=rng.random() < (0.12 if track.whole_slots else 0.4),
+            )
+        kept = (
+            schedule.frame == frames - 1 if self._windowed else sounded[schedule.frame] + schedule.age < slots
+        )
+        return schedule._replace(
+            frame=schedule.frame[kept], age=schedule.age[kept], weight=schedule.weight[kept]
+        )
 
     def _losses(self, track: Trace, target: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Every beam's loss, the genie's, and whether the slot has a best beam that the model may name."""
@@ -101,72 +160,29 @@ class Sampler:
         return loss_db, np.take_along_axis(loss_db, genie[..., None], axis=-1)[..., 0], usable
 
 
-def _irregular_gaps(slots: int, frames: int, rng: np.random.Generator) -> np.ndarray:
-    """[frame] slots until the next sounding: a period that the track has room for, sometimes ragged."""
-    shares = _PERIOD_SHARES * (max(1, slots // 10) >= _PERIODS)
-    period = rng.choice(_PERIODS, p=shares / shares.sum())
-    if rng.random() > (0.4 if period > 1 else 0.1):
-        return np.full(frames, period)
-    gaps = period * np.exp(0.6 * rng.standard_normal(frames))
-    # A policy that chooses its own soundings takes them quickly at first.
-    if rng.random() < 0.5:
-        gaps *= np.minimum(1, 0.15 * 1.6 ** np.arange(frames))
-    return np.clip(gaps.round().astype(int), 1, 64)
+def stack(sequences: Sequence[Examples]) -> Examples:
+    """A batch. Shorter sequences are padded with zeros."""
+
+    def padded(arrays: Sequence[np.ndarray]) -> np.ndarray:
+        batch = np.zeros((len(arrays), *max(np.shape(each) for each in arrays)), np.float32)
+        for row, each in enumerate(arrays):
+            batch[(row, *map(slice, np.shape(each)))] = each
+        return batch
+
+    frames, moments, *arrays = zip(*sequences, strict=True)
+    named = ({name: padded([own[name] for own in group]) for name in group[0]} for group in (frames, moments))
+    return Examples(*named, *map(padded, arrays))  # type: ignore[arg-type]
 
 
-def _decisions(gaps: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """[decision, frame] age and lead in slots, and weight: at the sounding, and spread until the next."""
-    lots, later = rng.random((_DECISIONS, len(gaps))), _DECISIONS - 1
-    step = np.arange(_DECISIONS)[:, None]
-    age = np.where(step > 0, np.ceil((step - lots) / later * (gaps - 1)), 0).astype(int)
-    lead = np.full(age.shape, 1 if rng.random() < 0.92 else int((_LONGEST_LEAD + 1) ** rng.random()))
-    # With no slot between two soundings, the later decisions look further ahead.
-    spare = (step > 0) & (gaps == 1)
-    lead = np.where(spare, (_LONGEST_LEAD + 1) ** lots, lead).astype(int)
-    distinct = np.diff(age, axis=0, prepend=-1) > 0
-    share = np.where(step > 0, (1 - 1 / gaps) / np.maximum(1, distinct[1:].sum(axis=0)), 1 / gaps)
-    # Long gaps lose many dB, and would drown the small gains that are left when every slot is sounded.
-    return age, lead, np.where(spare, 0.05, share * distinct * np.where(gaps == 1, 1.6, 1))
+def _soundings(track: Trace, slots: np.ndarray) -> np.ndarray:
+    return track.power[slots, None] if track.measured is None else track.measured[slots]
 
 
-def _heard(track: Trace, now: np.ndarray, age: np.ndarray, listening: bool) -> list[np.ndarray]:
-    """The weight, decay, latest power and summed power of the slots between one decision and the next."""
-    passed = np.diff(age, axis=0, prepend=0) * listening
-    decay = HEARD_DECAY**passed
-    if not passed.any():
-        silence = np.zeros((*now.shape, track.power.shape[1]))
-        return [0 * decay, decay, silence, silence]
-    span = slice(now.min(), now.max() + 1)
-    # As in the engine: a slot of data averages the noise down to its mean, which is the unit of power.
-    power = track.power[span] + (track.measured is not None)
-    sums = lfilter([1], [1, -HEARD_DECAY], power, axis=0)[now - span.start]
-    news = np.maximum(0, sums - decay[..., None] * np.roll(sums, 1, axis=0)) * (passed > 0)[..., None]
-    return [(1 - decay) / (1 - HEARD_DECAY), decay, power[now - span.start], news]
+def _mirrored(track: Trace) -> Trace:
+    by_beam = {name: getattr(track, name) for name in ("power", "measured", "mean_power")}
+    return replace(track, **{name: each[..., ::-1] for name, each in by_beam.items() if each is not None})
 
 
-def _subset(beams: int, frames: int, rng: np.random.Generator) -> np.ndarray:
-    masks = subset_masks(beams, max(1, beams // rng.choice([2, 4, 4, 4, 8])), rotating=rng.random() < 0.65)
-    return masks[np.arange(frames) % len(masks)]
-
-
-def _focused(track: Trace, sounded: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A quarter of the beams, as an adaptive policy might pick them: mostly near those that were strong."""
-    assert track.los is not None
-    before = np.append(sounded[0], sounded[:-1])
-    earlier = track.power[before] + track.power[np.append(sounded[0], before[:-1])]
-    promise = gaussian_filter1d(earlier, 1.0, axis=1, mode="nearest") * rng.lognormal(0, 1, earlier.shape)
-    rank = np.argsort(np.argsort(-promise, axis=1), axis=1)
-    whole = (
-        (before == sounded) | (track.los[before] != track.los[sounded]) | (rng.random(len(sounded)) < 0.04)
-    )
-    return (rank < max(1, earlier.shape[1] // 4)) | whole[:, None]
-
-
-def _misjudged(
-    los: np.ndarray, speed_mps: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Context as an estimator might give it: late, wrong for stretches, and vague about speed."""
-    late = los[np.maximum(0, np.arange(len(los)) - rng.integers(4))]
-    wrong = np.repeat(rng.random(len(los)) < rng.uniform(0, 0.25), rng.integers(1, 8))[: len(los)]
-    guess_mps = speed_mps * np.exp(0.5 * rng.standard_normal()) if rng.random() < 0.4 else rng.uniform(5, 30)
-    return late ^ wrong, np.broadcast_to(guess_mps, los.shape)
+def _with_truth(setup: Setup, truth: str) -> Setup:
+    link = setup.scenario.link.model_copy(update={"truth": truth})
+    return replace(setup, scenario=setup.scenario.model_copy(update={"link": link}))

@@ -92,7 +92,6 @@ def _fit(
     from predictor.model.network import CatMoeformer
     from predictor.training.loop import Trainer
     from predictor.weights import load_gpt2, save_model, start_from
-    from twin.radio.pilots import Pilots
     from twin.training.sampling import Sampler
     from twin.training.stream import Stream, validation_batches
 
@@ -104,8 +103,7 @@ def _fit(
     elif recipe.pretrained and isinstance(model.backbone, Gpt2) and not output.has_tasks():
         load_gpt2(model.backbone, recipe.pretrained)
     trainer = Trainer(model, recipe, output.tasks / PROGRESS, write_whole)
-    pilots = Pilots(data.radio) if model.windowed and data.radio else None
-    sampler = Sampler(config.architecture, recipe, data.slot_s, pilots)
+    sampler = Sampler(config.architecture, recipe, data.setup)
     validation = validation_batches(data.parts["validation"], sampler, recipe)
     trainer.fit(Stream(data.parts["train"], sampler, recipe).batch, validation, report)
     history = [epoch.model_dump() for epoch in trainer.progress.history]

@@ -3,6 +3,7 @@
 import hashlib
 import io
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -59,9 +60,13 @@ class Dataset(ChannelData):
         stored = self.channel.scenario
         # The traffic is recorded, so its files need not exist any more.
         scenario = load_scenario(stored.model_copy(update={"traffic": Scenario().traffic}), self._overrides)
-        if (scenario.radio, scenario.slot_s) != (stored.radio, stored.slot_s):
+        if (scenario.radio, scenario.slot_s, scenario.link.truth) != (
+            stored.radio,
+            stored.slot_s,
+            stored.link.truth,
+        ):
             raise InputError(
-                f"{self.folder}: radio and slot_s are part of the data set; make another to change them"
+                f"{self.folder}: radio, slot_s and link.truth are part of the data set; make another"
             )
         if scenario.recorded != stored.recorded:
             raise InputError(
@@ -103,6 +108,7 @@ class Dataset(ChannelData):
             traces = (
                 read_traces(self.folder / name, scenario.radio, scenario.seed) if name in self._files else []
             )
+            traces = [replace(trace, whole_slots=scenario.link.truth == "slot") for trace in traces]
         return [trace for trace in traces if self.classes is None or last_best_beam(trace) in self.classes]
 
     def traces(self, split: str) -> list[Trace]:

@@ -2,9 +2,10 @@
 
 import hashlib
 from collections.abc import Iterator
-from typing import Literal
+from contextlib import suppress
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from twin.channel.recorded.record import record_drop
 from twin.channel.recorded.split import split_tracks
@@ -25,12 +26,23 @@ class Source(Settings):
 
 
 class Plan(Settings):
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     sources: tuple[Source, ...] = Field(min_length=1)
     classes: tuple[int, ...] | None = None
     """After the paper's rare-beam filter: only tracks that end on one of these beams count."""
     files: tuple[str, ...] = ()
     """Those of a stored data set. A drop has none for a split that got no track."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, given: Any) -> Any:
+        """Its powers are those of each slot's first instant."""
+        if isinstance(given, dict) and given.get("format") == 1:
+            with suppress(KeyError, TypeError, AttributeError):  # Validation then names what is wrong.
+                for source in given["sources"]:
+                    source["scenario"].setdefault("link", {}).setdefault("truth", "instant")
+            return given | {"format": 2}
+        return given
 
     @property
     def sha256(self) -> str:

@@ -38,6 +38,7 @@ def record_drop(scenario: Scenario, drop: int, responses: bool = False) -> list[
         Trace(
             names[ue],
             slot_s=scenario.slot_s,
+            whole_slots=scenario.link.truth == "slot",
             **{field: np.concatenate(each) for field, each in fields.items()},
         )
         for ue, fields in pieces.items()

@@ -35,7 +35,10 @@ class RecordedChannel(ChannelSource):
             raise InputError(f"sounding.beams: the trace has {self.beams} beams, so use at most that many")
         site = scenario.sites[0]
         sites = (site.model_copy(update={"sectors_deg": site.sectors_deg[:1]}),)
-        self.scenario = scenario.model_copy(update={"slot_s": slot_s, "sites": sites})
+        # Tracks are scored as they were recorded.
+        truth = "slot" if all(trace.whole_slots for trace in traces) else "instant"
+        link = scenario.link.model_copy(update={"truth": truth})
+        self.scenario = scenario.model_copy(update={"slot_s": slot_s, "sites": sites, "link": link})
         self.scenario.check_periods()
         self.traces, self.group_sizes = traces, [1] * len(traces)
         self.from_array = all(trace.measured is not None for trace in traces)

@@ -24,6 +24,8 @@ class Trace:
     speed_mps: np.ndarray | None = None
     """[slot]"""
     slot_s: float | None = None
+    whole_slots: bool = False
+    """Whether `power` is known to be a mean over each slot, and not the sounded instant."""
     world: object = None
     """Any label. Tracks of one world share shadowing or scatterers, and so are not independent."""
 

@@ -27,12 +27,20 @@ class Features:
         """[sounded ue, feature]"""
         table, seen = self._table, observation
         table.align(seen.ue, reset=seen.new)
+        rows = seen.sounded.nonzero()[0]
+        return self._update(seen, rows, rows, np.full(len(rows), seen.time_s))
+
+    def along(self, soundings: Observation, time_s: np.ndarray) -> np.ndarray:
+        """[sounding, feature] where the observation's rows are a new UE's soundings, at these times."""
+        self._table.align(np.zeros(1, int), reset=np.ones(1, bool))
+        return self._update(soundings, np.arange(len(time_s)), np.zeros(len(time_s), np.intp), time_s)
+
+    def _update(
+        self, seen: Observation, rows: np.ndarray, owners: np.ndarray, time_s: np.ndarray
+    ) -> np.ndarray:
+        state = self._table["past"], self._table["latest"], self._table["cues"]
         return _update(
-            seen.sounded.nonzero()[0],
-            (table["past"], table["latest"], table["cues"]),
-            (seen.mask, seen.power, seen.subband_power),
-            seen.time_s,
-            self._from_array,
+            rows, owners, state, (seen.mask, seen.power, seen.subband_power), time_s, self._from_array
         )
 
 
@@ -99,23 +107,26 @@ def _ripple(subband_power: np.ndarray) -> float:
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _update(
     rows: np.ndarray,
+    owners: np.ndarray,
     state: tuple[np.ndarray, ...],
     measured: tuple[np.ndarray, ...],
-    time_s: float,
+    times_s: np.ndarray,
     from_array: bool,
 ) -> np.ndarray:
+    """The soundings in these rows of `measured` go, in turn, into the rows `owners` of the state."""
     (pasts, latest, averages), (mask, power, subband_power) = state, measured
     features, cues = np.empty((len(rows), FEATURES)), np.empty(_CUES)
-    for row, ue in enumerate(rows):
-        past, sounded_beams = pasts[ue], 0
-        _steadiness(latest[ue], power[ue], mask[ue], cues[:4])
+    for number, row in enumerate(rows):
+        ue, time_s, sounded_beams = owners[number], times_s[number], 0
+        past = pasts[ue]
+        _steadiness(latest[ue], power[row], mask[row], cues[:4])
         for beam in range(mask.shape[1]):
-            if mask[ue, beam]:
-                latest[ue, beam], sounded_beams = power[ue, beam], sounded_beams + 1
+            if mask[row, beam]:
+                latest[ue, beam], sounded_beams = power[row, beam], sounded_beams + 1
         u, level = _concentration(latest[ue], cues[4:8])
         if past.soundings == 0:
             past.time_s, past.u, past.mean_u, past.mean_level = time_s, u, u, level
-        ripple, gap_s = _ripple(subband_power[ue, :, power[ue].argmax()]), time_s - past.time_s
+        ripple, gap_s = _ripple(subband_power[row, :, power[row].argmax()]), time_s - past.time_s
         cues[8] = np.log(ripple + 1e-4) if ripple else 0.0
         cues[9] = np.log(abs(u - past.u) + 1e-3)
         cues[10] = np.log(abs(u - past.mean_u) + 1e-3)
@@ -127,7 +138,7 @@ def _update(
             for cue in range(_CUES):
                 mean = averages[ue, memory, cue]
                 mean += (cues[cue] - mean) * max(gain, 1 / past.soundings)
-                averages[ue, memory, cue] = features[row, memory * _CUES + cue] = mean
+                averages[ue, memory, cue] = features[number, memory * _CUES + cue] = mean
         slow = max(0.08, 1 / past.soundings)
         past.mean_u += (u - past.mean_u) * slow
         past.mean_level += (level - past.mean_level) * slow
@@ -135,5 +146,5 @@ def _update(
         share = sounded_beams / mask.shape[1]
         settings = (1 / past.soundings, share, 1.0 * (share == 1), 1.0 * (ripple > 0), 1.0 * from_array)
         for place, value in enumerate(settings):
-            features[row, FEATURES - _SETTINGS + place] = value
+            features[number, FEATURES - _SETTINGS + place] = value
     return features

@@ -1,0 +1,36 @@
+"""The paper's head."""
+
+import torch
+from torch import Tensor, nn
+
+from predictor.config import Architecture
+from predictor.model.frames import Forecast, Moment, Tensors
+
+_NEVER_CHOSEN = -1e4
+
+
+class Classifier(nn.Module):
+    """Eq. (32). Its answer is the same at every horizon, and it has no use for the served beam's power."""
+
+    heard_rows = 2
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.beams, self.classes = architecture.beams, list(architecture.classes or range(architecture.beams))
+        self.output = nn.Sequential(
+            nn.Dropout(architecture.head_dropout), nn.Linear(architecture.width, len(self.classes))
+        )
+
+    def blank(self) -> dict[str, tuple[int, ...]]:
+        return {}
+
+    def forward(self, states: Tensor, details: Tensors, memory: Tensors) -> tuple[Tensors, Tensors]:
+        by_class = self.output(states).float()  # [ue, frame, class]
+        by_beam = by_class.new_full((*by_class.shape[:2], self.beams), _NEVER_CHOSEN)
+        classes = torch.tensor(self.classes, device=states.device)
+        return {"logits": by_beam.index_copy(2, classes, by_class)}, {}
+
+    def predict(self, outlook: Tensors, moment: Moment, heard: Tensor) -> tuple[Forecast, Tensor]:
+        zeros = torch.zeros_like(moment.lead_s)
+        # Every output is computed from an input, which keeps the exported graph's names apart.
+        return Forecast(outlook["logits"] + zeros[:, None], zeros + 1, zeros), heard * 0

@@ -1,0 +1,99 @@
+"""What the power of the served beams tells. It is measured on the data, and costs no airtime.
+
+Both memories hold, for each beam, a discounted total of its power and the sum of the discounts.
+"""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from predictor.config import HEARD_DECAY
+from predictor.model.averages import log_level
+from predictor.model.frames import Moment
+
+RECENT_ROWS, RECENT_FEATURES, RECENT_CUES = 2, 4, 5
+
+
+class Hearing(NamedTuple):
+    sums: Tensor
+    """[row, sum, beam] to keep for the next decision."""
+    features: Tensor
+    """[row, feature, beam]"""
+    cues: Tensor
+    """[row, cue]"""
+
+
+def since_sounding(moment: Moment, sums: Tensor, served: Tensor, peak: Tensor, expected: Tensor) -> Hearing:
+    """The served beams since the last sounding, against its `peak` [row, 1] and the `expected` levels.
+
+    `served` [row, beam] marks the beam that has just been heard.
+    """
+    between = (moment.age_s[:, None] > 0).to(peak.dtype)
+    served = served * between
+    news = torch.cat([moment.heard_power[:, None] / peak, moment.heard_weight[:, None]], dim=-1)
+    sums = sums * (moment.heard_decay[:, None] * between)[..., None] + news[..., None] * served[:, None]
+
+    total, weight = sums.unbind(1)  # [row, beam]
+    level = log_level((total / (weight + 1e-6)).clamp_max(1e3))
+    trust = weight / (weight + 1)
+    features = torch.stack([served, trust, trust * level, trust * (level - expected.detach())], dim=1)
+
+    at_served = (features * served[:, None]).sum(dim=-1)  # [row, feature]
+    latest_level = (moment.served_power[:, None] / peak + 1e-3).clamp_max(1e3).log() / 2
+    return Hearing(sums, features, torch.cat([at_served, latest_level * at_served[:, :1]], dim=-1))
+
+
+class ServedHistory(nn.Module):
+    """The served beams across soundings, less the noise.
+
+    A whole slot of data averages out fading and noise, so these few beams are known far better than the rest.
+    """
+
+    ROWS, CUES, CHANNELS = 4, 8, 8
+    _FEATURES, _REACH = 6, 2
+    _SLOT_DECAYS = (0.7, 0.97)
+    """Of the short and the long memory."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.conv = nn.Conv1d(
+            self._FEATURES, self.CHANNELS, 2 * self._REACH + 1, padding=self._REACH, bias=False
+        )
+
+    def listen(self, moment: Moment, sums: Tensor, served: Tensor, peak: Tensor) -> Hearing:
+        """`sums` holds the totals of both memories, then their weights."""
+        decays = sums.new_tensor(self._SLOT_DECAYS)
+        # Several slots may have passed since the decision before, each of which counts.
+        kept = moment.heard_decay[:, None] ** (decays.log() / math.log(HEARD_DECAY))  # [row, memory]
+        added = (1 - kept) / (1 - decays)
+        noise = moment.noise_power[:, None]
+        heard = (moment.heard_power[:, None] / moment.heard_weight[:, None].clamp_min(1e-6) - noise).relu()
+        before = (sums * served[:, None]).sum(dim=-1)  # [row, sum]
+        news = torch.cat([added * heard, added], dim=-1)
+        sums = sums * torch.cat([kept, kept], dim=-1)[..., None] + news[..., None] * served[:, None]
+
+        short_total, long_total, short_weight, long_weight = sums.unbind(1)  # [row, beam]
+        # Once the short memory has faded, the long one stands in for it.
+        recent = (short_total + 1e-3 * long_total) / (short_weight + 1e-3 * long_weight + 1e-12) / peak
+        mean = long_total / (long_weight + 1e-12) / peak
+        trust, fresh = long_weight / (long_weight + 0.5), short_weight / (short_weight + 0.5)
+        strongest = (recent * trust).amax(dim=-1, keepdim=True) + 1e-9
+        ratios = torch.stack([recent / strongest, mean / strongest, recent], dim=1).clamp_max(1e3)
+        features = torch.cat(
+            [log_level(ratios) * trust[:, None], torch.stack([trust, fresh, served], dim=1)], dim=1
+        )
+
+        hears = served.sum(dim=-1, keepdim=True)
+        latest = (moment.served_power[:, None] - noise).relu() / peak + 1e-9
+        earlier = before[:, :2] / (before[:, 2:] + 1e-12) / peak + 1e-9  # [row, memory]
+        known = before[:, 2:] / (before[:, 2:] + 0.5)
+        surprise = (latest / earlier).log().tanh() * 2 * known
+        levels = torch.cat([latest, latest / strongest], dim=-1).clamp(1e-6, 1e3).log() / 4 * hears
+        noise_level = log_level((noise / peak).clamp_max(1.0)) * (noise > 0)
+        return Hearing(sums, features, torch.cat([surprise, known, levels, noise_level, hears], dim=-1))
+
+    def forward(self, features: Tensor, keys: Tensor) -> Tensor:
+        """[row, channel, beam] from the history of a beam and its neighbours, and from its soundings."""
+        return (self.conv(features) + keys).relu()

@@ -1,0 +1,87 @@
+"""The ways of sounding that a model is trained on. Times are in slots."""
+
+import numba
+import numpy as np
+
+from twin.link.airtime import subset_masks
+
+_PERIODS = np.array([1, 2, 4, 8, 16, 32, 50])
+_PERIOD_SHARES = np.array([0.38, 0.05, 0.15, 0.24, 0.125, 0.04, 0.015])
+_DECISIONS_IN_GAP = 4
+_LONGEST_LEAD = 32
+
+
+def irregular_gaps(slots: int, frames: int, rng: np.random.Generator) -> np.ndarray:
+    """[frame] slots until the next sounding: a period that the track has room for, sometimes ragged."""
+    shares = _PERIOD_SHARES * (max(1, slots // 10) >= _PERIODS)
+    period = rng.choice(_PERIODS, p=shares / shares.sum())
+    if rng.random() > (0.55 if period > 1 else 0.05):
+        return np.full(frames, period)
+    gaps = period * np.exp(0.7 * rng.standard_normal(frames))
+    # A policy that chooses its own soundings takes them quickly at first.
+    if rng.random() < 0.5:
+        gaps *= np.minimum(1, 0.15 * 1.6 ** np.arange(frames))
+    return np.clip(gaps.round().astype(int), 1, 64)
+
+
+def irregular_lead(rng: np.random.Generator) -> int:
+    return 1 if rng.random() < 0.88 else int(2 * (_LONGEST_LEAD / 2 + 0.5) ** rng.random())
+
+
+def irregular_masks(power: np.ndarray, gaps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """[frame, beam] given what a sounding of all beams would measure in each frame."""
+    frames, beams = power.shape
+    if rng.random() < (0.65 if gaps.std() else 0.1 if gaps[0] > 1 else 0):
+        luck = rng.lognormal(0, 0.7, power.shape)
+        return _focused(power.astype(float), gaps, luck, rng.random(frames) < 0.04, max(1, beams // 4))
+    if rng.random() < 0.13:
+        masks = subset_masks(beams, max(1, beams // rng.choice([2, 4, 4, 4, 8])), rotating=rng.random() < 0.6)
+        return masks[np.arange(frames) % len(masks)]
+    return np.ones(power.shape, bool)
+
+
+def spread_decisions(gaps: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each decision's frame, age and weight: one at every sounding, and a few spread until the next."""
+    lots, later = rng.random((len(gaps), _DECISIONS_IN_GAP)), _DECISIONS_IN_GAP - 1
+    step, gap = np.arange(_DECISIONS_IN_GAP), gaps[:, None]
+    age = np.where(step > 0, np.ceil((step - lots) / later * (gap - 1)), 0).astype(int)
+    distinct = np.diff(age, axis=1, prepend=-1) > 0
+    share = np.where(
+        step > 0, (1 - 1 / gap) / np.maximum(1, distinct[:, 1:].sum(axis=1, keepdims=True)), 1 / gap
+    )
+    # Long gaps lose many dB, and would drown the small gains that are left when every slot is sounded.
+    weight = share * np.where(gap == 1, 1.6, 1)
+    return distinct.nonzero()[0], age[distinct], weight[distinct]
+
+
+@numba.njit(cache=True)
+def _focused(
+    power: np.ndarray, gaps: np.ndarray, luck: np.ndarray, whole: np.ndarray, count: int
+) -> np.ndarray:
+    """As an adaptive policy might choose: beams that were strong or are near such, and have gone unseen.
+
+    It goes by what it has sounded and nothing else, or the choice itself would tell the model the truth.
+    """
+    frames, beams = power.shape
+    masks, held, unseen = np.ones((frames, beams), np.bool_), power[0].copy(), np.zeros(beams)
+    promise, lost = np.empty(beams), False
+    for frame in range(1, frames):
+        peak = held.max() + 1e-300
+        for beam in range(beams):
+            unseen[beam] += gaps[frame - 1]
+            share = 0.0
+            for other in range(max(0, beam - 3), min(beams, beam + 4)):
+                share = max(share, held[other] / peak * 0.35 ** abs(other - beam))
+            promise[beam] = (share + 0.004) * unseen[beam] * luck[frame, beam]
+        threshold = -np.inf if whole[frame] or lost else np.sort(promise)[beams - count]
+        strongest = 0.0
+        for beam in range(beams):
+            masks[frame, beam] = promise[beam] >= threshold
+            if masks[frame, beam]:
+                held[beam], unseen[beam], strongest = (
+                    power[frame, beam],
+                    0,
+                    max(strongest, power[frame, beam]),
+                )
+        lost = threshold > -np.inf and strongest < peak / 10
+    return masks
