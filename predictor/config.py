@@ -90,7 +90,7 @@ class Recipe(_Frozen):
     """A Hugging Face name or a folder with the GPT-2 that the backbone starts from."""
     steps: tuple[PositiveInt, NonNegativeInt, NonNegativeInt] = (13_000, 120, 200)
     """The most that each stage may take."""
-    batch: int = Field(48, ge=1)
+    batch: int = Field(64, ge=1)
     """Sequences in a step."""
     frames: int = Field(32, ge=1)
     """Soundings in a sequence."""

@@ -70,9 +70,8 @@ class BeamScorer(nn.Module):
         motion, last_motion = self.motion(states, details, memory["motion"])  # [ue, frame, field]
         from_state = self.from_state.named(states)
 
-        padded = nn.functional.pad(profile, (1, 1))
-        with_neighbours = torch.cat([padded[..., :-2], profile, padded[..., 2:]], dim=2).transpose(2, 3)
-        keys = self.from_profile(with_neighbours) + self.from_maps(details["maps"])  # [ue, frame, beam, key]
+        around = averages.with_neighbours(profile, 1).transpose(2, 3)
+        keys = self.from_profile(around) + self.from_maps(details["maps"])  # [ue, frame, beam, key]
         keys = (keys + from_state["key_bias"][:, :, None]).relu()
         keys = torch.cat([keys.float().transpose(2, 3), profile], dim=2)  # [ue, frame, key, beam]
         outlook = {

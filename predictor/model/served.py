@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from predictor.config import HEARD_DECAY
-from predictor.model.averages import log_level
+from predictor.model.averages import log_level, with_neighbours
 from predictor.model.frames import Moment
 
 RECENT_ROWS, RECENT_FEATURES, RECENT_CUES = 2, 4, 5
@@ -58,9 +58,7 @@ class ServedHistory(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.conv = nn.Conv1d(
-            self._FEATURES, self.CHANNELS, 2 * self._REACH + 1, padding=self._REACH, bias=False
-        )
+        self.mix = nn.Linear((2 * self._REACH + 1) * self._FEATURES, self.CHANNELS, bias=False)
 
     def listen(self, moment: Moment, sums: Tensor, served: Tensor, peak: Tensor) -> Hearing:
         """`sums` holds the totals of both memories, then their weights."""
@@ -96,4 +94,5 @@ class ServedHistory(nn.Module):
 
     def forward(self, features: Tensor, keys: Tensor) -> Tensor:
         """[row, channel, beam] from the history of a beam and its neighbours, and from its soundings."""
-        return (self.conv(features) + keys).relu()
+        around = with_neighbours(features, self._REACH)
+        return (self.mix.weight @ around + keys).relu()

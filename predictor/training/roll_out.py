@@ -24,7 +24,7 @@ def decision_inputs(
     outlook = {name: each.flatten(0, 1) for name, each in outlook.items() if name != "expert"}
     row = torch.from_numpy(examples.frame.astype(np.int64) + frames * np.arange(ues)[:, None]).to(device)
     moments = {name: torch.from_numpy(each).to(device) for name, each in examples.moments.items()}
-    with torch.no_grad():
+    with torch.inference_mode():
         served, heard = _roll_out(model, outlook, row, moments, examples)
     rows = torch.from_numpy(chosen).to(device)
     moment = _moment({name: each[rows] for name, each in moments.items()}, served[rows])
