@@ -7,7 +7,7 @@ import typer
 
 _AIRTIME = {
     "none": "None",
-    "sweep": "32 symbols a UE",
+    "sweep": "4 symbols a UE",
     "burst": "128 symbols a cell",
     "pilots": "4 symbols a full sounding",
 }

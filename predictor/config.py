@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 EXPERTS = 4
 """LOS slow, LOS fast, NLOS slow and NLOS fast, in that order."""
 FULL_SPEED_MPS = 120 / 3.6
-"""Speeds are given to the network in this unit. Half of it parts slow from fast."""
+"""Speeds are given to the network in this unit."""
 LONGEST_HORIZON_S = 0.64
 """Gaps and horizons are trained up to here. Longer ones count as this long."""
 HEARD_DECAY = 0.85

@@ -27,3 +27,5 @@ class Examples(NamedTuple):
     genie_loss_db: np.ndarray
     """Zero where the genie is unknown."""
     weight: np.ndarray
+    fast_mps: float
+    """The speed that parts the slow scenes, and so their experts, from the fast."""

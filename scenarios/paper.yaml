@@ -4,6 +4,7 @@ name: paper
 seed: 1
 drops: 200         # 100 tracks in each of 200 worlds
 duration_s: 0.44   # four rounds of 25 tracks
+context: given     # the paper tells its model the LOS state and the speed
 
 radio:
   carrier_hz: 28e9
@@ -28,10 +29,11 @@ traffic:
     track_slots: 11
 
 sounding:
-  airtime_cap: 1   # the paper has no cap: even the exhaustive sweep (800 of 1,120 symbols) never waits
+  airtime_cap: 1   # the paper has no cap: no sounding ever waits
 
 procedures:
   enabled: false   # the paper has no failures and no handovers
 
 link:
+  truth: instant   # eq. (6): the best beam of one sample, not of the whole slot
   required_snr_db: 10

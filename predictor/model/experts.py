@@ -6,15 +6,15 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from predictor.config import EXPERTS, FULL_SPEED_MPS, Architecture
+from predictor.config import EXPERTS, Architecture
 from predictor.model.linear import Linear
 
 Routing = Literal["scene", "soft", "top1"]
 
 
-def scene(los: Tensor, speed_mps: Tensor) -> Tensor:
+def scene(los: Tensor, speed_mps: Tensor, fast_mps: float) -> Tensor:
     """The expert that stage 1 assigns."""
-    return 2 * (los < 0.5).long() + (speed_mps >= FULL_SPEED_MPS / 2).long()
+    return 2 * (los < 0.5).long() + (speed_mps >= fast_mps).long()
 
 
 class Gate(nn.Sequential):

@@ -36,9 +36,12 @@ class CatMoeformer(nn.Module):
         return self.project.weight.new_zeros(ues, self.head.heard_rows, self.architecture.beams)
 
     def observe(
-        self, frames: Frames, memory: Tensors, routing: Routing | None = None
+        self, frames: Frames, memory: Tensors, routing: Routing | None = None, fast_mps: float = 0.0
     ) -> tuple[Tensors, Tensors]:
-        """The outlook after each new frame (with raw pilots, after the last only), and the new memory."""
+        """The outlook after each new frame (with raw pilots, after the last only), and the new memory.
+
+        Routing by scene needs `fast_mps`, which parts slow from fast.
+        """
         features, details, kept = self.front(frames, memory)
         los, speed_mps = frames.los, frames.speed_mps
         if self.windowed:
@@ -46,7 +49,7 @@ class CatMoeformer(nn.Module):
         if self.context is not None:
             features = torch.cat([features, self.context(self._context(los, speed_mps))], dim=-1)
         tokens = self.project(features)
-        route, expert = self._route(los, speed_mps, routing or self.architecture.routing)
+        route, expert = self._route(los, speed_mps, routing or self.architecture.routing, fast_mps)
         if self.windowed:
             states, expert = self.backbone.window(tokens, kept["filled"], route)[:, -1:], expert[:, -1:]
         else:
@@ -72,10 +75,12 @@ class CatMoeformer(nn.Module):
         slowness = [] if self.windowed else [1 / (1 + speed_mps * 5), 1 / (1 + speed_mps / 3)]
         return torch.stack([los, speed, *slowness], dim=-1)
 
-    def _route(self, los: Tensor, speed_mps: Tensor, routing: Routing) -> tuple[Route, Tensor]:
+    def _route(
+        self, los: Tensor, speed_mps: Tensor, routing: Routing, fast_mps: float
+    ) -> tuple[Route, Tensor]:
         """The route of the tokens, and each one's expert, or -1 where they are blended or there are none."""
         logits = self.gate_logits(los, speed_mps)
         if self.gate is None or routing == "soft":
             return Route(weights=logits.softmax(dim=-1).flatten(0, 1)), torch.full_like(los, -1).long()
-        expert = scene(los, speed_mps) if routing == "scene" else logits.argmax(dim=-1)
+        expert = scene(los, speed_mps, fast_mps) if routing == "scene" else logits.argmax(dim=-1)
         return Route.one_each(expert.flatten()), expert

@@ -77,7 +77,9 @@ class Trainer:
     def _loss(self, stage: Stage, examples: Examples) -> tuple[torch.Tensor, dict[str, float]]:
         with self._precision:
             loss, figures = objective(self._model, examples, stage.routing)
-            return loss + routing_loss(self._model) if stage.teaches_gate else loss, figures
+            return loss + routing_loss(
+                self._model, examples.fast_mps
+            ) if stage.teaches_gate else loss, figures
 
     def _step(self, stage: Stage, optimiser: torch.optim.Optimizer, examples: Examples) -> None:
         progress = self.progress

@@ -20,7 +20,7 @@ def objective(model: CatMoeformer, examples: Examples, routing: Routing) -> tupl
     """The loss, and the Top-1 accuracy and beam loss of the same examples."""
     device = next(model.parameters()).device
     frames = Frames(**{name: torch.from_numpy(each).to(device) for name, each in examples.frames.items()})
-    outlook, _ = model.observe(frames, model.blank_memory(len(frames.signal)), routing)
+    outlook, _ = model.observe(frames, model.blank_memory(len(frames.signal)), routing, examples.fast_mps)
     counted = examples.weight > 0
     loss_db, genie_loss_db, weight = (
         torch.from_numpy(each[counted]).to(device)
@@ -40,11 +40,11 @@ def objective(model: CatMoeformer, examples: Examples, routing: Routing) -> tupl
     return mean(losses), {"top1": mean(chosen == best).item(), "beam_loss_db": mean(chosen_loss_db).item()}
 
 
-def routing_loss(model: CatMoeformer) -> Tensor:
+def routing_loss(model: CatMoeformer, fast_mps: float) -> Tensor:
     """Cross-entropy of the gate against the partition of stage 1, over a grid of contexts."""
     speeds = torch.linspace(0, FULL_SPEED_MPS, 48, device=next(model.parameters()).device)
     los, speed_mps = torch.cartesian_prod(speeds.new_tensor([0, 1]), speeds).T
-    return functional.cross_entropy(model.gate_logits(los, speed_mps), scene(los, speed_mps))
+    return functional.cross_entropy(model.gate_logits(los, speed_mps), scene(los, speed_mps, fast_mps))
 
 
 def _link_losses(forecast: Forecast, loss_db: Tensor, best: Tensor, avoidable_loss_db: Tensor) -> Tensor:

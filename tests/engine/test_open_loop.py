@@ -5,8 +5,10 @@ import pytest
 
 from tests.engine.scripted import evaluate_traces, hold, join, run_drop
 from twin.channel.recorded import blocks
+from twin.channel.recorded.record import record_drop
 from twin.channel.recorded.source import RecordedChannel
 from twin.channel.recorded.trace import Trace
+from twin.channel.source import SimulatedChannel
 from twin.engine import drive
 from twin.errors import InputError
 from twin.radio.pilots import Pilots
@@ -107,3 +109,33 @@ def test_a_source_that_cannot_serve_is_refused(settings, tracks, message):
 def test_a_scenario_with_nothing_to_score_is_refused(settings):
     with pytest.raises(InputError, match="nothing to score"):
         list(run_drop(scenario(**settings), 0, closed_loop=False))
+
+
+@pytest.mark.parametrize("sounding", [{}, {"commit_delay_ms": 30}])
+def test_a_policy_knows_only_its_soundings(sounding):
+    echo, seen = hold()
+    settings = scenario(
+        duration_s=0.3, channel={"los": "los"}, sounding={"beams": 8, "pattern": "fixed", **sounding}
+    )
+    records = join(drive.run_drop(SimulatedChannel(settings), 0, [echo], closed_loop=False))["own"]
+    assert np.mean((records.beam == records.best_beam)[records.scored]) < 0.1
+    assert not any(each.served_beam.any() or each.served_power.any() for each in seen)
+
+
+def test_each_ue_is_scored_and_recorded_in_the_cell_that_would_serve_it():
+    road = {"ues": 6, "highway": {"offset_m": 10, "length_m": 60}}
+    settings = scenario(
+        duration_s=2, sites=[{"sectors_deg": [20, 160]}], channel={"los": "los"}, traffic=road
+    )
+    records = join(run_drop(settings, 0, closed_loop=False))["persistence"]
+    present = records.state > 0
+    changed = present[1:] & present[:-1] & (records.cell[1:] != records.cell[:-1])
+    assert changed.sum() >= 3
+    assert (records.best_cell_loss_db - records.loss_db)[present].max() < 3.001
+    for slot, ue in np.argwhere(changed):
+        assert not records.scored[slot + 1 : slot + 11, ue].any()
+    tracks = record_drop(settings, 0)
+    assert len(tracks) == present.any(axis=0).sum() + changed.sum()
+    assert sum(track.power.sum(dtype=float) for track in tracks) == pytest.approx(
+        records.power.sum(dtype=float)
+    )

@@ -1,13 +1,17 @@
 """What every policy must honour, for the loop to be fair."""
 
+import gc
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from tests.engine.scripted import assert_same, fading, run, run_one
+from tests.engine.scripted import assert_same, fading, hold, run, run_one
+from twin.channel.source import SimulatedChannel
+from twin.engine import drive
 from twin.policies.registry import BUILT_IN
+from twin.scenario.schema import Scenario
 
 EXAMPLE = f"{Path(__file__).parents[2] / 'examples' / 'my_policy.py'}:Smoothed"
 EVERY = [*BUILT_IN, EXAMPLE]
@@ -64,3 +68,21 @@ def test_a_steady_strong_beam_is_found_under_sparse_delayed_power_reports(spec):
     sounding = {"beams": 8, "report": "power", "period_ms": 20, "commit_delay_ms": 20}
     records = run_one(power, spec, sounding=sounding)
     assert (records.beam[40:] == 13).all()
+
+
+def test_an_observation_leads_to_nothing_but_its_own_arrays():
+    policy, seen = hold()
+    scenario = Scenario.model_validate({"duration_s": 0.05, "traffic": {"ues": 2}})
+    list(drive.run_drop(SimulatedChannel(scenario), 0, [policy]))
+    waiting, kinds, size = [seen[1]], set(), 0
+    while waiting:
+        found = waiting.pop()
+        kinds.add(type(found).__name__)
+        if isinstance(found, np.ndarray):
+            size += (found if found.base is None else found.base).size
+        else:
+            waiting += [each for each in gc.get_referents(found) if not isinstance(each, type)]
+    plain = {"dict", "set", "str", "int", "float", "bool", "NoneType", "ndarray"}
+    assert kinds - plain == {"Observation", "RawPilots", "RadioSettings"}
+    assert size < 2 * 2 * 60 * 32, "more than one slot's soundings"
+    assert seen[1].pilots().any()

@@ -7,6 +7,7 @@ from predictor.config import PRESETS, VARIANTS, Architecture, Recipe
 from predictor.examples import Examples
 from predictor.model.frames import Frames, Moment
 from predictor.model.network import CatMoeformer
+from twin.metrics.scenes import FAST_MPS
 from twin.training.settings import changed
 
 SMALL = {
@@ -48,20 +49,26 @@ def last_scores(model, given, memory=None):
     with torch.no_grad():
         outlook, memory = model.observe(given, memory or model.blank_memory(ues))
         zeros = torch.zeros(ues)
-        moment = Moment(zeros, zeros + 0.01, given.los[:, -1], *[zeros] * 6)
-        heard = torch.zeros(ues, 2, model.architecture.beams)
+        moment = Moment(zeros, zeros + 0.01, given.los[:, -1], *[zeros] * 7)
+        heard = model.blank_heard(ues)
         forecast, _ = model.predict({name: each[:, -1] for name, each in outlook.items()}, moment, heard)
     return forecast.logits, memory
 
 
 def examples(model, scenes=SCENES, seed=0):
     given = frames(model, 4, scenes, seed)
-    shape = (2, len(scenes), 1 if model.windowed else 4)
-    random = np.random.default_rng(seed)
-    rows = [random.random(shape, np.float32) * 0.1 for _ in range(6)]
-    by_beam = [random.random((*shape, model.architecture.beams), np.float32) * 9 for _ in range(3)]
-    ones = np.ones(shape, np.float32)
-    return Examples(*(each.contiguous().numpy() for each in given), *rows, *by_beam, 0 * ones, ones)
+    frame = np.tile([0] if model.windowed else [0, 0, 1, 2, 3, 3], (len(scenes), 1))
+    random, ones = np.random.default_rng(seed), np.ones(frame.shape, np.float32)
+
+    def by_beam():
+        return random.random((*frame.shape, model.architecture.beams), np.float32) * 9
+
+    moments = {name: random.random(frame.shape, np.float32) * 0.1 for name in Moment._fields}
+    moments |= {"served_power": by_beam(), "heard_power": by_beam()}
+    del moments["served_beam"]
+    serving = np.tile(np.arange(frame.shape[1]) - 1, (len(scenes), 1))
+    given = {name: each.contiguous().numpy() for name, each in given._asdict().items()}
+    return Examples(given, moments, frame, serving, frame[:, 0], by_beam(), 0 * ones, ones, FAST_MPS)
 
 
 def recipe(**changes):

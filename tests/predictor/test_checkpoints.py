@@ -40,9 +40,9 @@ def assert_onnx_agrees_with_pytorch(folder, scenes):
                 inputs | {name: state[name] for name in state if name.startswith("memory_")}
             )
             state |= {name.removeprefix("next_"): each for name, each in outputs.items()}
-        moment = Moment(0.03, 0.02, 1, 0, 5, 0.4, 0.4, 1, 0.85)
+        moment = Moment(0.03, 0.02, 1, 0, 5, 0.4, 0.4, 1, 0.85, 0.1)
         inputs = {name: np.full(ues, value, np.float32) for name, value in moment._asdict().items()}
-        inputs["heard"] = np.ones((ues, 2, checkpoint.config.architecture.beams), np.float32)
+        inputs["heard"] = state["heard"] + 1
         results.append(
             runtime.predict(inputs | {name: state[name] for name in state if name.startswith("outlook_")})
         )
@@ -61,7 +61,7 @@ def test_a_model_of_raw_pilots_exports_with_all_its_experts(tmp_path):
     optimiser = torch.optim.Adam(model.gate.parameters(), 0.05)
     for _ in range(60):
         optimiser.zero_grad()
-        routing_loss(model).backward()
+        routing_loss(model, 60 / 3.6).backward()
         optimiser.step()
     config = Config(preset="paper", architecture=model.architecture, radio={}, recipe=recipe(), data={})
     save_model(tmp_path, model, config)

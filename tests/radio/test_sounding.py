@@ -3,6 +3,7 @@ import pytest
 from scipy.stats import kstest
 
 from tests.channel.worlds import straight, world
+from twin.radio.budget import snr_per_gain
 from twin.radio.codebook import Codebook
 from twin.radio.pilots import Pilots
 from twin.radio.sounding import add_noise, subband_power
@@ -93,3 +94,12 @@ def test_raw_pilots_and_measured_powers_are_one_sounding():
     block = each.block(32, 5, {2: straight((10, 160), (0.2, 0)), 9: straight((-40, 90), (0, 0.1))})
     measured = block.measured(3, link, 0 * link)
     assert subband_power(block.response(3, link, 0 * link)) == pytest.approx(measured, rel=1e-3, abs=1e-6)
+
+
+def test_noise_follows_the_subcarrier_spacing_unless_it_is_given():
+    def snr_db(**radio):
+        return 10 * np.log10(snr_per_gain(RadioSettings(**radio)))
+
+    assert snr_db() == pytest.approx(23 - 17.78 + 123 - 7, abs=0.01)
+    assert snr_db(subcarrier_spacing_hz=960e3) == pytest.approx(snr_db() - 9.03, abs=0.01)
+    assert snr_db(subcarrier_spacing_hz=960e3, noise_dbm=-120) == pytest.approx(snr_db() - 3)

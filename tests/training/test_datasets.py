@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from twin.training.mixture import TRAINING_SEEDS, VALIDATION_SEEDS, mixed_scenar
 from twin.training.sampling import Sampler
 from twin.training.stream import Stream
 
+SETUP = twin.Setup(twin.Scenario(), 8, 0.01, from_array=False)
 PLAN = load_plan("highway", {"drops": 2, "duration_s": 0.9, "traffic.ues": 20})
 
 
@@ -99,26 +101,28 @@ def clock_track(slots=400):
 
 
 def test_examples_aim_at_the_right_slot_and_hear_only_the_past():
-    sampler = Sampler(Architecture(beams=8), Recipe(), 0.01, None)
-    drawn = sampler.draw([clock_track()], np.random.default_rng(0), 60)
-    sounded = drawn.signal[:, :, 0, 0] - 1
-    counts = (drawn.weight > 0) & (drawn.mask[..., 0] > 0)
-    now = sounded + np.rint(drawn.age_s * 100)
-    assert (drawn.loss_db.argmin(axis=-1) == 1 + (now + np.rint(drawn.lead_s * 100)) % 7)[counts].all()
-    hearing = np.argwhere(counts & (drawn.heard_weight > 0))
+    sampler = Sampler(Architecture(beams=8), Recipe(), SETUP)
+    drawn = sampler.draw([replace(clock_track(), whole_slots=True)], np.random.default_rng(0), 60)
+    moments, frame = drawn.moments, (np.arange(60)[:, None], drawn.frame.astype(int))
+    counts = (drawn.weight > 0) & (drawn.frames["mask"][..., 0][frame] > 0)
+    now = drawn.frames["signal"][:, :, 0, 0][frame] - 1 + np.rint(moments["age_s"] * 100)
+    # The lead runs to the middle of the slot that is served.
+    target = now + np.rint(moments["lead_s"] * 100 - 0.5)
+    assert (drawn.loss_db.argmin(axis=-1) == 1 + target % 7)[counts].all()
+    hearing = np.argwhere(counts[:, 1:] & counts[:, :-1] & (moments["heard_weight"][:, 1:] > 0))
     assert len(hearing) > 500
-    for decision, ue, frame in hearing[::10]:
-        slots = np.arange(now[decision, ue, frame], now[decision - 1, ue, frame], -1)
+    for ue, before in hearing[::10]:
+        slots = np.arange(now[ue, before + 1], now[ue, before], -1)
         expected = (1 + slots) @ HEARD_DECAY ** np.arange(len(slots))
-        assert drawn.heard_power[decision, ue, frame, 0] == pytest.approx(expected, rel=1e-4)
+        assert moments["heard_power"][ue, before + 1, 0] == pytest.approx(expected, rel=1e-4)
 
 
 def test_a_stream_visits_every_part_once_holds_few_and_repeats_a_step():
     loads, recipe = [], Recipe(batch=4, frames=8, irregular=False)
     parts = [lambda part=part: loads.append(part) or [clock_track(10 + part % 3)] for part in range(300)]
-    sampler = Sampler(Architecture(beams=8), recipe, 0.01, None)
+    sampler = Sampler(Architecture(beams=8), recipe, SETUP)
     stream = Stream(parts, sampler, recipe)
     batches = [stream.batch(step) for step in range(205)]
     assert sorted(loads) == list(range(300))
     assert len(stream._pool) == 96
-    np.testing.assert_array_equal(Stream(parts, sampler, recipe).batch(150).signal, batches[150].signal)
+    np.testing.assert_array_equal(Stream(parts, sampler, recipe).batch(150).loss_db, batches[150].loss_db)

@@ -27,7 +27,7 @@ class Logbook:
         self._cell = np.full(shape, -1)
         self._beam = np.full(shape, -1)
         self._expert = np.full(shape, -1, np.int8)
-        self._first_slot = np.zeros(ues, np.int64)
+        self._first_slot = np.zeros(shape, np.int64)
         self._sounded = np.zeros(shape, bool)
         self._deferred = np.zeros(shape, bool)
         self._scores = np.zeros((*shape, beams))
@@ -45,7 +45,7 @@ class Logbook:
         self._expert[place] = links.expert
         self._scores[place] = links.scores
         self._power[place] = power
-        self._first_slot[place[1]] = links.arrived_slot
+        self._first_slot[place] = links.arrived_slot
         self._sinr[place], self._noise[place] = air.uplink_sinr, air.uplink_noise
         self._downlink_sinr[place] = air.downlink_sinr
 
@@ -57,7 +57,7 @@ class Logbook:
 
     def _place(self, step: int) -> tuple[int, np.ndarray | slice]:
         column = self._clock.column
-        return step, slice(None) if len(column) == len(self._first_slot) else column
+        return step, slice(None) if len(column) == self._state.shape[1] else column
 
     def score(self, events: list[ProcedureEvent]) -> Records:
         block, state, cell, beam = self._clock.block, self._state, self._cell, self._beam

@@ -2,19 +2,21 @@
 
 import numpy as np
 
+from twin.engine.rules import Rules
 from twin.link.airtime import Sounder
 from twin.link.clock import Clock
 from twin.link.links import Links
 from twin.policies.context import ContextEstimator
-from twin.policies.interface import Observation, Setup
+from twin.policies.interface import Observation
 from twin.policies.observation import Measurements, observe
 from twin.policies.registry import PolicyEntry
 
 
 class Observer:
     def __init__(
-        self, clock: Clock, links: Links, sounder: Sounder, entry: PolicyEntry, setup: Setup, labelled: bool
+        self, clock: Clock, links: Links, sounder: Sounder, entry: PolicyEntry, rules: Rules, labelled: bool
     ) -> None:
+        setup, self._closed_loop = rules.setup, rules.closed_loop
         self._clock, self._links, self._sounder, self._setup = clock, links, sounder, setup
         self._reads_pilots = entry.reads_pilots
         self._given = entry.reads_context and setup.scenario.context == "given"
@@ -26,12 +28,14 @@ class Observer:
         block, slot, step = clock.block, clock.slot, clock.step
         rows = self._sounder.sounded.nonzero()[0]
         sounded = step, clock.column[rows], links.cell[rows]
+        # In the open loop a policy knows only its soundings: not the beam of initial access, and no data.
+        served_beam = links.beam if self._closed_loop else links.beam * (links.arrived_slot < slot)
         measured = Measurements(
             self._sounder.mask(),
             block.measured(*sounded),
-            links.beam,
+            served_beam,
             served_power,
-            links.up,
+            self._closed_loop and links.up,
             block.response(*sounded) if self._reads_pilots and len(rows) else None,
             plan.power_only,
         )

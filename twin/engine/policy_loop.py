@@ -39,7 +39,7 @@ class PolicyLoop:
         if entry.sounding != "none":
             plan = _PLANS[entry.sounding](scenario, setup.beams)
             self._sounder = Sounder(clock, links, plan, scenario, shared=rules.closed_loop)
-            self._observer = Observer(clock, links, self._sounder, entry, setup, source.labelled)
+            self._observer = Observer(clock, links, self._sounder, entry, rules, source.labelled)
 
     def open_block(self) -> None:
         self._log = Logbook(self._clock, self._rules, self._has_budget)
@@ -55,6 +55,11 @@ class PolicyLoop:
             if part is not None:
                 part.admit()
         self._rows = np.arange(len(self._links.ue))
+
+    def attach(self, cell: np.ndarray) -> None:
+        """The open loop: UEs whose [ue] cell has changed start afresh in it."""
+        rows = np.flatnonzero(cell != self._links.cell)
+        self._links.access(rows, cell[rows])
 
     def release(self, leaving: list[int]) -> None:
         if self._monitor is not None:
@@ -95,7 +100,7 @@ class PolicyLoop:
                 self._transmit()
         outcome = self.outcome()
         self._log.write(clock.step, links, self._power, self._air)
-        links.end_access()
+        links.end_access(forget_beam=not self._rules.closed_loop)
         if self._monitor is not None and len(links.ue):
             self._monitor.observe()
         return outcome

@@ -1,7 +1,7 @@
 """The closed and the open loop.
 
 The open loop observes ten soundings, scores up to the next, and slides on. It is the same loop with the
-network taken away: no procedures, interference or airtime cap.
+network taken away: no procedures, interference, airtime cap or data to measure the served beam on.
 """
 
 from dataclasses import dataclass

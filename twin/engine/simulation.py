@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+from twin.channel.attachment import Attachment
 from twin.channel.source import ChannelSource
 from twin.engine.outcome import Outcome
 from twin.engine.policy_loop import PolicyLoop
@@ -33,6 +34,7 @@ class Simulation:
         self._clock, self._keep = Clock(), keep
         self._loops = {entry.key: PolicyLoop(self._clock, entry, source, drop, rules) for entry in entries}
         self._quality = CellQuality(scenario) if scenario.procedures.enabled and scenario.cells > 1 else None
+        self._attachment = Attachment() if not rules.closed_loop and scenario.cells > 1 else None
         self._blocks = source.blocks(drop, responses=any(entry.reads_pilots for entry in entries))
         self.slot = 0
         self._open_block()
@@ -69,9 +71,12 @@ class Simulation:
             clock.env.process(self._traffic())
 
     def _traffic(self) -> Process:
-        """The arrivals and departures of one block."""
+        """The arrivals and departures of one block, and in the open loop its changes of cell."""
         clock, block = self._clock, self._clock.block
         changes = np.append(True, (block.present[1:] != block.present[:-1]).any(axis=1))
+        cells = self._attachment.cells(block) if self._attachment else None
+        if cells is not None:
+            changes[1:] |= (cells[1:] != cells[:-1]).any(axis=1)
         departures = set(block.last_slot.tolist())
         for step, changed in enumerate(changes):
             slot = block.first_slot + step
@@ -81,6 +86,8 @@ class Simulation:
                 clock.ue = block.ue[clock.column]
                 for loop in self._loops.values():
                     loop.admit()
+                    if cells is not None:
+                        loop.attach(cells[step, clock.column])
             if slot in departures:
                 yield clock.at(slot, Phase.LEAVE)
                 leaving = block.ue[block.last_slot == slot].tolist()

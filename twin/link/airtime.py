@@ -62,7 +62,7 @@ def sweep_plan(scenario: Scenario, beams: int) -> SoundingPlan:
     settings = scenario.exhaustive
     return SoundingPlan(
         _period_slots(scenario, settings.period_ms),
-        math.ceil(beams / settings.rf_chains),
+        scenario.sweep_symbols(beams),
         np.ones((1, beams), bool),
         scenario.slots_in(settings.delay_ms),
     )

@@ -51,16 +51,19 @@ class Links:
         return int(self.ue.searchsorted(ue))
 
     def admit(self) -> None:
-        """Follow the clock's UEs. A newcomer takes the best cell, and that cell's true best beam."""
+        """Follow the clock's UEs. A newcomer takes the best cell."""
         clock, table = self._clock, self._table
         table.align(clock.ue)
         vars(self).update({field: table[field] for field in table.names}, ue=table.ue)
         rows = np.flatnonzero(self.state == LinkState.ABSENT)
         if len(rows):
-            column = clock.column[rows]
-            cell = clock.strongest[clock.step, column].argmax(axis=1)
-            self.enter(rows, cell, clock.block.power(clock.step, column, cell).argmax(axis=1))
-            self.state[rows], self.arrived_slot[rows] = LinkState.ACCESS, clock.slot
+            self.access(rows, clock.strongest[clock.step, clock.column[rows]].argmax(axis=1))
+
+    def access(self, rows: np.ndarray, cell: np.ndarray) -> None:
+        """Initial access finds the cell's true best beam."""
+        clock = self._clock
+        self.enter(rows, cell, clock.block.power(clock.step, clock.column[rows], cell).argmax(axis=1))
+        self.state[rows], self.arrived_slot[rows] = LinkState.ACCESS, clock.slot
 
     def enter(self, rows: np.ndarray, cell: np.ndarray | int, beam: np.ndarray) -> None:
         """A new connection, in which the policy starts afresh."""
@@ -80,6 +83,8 @@ class Links:
         np.copyto(self.expert, -1 if expert is None else expert, "unsafe", valid)
         self.scores.argmax(axis=1, out=self.beam)
 
-    def end_access(self) -> None:
+    def end_access(self, forget_beam: bool) -> None:
         """Access lasts one slot."""
+        if forget_beam and (accessing := self.state == LinkState.ACCESS.value).any():
+            self.beam[accessing], self.scores[accessing] = 0, 0
         np.maximum(self.state, LinkState.CONNECTED.value, out=self.state)

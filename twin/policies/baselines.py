@@ -20,7 +20,7 @@ class Persistence(Policy):
     def decide(self, observation: Observation) -> np.ndarray:
         self._table.align(observation.ue, reset=observation.new)
         latest = self._table["latest"]
-        rows = observation.sounded.nonzero()[0]
+        rows = (observation.sounded & (observation.served_power > 0)).nonzero()[0]
         latest[rows, observation.served_beam[rows]] = observation.served_power[rows]
         np.copyto(latest, observation.power, where=observation.mask)
         return latest

@@ -48,7 +48,7 @@ class Observation:
     served_beam: np.ndarray
     """[ue]"""
     served_power: np.ndarray
-    """[ue] measured on the served beam in this slot; zero while the link is interrupted."""
+    """[ue] measured on the served beam in this slot; zero while interrupted, and in the open loop."""
     los: np.ndarray
     """[ue] given or estimated."""
     speed_mps: np.ndarray

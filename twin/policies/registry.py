@@ -78,7 +78,13 @@ BUILT_IN: dict[str, PolicyEntry] = {
     for entry in (
         _bound("oracle", "Oracle", "The true best beam of the slot itself"),
         _bound("genie", "Genie", "The slot's best beam with fading averaged out"),
-        _baseline("exhaustive", "Exhaustive sweep", "Every beam in turn, for each UE", "sweep", True),
+        _baseline(
+            "exhaustive",
+            "Exhaustive sweep",
+            "Every beam for each UE, serving in the same slot",
+            "sweep",
+            True,
+        ),
         _baseline("ssb", "SSB sweep", "NR's cell-wide sweep, every 20 ms", "burst"),
         _baseline("persistence", "Persistence", "The strongest beam in the latest pilots", "pilots"),
         PolicyEntry(

@@ -40,8 +40,8 @@ class ExhaustiveSettings(Settings):
     """Time between a UE's sweeps, a whole number of slots; by default every slot."""
     delay_ms: float = Field(0.0, ge=0, le=1000)
     """Time until a sweep's best beam serves, rounded up to slots. Zero is the textbook ideal."""
-    rf_chains: int = Field(1, ge=1, le=512)
-    """Beams swept in one symbol."""
+    rf_chains: int | None = Field(None, ge=1, le=512)
+    """Beams swept in one symbol; by default `radio.rf_chains`, as for the other policies."""
 
 
 class SsbSettings(Settings):

@@ -40,8 +40,8 @@ class Scenario(Settings):
     """Simulated time of each drop."""
     slot_s: float = Field(0.01, ge=0.001, le=0.1)
     """The time step."""
-    context: Literal["given", "estimated"] = "given"
-    """Whether policies are told LOS state and speed, or get estimates from their own soundings."""
+    context: Literal["given", "estimated"] = "estimated"
+    """Whether policies get LOS state and speed as estimates from their own soundings, or are told them."""
     policies: tuple[str, ...] = (
         "oracle",
         "genie",
@@ -88,6 +88,10 @@ class Scenario(Settings):
     def sounding_symbols_cap(self) -> float:
         """The most symbols that a cell may spend on sounding in one slot."""
         return round(self.sounding.airtime_cap * self.symbols_per_slot, 9)
+
+    def sweep_symbols(self, beams: int) -> int:
+        """The length of one sweep of `exhaustive`."""
+        return math.ceil(beams / (self.exhaustive.rf_chains or self.radio.rf_chains))
 
     def slots_in(self, time_ms: float) -> int:
         """A time in slots, rounded up."""
@@ -153,5 +157,5 @@ class Scenario(Settings):
             raise InputError(f"sounding.beams: the codebook has {beams} beams, so use at most that many")
         self.check_room(math.ceil(sounded / self.radio.rf_chains), "a sounding")
         if "exhaustive" in self.policies:
-            self.check_room(math.ceil(beams / self.exhaustive.rf_chains), "a sweep of exhaustive")
+            self.check_room(self.sweep_symbols(beams), "a sweep of exhaustive")
         return self

@@ -10,6 +10,7 @@ from scipy.signal import lfilter
 from predictor.config import HEARD_DECAY, Architecture, Recipe
 from predictor.examples import Examples
 from twin.channel.recorded.trace import Trace
+from twin.metrics.scenes import FAST_MPS
 from twin.policies.context import ContextEstimator
 from twin.policies.interface import Setup
 from twin.policies.network_inputs import frame_inputs, moment_inputs
@@ -118,6 +119,7 @@ class Sampler:
             loss_db=loss_db,
             genie_loss_db=genie_loss_db,
             weight=schedule.weight * usable * (time + schedule.lead <= last),
+            fast_mps=FAST_MPS,
         )
 
     def _schedule(self, track: Trace, frames: int, rng: np.random.Generator) -> Schedule:
@@ -169,9 +171,9 @@ def stack(sequences: Sequence[Examples]) -> Examples:
             batch[(row, *map(slice, np.shape(each)))] = each
         return batch
 
-    frames, moments, *arrays = zip(*sequences, strict=True)
+    frames, moments, *arrays, _ = zip(*sequences, strict=True)
     named = ({name: padded([own[name] for own in group]) for name in group[0]} for group in (frames, moments))
-    return Examples(*named, *map(padded, arrays))  # type: ignore[arg-type]
+    return Examples(*named, *map(padded, arrays), FAST_MPS)  # type: ignore[arg-type]
 
 
 def _soundings(track: Trace, slots: np.ndarray) -> np.ndarray:

@@ -1,45 +1,53 @@
 """A drop of a scenario as traces."""
 
 from collections import defaultdict
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
+from twin.channel.attachment import Attachment
 from twin.channel.recorded.trace import Trace
 from twin.channel.world import World
 from twin.radio.sounding import subband_power
 from twin.scenario.schema import Scenario
 
 
+class _Stay(NamedTuple):
+    name: str
+    cell: int
+    pieces: dict[str, list[np.ndarray]]
+
+
 def record_drop(scenario: Scenario, drop: int, responses: bool = False) -> list[Trace]:
-    """Each UE's track in the cell that is best on its arrival, sounded in every slot.
+    """A track for each stay of a UE in the cell that would serve it, sounded in every slot.
 
     `responses` keeps the complex soundings too, at twenty times the size.
     """
-    cells: dict[int, int] = {}
-    names: dict[int, str] = {}
-    pieces: dict[int, dict[str, list[np.ndarray]]] = defaultdict(lambda: defaultdict(list))
+    attachment, stays = Attachment(), list[_Stay]()
+    current: dict[int, _Stay] = {}
     for block in World(scenario, drop).blocks():
-        for column, ue in enumerate(block.ue.tolist()):
-            slots = block.present[:, column]
-            mean_power = block.mean_power[slots, column]
-            cell = cells.setdefault(ue, int(mean_power[0].max(axis=-1).argmax()))
-            names[ue] = block.names[column]
-            clean, sounded = block.responses(column, cell)
-            piece = {
-                "power": block.true_power(column, cell, clean)[slots],
-                "measured": subband_power(sounded)[slots],
-                "mean_power": mean_power[:, cell].copy(),
-                "los": block.los[slots, column, cell],
-                "speed_mps": block.speed_mps[slots, column],
-            }
-            for field, values in (piece | {"response": sounded[slots]} if responses else piece).items():
-                pieces[ue][field].append(values)
+        for column, (ue, cells) in enumerate(zip(block.ue.tolist(), attachment.cells(block).T, strict=True)):
+            for cell, run in groupby(np.flatnonzero(block.present[:, column]), cells.__getitem__):
+                if ue not in current or current[ue].cell != cell:
+                    current[ue] = _Stay(block.names[column], cell, defaultdict(list))
+                    stays.append(current[ue])
+                slots, (clean, sounded) = list(run), block.responses(column, cell)
+                piece = {
+                    "power": block.true_power(column, cell, clean),
+                    "measured": subband_power(sounded),
+                    "mean_power": block.mean_power[:, column, cell],
+                    "los": block.los[:, column, cell],
+                    "speed_mps": block.speed_mps[:, column],
+                }
+                for field, values in (piece | {"response": sounded} if responses else piece).items():
+                    current[ue].pieces[field].append(values[slots])
     return [
         Trace(
-            names[ue],
+            stay.name,
             slot_s=scenario.slot_s,
             whole_slots=scenario.link.truth == "slot",
-            **{field: np.concatenate(each) for field, each in fields.items()},
+            **{field: np.concatenate(each) for field, each in stay.pieces.items()},
         )
-        for ue, fields in pieces.items()
+        for stay in stays
     ]

@@ -1,0 +1,113 @@
+import runpy
+import sys
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+import twin
+
+
+def make(scenario="highway", **overrides):
+    return gymnasium.make("twin.environment:twin/Beam-v0", scenario=scenario, overrides=overrides)
+
+
+def episode(env, act):
+    """Each step's (arrays, reward, info), from the reset on."""
+    arrays, info = env.reset()
+    steps, act, ended = [(arrays, None, info)], act(env), False
+    while not ended:
+        arrays, reward, _, ended, info = env.step(act(arrays, info))
+        assert env.observation_space.contains(arrays)
+        steps.append((arrays, reward, info))
+    return steps
+
+
+def strongest(env):
+    return lambda arrays, info: {"beam": arrays["power_db"].argmax(axis=1)}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scenario", ["highway", "sumo"])
+def test_gymnasiums_checker_passes(scenario):
+    check_env(make(scenario, duration_s=0.1).unwrapped)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "name"), [("highway", "cat-moeformer-adaptive"), ("corridor", "tracker")]
+)
+def test_a_built_in_policy_gets_the_figures_of_a_run(scenario, name):
+    def act(env):
+        policy = env.unwrapped.policy(name)
+        return lambda arrays, info: policy.decide(info["observation"])
+
+    overrides = {"duration_s": 1, "drops": 1}
+    steps = episode(make(scenario, **overrides), act)
+    ran = twin.run(scenario, policies=[name], overrides=overrides, workers=1).summary["policies"][name]
+    metrics = steps[-1][2]["metrics"]
+    assert len(steps) == 101 and metrics["beam_switches"] > 0
+    assert metrics == {key: ran[key] for key in metrics}
+
+
+def test_actions_by_seat_steer_the_right_ues_as_they_come_and_go():
+    overrides = {"duration_s": 1.5, "drops": 1, "traffic.highway.length_m": 40, "traffic.ues": 5}
+    steps = episode(make(**overrides), strongest)
+    ran = twin.run("highway", policies=["persistence"], overrides=overrides, workers=1)
+    assert steps[-1][2]["metrics"]["beam_loss_db"] == ran.summary["policies"]["persistence"]["beam_loss_db"]
+    seats = {pair for _, _, info in steps for pair in zip(info["observation"].ue, info["seat"], strict=True)}
+    assert len(seats) == len({ue for ue, _ in seats}) > 5
+
+
+def test_the_reward_is_the_throughput_of_the_slot_that_the_action_serves():
+    overrides = {"duration_s": 0.3, "drops": 1, "traffic.ues": 3}
+    rewards = [reward for _, reward, _ in episode(make(**overrides), strongest)[1:]]
+    ran = twin.run("highway", policies=["persistence"], overrides=overrides, workers=1, per_slot=True)
+    sinr_db = ran.table("slots")["sinr_db"].to_numpy().reshape(30, 3)
+    by_hand = 0.4 * np.log2(1 + 10 ** (np.minimum(sinr_db, 22) / 10)) * (sinr_db >= -10) * (1 - 12 / 1120)
+    assert rewards == pytest.approx([*by_hand[1:].mean(axis=1), 0], abs=1e-5)
+
+
+def test_an_action_names_the_beams_to_sound():
+    env = make(**{"traffic.ues": 2})
+    env.reset()
+    sound = np.zeros((2, 32), np.int8)
+    sound[1, [3, 9]] = 1
+    arrays, *_ = env.step({"beam": [4, 7], "sound": sound})
+    assert (arrays["mask"] == sound).all() and arrays["served_beam"].tolist() == [4, 7]
+
+
+def test_an_empty_cell_has_only_empty_seats():
+    steps = episode(make(**{"traffic.ues": 0, "duration_s": 0.05}), strongest)
+    assert len(steps) == 6 and not any(arrays["present"].any() for arrays, _, _ in steps)
+
+
+def test_resets_go_through_the_drops_of_a_seed():
+    env = make(**{"traffic.ues": 2})
+    first, second, named = (
+        env.reset(**how)[0]["power_db"] for how in ({"seed": 5}, {}, {"options": {"drop": 0}})
+    )
+    assert (first == named).all() and (first != second).any()
+
+
+@pytest.mark.parametrize(
+    ("action", "message"),
+    [
+        ({"beam": [1]}, "each of the 2 seats"),
+        ({"beams": [1, 2]}, "needs `beam`"),
+        ({"beam": [1, 32]}, "unknown beam 32"),
+    ],
+)
+def test_a_bad_action_is_named(action, message):
+    env = make(**{"traffic.ues": 2})
+    env.reset()
+    with pytest.raises(twin.InputError, match=message):
+        env.step(action)
+
+
+def test_the_example_trains_an_agent(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["train_agent.py", "2048"])
+    runpy.run_path(str(Path(__file__).parents[2] / "examples/train_agent.py"), run_name="__main__")
+    before, after = (float(line.split()[-2]) for line in capsys.readouterr().out.splitlines())
+    assert after < before / 2

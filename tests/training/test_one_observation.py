@@ -1,0 +1,77 @@
+"""Training and serving must give the network the same inputs."""
+
+import numpy as np
+import pytest
+import torch
+
+from predictor.checkpoint import SHIPPED, describe
+from predictor.model.frames import Frames
+from predictor.training.roll_out import decision_inputs
+from predictor.weights import load_model
+from tests.engine.scripted import run_drop
+from twin.channel.recorded.record import record_drop
+from twin.policies import checkpoints
+from twin.policies.interface import Setup
+from twin.scenario.load import load_scenario
+from twin.training.sampling import Sampler, Schedule, stack
+
+SLOTS = 48
+
+
+def spied(monkeypatch, runtime, step):
+    calls, original = [], getattr(runtime, step)
+
+    def spy(inputs):
+        calls.append({name: each[0].copy() for name, each in inputs.items()})
+        return original(inputs)
+
+    monkeypatch.setattr(runtime, step, spy)
+    return calls
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"sounding.period_ms": 40, "context": "given", "link.truth": "instant"},
+        {"sounding.period_ms": 30, "sounding.beams": 8, "sounding.report": "power"},
+        {"sounding.beams": 8, "sounding.pattern": "fixed", "sounding.commit_delay_ms": 20},
+    ],
+)
+def test_one_track_gives_the_same_inputs_in_the_sampler_and_in_the_loop(monkeypatch, settings):
+    alone = {"traffic.ues": 1, "duration_s": SLOTS / 100, "procedures.enabled": False, "seed": 3}
+    scenario = load_scenario("highway", alone | settings | {"policies": ["cat-moeformer"]})
+    checkpoint = describe(SHIPPED)
+    runtime = checkpoints.load_runtime(checkpoint)
+    frames, moments = (spied(monkeypatch, runtime, step) for step in ("observe", "predict"))
+    list(run_drop(scenario, 0))
+
+    period, lead = (
+        scenario.slots_in(scenario.sounding.period_ms or 10),
+        1 + scenario.slots_in(scenario.sounding.commit_delay_ms),
+    )
+    schedule = Schedule(
+        np.arange(0, SLOTS, period),
+        np.array([frame["mask"] > 0 for frame in frames]),
+        *np.divmod(np.arange(SLOTS), period),
+        np.ones(SLOTS),
+        lead,
+        power_only=scenario.sounding.report == "power",
+        listening=True,
+        given=scenario.context == "given",
+    )
+    sampler = Sampler(checkpoint.config.architecture, checkpoint.config.recipe, Setup(scenario, 32, 0.01))
+    (track,) = record_drop(scenario, 0)
+    examples = stack([sampler.sequence(track, schedule)])
+    for name, values in examples.frames.items():
+        np.testing.assert_allclose(values[0], [frame[name] for frame in frames], rtol=1e-4, err_msg=name)
+
+    model = load_model(checkpoint)
+    given = Frames(**{name: torch.from_numpy(each) for name, each in examples.frames.items()})
+    outlook, _ = model.observe(given, model.blank_memory(1))
+    _, moment, heard = decision_inputs(model, outlook, examples, np.ones((1, SLOTS), bool))
+    assert len(set(moment.served_beam.tolist())) > 1 and heard.any()
+    for name, values in (moment._asdict() | {"heard": heard}).items():
+        np.testing.assert_allclose(
+            values, [each[name] for each in moments], rtol=1e-3, atol=1e-6, err_msg=name
+        )

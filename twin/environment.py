@@ -1,0 +1,176 @@
+"""The closed loop as a Gymnasium environment, `twin/Beam-v0`: an episode is a drop, and a step is a slot."""
+
+from collections.abc import Callable, Mapping
+from heapq import heappop, heappush
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from twin.channel.source import SimulatedChannel
+from twin.engine.agent import checked
+from twin.engine.outcome import Outcome
+from twin.engine.rules import rules_for
+from twin.engine.simulation import Simulation
+from twin.errors import InputError
+from twin.link.interference import FLOOR_DB, decibels
+from twin.metrics.meter import Meter
+from twin.metrics.pool import Pool
+from twin.metrics.slots import rate_bps_hz
+from twin.mobility.traffic import movers
+from twin.policies.interface import Decision, Policy
+from twin.policies.registry import PolicyEntry, resolve
+from twin.scenario.load import load_scenario
+from twin.scenario.schema import Scenario
+
+Arrays = dict[str, np.ndarray]
+_KEY = "agent"
+_HIGHEST_DB, _FASTEST_MPS = 200.0, 200.0
+_FLAGS, _POWERS = ("new", "sounded", "mask", "los"), ("power", "served_power")
+
+
+def mean_throughput(outcome: Outcome) -> float:
+    """The default reward: the slot's `throughput_bps_hz`, as a mean over its UEs. Soundings cost airtime."""
+    rate = rate_bps_hz(outcome.sinr_db) * outcome.up * (1 - np.minimum(outcome.overhead, 1))
+    return rate.sum() / max(len(rate), 1)
+
+
+class BeamEnv(gymnasium.Env[Arrays, Any]):
+    """Arrays have a row for each seat. A UE keeps one seat for as long as it is present."""
+
+    def __init__(
+        self,
+        scenario: str | Path | Scenario = "highway",
+        overrides: Mapping[str, object] | None = None,
+        reward: Callable[[Outcome], float] = mean_throughput,
+        pilots: bool = False,
+    ) -> None:
+        """With `pilots`, `info["observation"].pilots()` gives the raw pilots."""
+        self._scenario, self._reward = load_scenario(scenario, overrides), reward
+        self._entry = PolicyEntry(_KEY, _KEY, "Agent", "", "", reads_pilots=pilots)
+        self._drop = -1
+        self._simulation: Simulation | None = None
+        self.setup = rules_for(SimulatedChannel(self._scenario), closed_loop=True).setup
+        seats, beams = _seats(self._scenario), self.setup.beams
+        self.observation_space = spaces.Dict(
+            {name: spaces.MultiBinary(seats) for name in ("present", "new", "sounded", "los")},
+            mask=spaces.MultiBinary((seats, beams)),
+            power_db=spaces.Box(FLOOR_DB, _HIGHEST_DB, (seats, beams)),
+            served_beam=spaces.MultiDiscrete([beams] * seats),
+            served_power_db=spaces.Box(FLOOR_DB, _HIGHEST_DB, (seats,)),
+            speed_mps=spaces.Box(0, _FASTEST_MPS, (seats,)),
+        )
+        self.action_space = spaces.Dict(
+            beam=spaces.MultiDiscrete([beams] * seats), sound=spaces.MultiBinary((seats, beams))
+        )
+        self._blank = {
+            name: np.zeros(each.shape, each.dtype) for name, each in self.observation_space.items()
+        }  # type: ignore[arg-type]
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Arrays, dict]:
+        """The next drop, or with a seed that seed's first. `options={"drop": 3}` names one."""
+        super().reset(seed=seed)
+        if seed is not None:
+            self._scenario, self._drop = load_scenario(self._scenario, {"seed": seed}), -1
+        self._drop = (options or {}).get("drop", self._drop + 1)
+        if not isinstance(self._drop, int | np.integer) or self._drop < 0:
+            raise InputError(f"options: the drop {self._drop!r} is unknown; use a whole number from 0")
+        scenario, source = self._scenario, SimulatedChannel(self._scenario)
+        rules = rules_for(source, closed_loop=True)
+        self.setup = rules.setup
+        self._meter = meter = Meter(1, scenario.slot_s, scenario.link.required_snr_db, lambda *rows: None)
+        self._simulation = Simulation(
+            source, self._drop, [self._entry], rules, lambda own: meter.add([own[_KEY]])
+        )
+        self._seated: dict[int, int] = {}
+        self._observe(self._simulation)
+        return self._arrays(), self._info()
+
+    def step(self, action: Any) -> tuple[Arrays, float, bool, bool, dict]:
+        """The action is one of `action_space`, or any answer of a policy to `info["observation"]`.
+
+        The reward is that of the next slot, the first that the action can affect; after the last it is zero.
+        """
+        simulation = self._simulation
+        if simulation is None or simulation.ended:
+            raise gymnasium.error.ResetNeeded("call reset() to start a drop")
+        simulation.step({} if self._seen is None else {_KEY: self._decision(action)})
+        if not simulation.ended:
+            self._observe(simulation)
+            return self._arrays(), float(self._reward(simulation.outcome(_KEY))), False, False, self._info()
+        pool = Pool([_KEY], self._scenario.slot_s, closed_loop=True)
+        pool.add(self._meter.finish())
+        return self._arrays(), 0.0, False, True, self._info() | {"metrics": pool.summary()[_KEY]}
+
+    def policy(self, spec: str) -> Policy:
+        """A fresh policy for this drop, as `--policy` names it, to imitate or to compare with."""
+        (entry,) = resolve([spec])
+        if entry.sounding != "pilots":
+            raise InputError(f"policy {spec}: it has its own way of sounding; use one such as persistence")
+        return entry.build(self.setup)
+
+    def _observe(self, simulation: Simulation) -> None:
+        self._seen = simulation.observe().get(_KEY)
+        ues = [] if self._seen is None else self._seen.ue.tolist()
+        if ues != list(self._seated) or not ues:
+            kept = {ue: self._seated[ue] for ue in ues if ue in self._seated}
+            free = iter(sorted(set(range(len(self._blank["present"]))) - set(kept.values())))
+            self._seated = {ue: kept[ue] if ue in kept else next(free) for ue in ues}
+            self._seat = np.array(list(self._seated.values()), np.intp)
+
+    def _arrays(self) -> Arrays:
+        arrays, seen, seat = {name: each.copy() for name, each in self._blank.items()}, self._seen, self._seat
+        if seen is not None:
+            arrays["present"][seat] = 1
+            for name in (*_FLAGS, "served_beam"):
+                arrays[name][seat] = getattr(seen, name)
+            for name in _POWERS:
+                # What was not measured reads as the noise, 0 dB.
+                power = getattr(seen, name)
+                arrays[f"{name}_db"][seat] = np.minimum(decibels(power + (power == 0)), _HIGHEST_DB)
+            arrays["speed_mps"][seat] = np.minimum(seen.speed_mps, _FASTEST_MPS)
+        return arrays
+
+    def _info(self) -> dict[str, Any]:
+        return {"observation": self._seen, "seat": self._seat.copy()}
+
+    def _decision(self, action: Any) -> Decision:
+        seats = len(self._blank["present"])
+        try:
+            if isinstance(action, Mapping):
+                beam, sound = np.asarray(action.get("beam")), action.get("sound")
+                if (
+                    action.keys() - {"beam", "sound"}
+                    or beam.shape != (seats,)
+                    or (sound is not None and np.shape(sound)[:1] != (seats,))
+                ):
+                    raise InputError(
+                        f"it needs `beam`, and perhaps `sound`, with a row for each of the {seats} seats"
+                    )
+                action = Decision(
+                    beam[self._seat], None if sound is None else np.asarray(sound)[self._seat] != 0
+                )
+            return checked(action, len(self._seat), self.setup.beams)
+        except InputError as error:
+            raise InputError(f"the action: {error}") from None
+
+
+def _seats(scenario: Scenario) -> int:
+    """The most UEs that any drop can have at a time."""
+    traffic = scenario.traffic
+    if traffic.file is None:
+        movers(scenario, 0)  # Refuses unusable traffic.
+        return max(traffic.ues, 1)
+    everyone = scenario.model_copy(update={"traffic": traffic.model_copy(update={"ue_share": 1.0})})
+    most, last_slots = 1, list[int]()
+    for track in (track for track in movers(everyone, 0) if track.is_ue):
+        while last_slots and last_slots[0] < track.first_slot:
+            heappop(last_slots)
+        heappush(last_slots, track.last_slot)
+        most = max(most, len(last_slots))
+    return most
+
+
+gymnasium.register("twin/Beam-v0", BeamEnv)
