@@ -1,5 +1,7 @@
 """Folders of format 1 have no list of the files that twin wrote. The user's files in them are safe too."""
 
+import json
+
 import pytest
 
 import twin
@@ -39,3 +41,23 @@ def test_a_report_keeps_the_users_files_and_goes_with_the_results(released):
     twin.evaluate(released / "tracks.npz", policies=["persistence"], out=released / "sweep", overwrite=True)
     assert names(setting) == {"figures/continuity.kept-1.pdf"}
     assert (setting / "figures/continuity.kept-1.pdf").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("unlisted", "deleted", "message"),
+    [
+        ("00001", None, "leaves out tracks of drop 1"),
+        ("00001", "*/*-00001.npz", "leaves out tracks of drop 1"),
+        ("test/0000-00002", None, "leaves out tracks of drop 2"),
+        ("nothing", "test/*-00001.npz", r"0000-00001\.npz: no such file"),
+    ],
+)
+def test_a_data_set_with_missing_parts_is_not_scored(released, unlisted, deleted, message):
+    folder = released / "dataset"
+    manifest = json.loads((folder / "manifest.json").read_bytes())
+    manifest["files"] = [name for name in manifest["files"] if unlisted not in name]
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    for path in folder.glob(deleted or "nothing"):
+        path.unlink()
+    with pytest.raises(twin.InputError, match=message):
+        twin.evaluate(folder, policies=["persistence"], workers=1)

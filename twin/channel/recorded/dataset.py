@@ -131,4 +131,20 @@ def open_dataset(folder: Path, overrides: Mapping[str, object] = {}) -> Dataset:
             f"{folder}: {MANIFEST} is damaged, foreign or from a newer twin; "
             "upgrade twin, or write the data set again with `twin dataset`"
         ) from error
+    _check_listing(plan, Path(folder))
     return Dataset(plan, Path(folder), overrides)
+
+
+def _check_listing(plan: Plan, folder: Path) -> None:
+    """Two commands of twin 0.1.0 could share a folder, and leave a manifest that lists only some of it."""
+    listed = set(plan.files)
+    for source, drop in plan.drops():
+        names = {part_name(split, source, drop) for split in SPLITS}
+        traffic = plan.sources[source].scenario.traffic
+        # Only a traffic file can leave a drop without tracks.
+        lost = traffic.file is None and traffic.ues and not names & listed
+        if lost or any((folder / name).exists() for name in names - listed):
+            raise InputError(
+                f"{folder}: {MANIFEST} leaves out tracks of drop {drop}; "
+                "write the data set again with `twin dataset`"
+            )
