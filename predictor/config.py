@@ -14,6 +14,11 @@ HEARD_DECAY = 0.85
 """Each slot discounts the power that was heard on the served beams by this."""
 
 
+def is_state(name: str) -> bool:
+    """Whether an input of the model's steps is something that a UE carries on."""
+    return name == "heard" or name.startswith(("memory_", "outlook_"))
+
+
 class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 

@@ -7,15 +7,11 @@ from typing import Protocol
 import numpy as np
 
 from predictor.checkpoint import CheckpointInfo
+from predictor.config import is_state
 from predictor.errors import ModelError
 
 GRAPHS = ("observe.onnx", "predict.onnx")
 Arrays = dict[str, np.ndarray]
-
-
-def is_state(name: str) -> bool:
-    """Whether an input is something that a UE carries from one step to the next."""
-    return name == "heard" or name.startswith(("memory_", "outlook_"))
 
 
 class Runtime(Protocol):

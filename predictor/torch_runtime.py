@@ -4,8 +4,8 @@ import numpy as np
 import torch
 
 from predictor.checkpoint import CheckpointInfo
+from predictor.config import is_state
 from predictor.devices import best_device, mixed_precision
-from predictor.runtime import is_state
 from predictor.steps import Observe, Predict
 from predictor.weights import load_model
 

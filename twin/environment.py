@@ -20,7 +20,7 @@ from twin.metrics.meter import Meter
 from twin.metrics.pool import Pool
 from twin.metrics.slots import rate_bps_hz
 from twin.mobility.traffic import movers
-from twin.policies.interface import Decision, Policy
+from twin.policies.interface import Decision, Observation, Policy
 from twin.policies.registry import PolicyEntry, resolve
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
@@ -40,6 +40,11 @@ def mean_throughput(outcome: Outcome) -> float:
 class BeamEnv(gymnasium.Env[Arrays, Any]):
     """Arrays have a row for each seat. A UE keeps one seat for as long as it is present."""
 
+    observation: Observation | None
+    """This slot as a policy sees it, with a row for each UE; None while no UE is present."""
+    seat: np.ndarray
+    """[ue] the seat of each of those rows."""
+
     def __init__(
         self,
         scenario: str | Path | Scenario = "highway",
@@ -47,14 +52,14 @@ class BeamEnv(gymnasium.Env[Arrays, Any]):
         reward: Callable[[Outcome], float] = mean_throughput,
         pilots: bool = False,
     ) -> None:
-        """With `pilots`, `info["observation"].pilots()` gives the raw pilots."""
+        """With `pilots`, `observation.pilots()` gives the raw pilots."""
         self._scenario, self._reward = load_scenario(scenario, overrides), reward
         self._entry = PolicyEntry(_KEY, _KEY, "Agent", "", "", reads_pilots=pilots)
         self._drop = -1
         self._simulation: Simulation | None = None
         self.setup = rules_for(SimulatedChannel(self._scenario), closed_loop=True).setup
         seats, beams = _seats(self._scenario), self.setup.beams
-        self.observation_space = spaces.Dict(
+        fields: dict[str, Any] = dict(
             {name: spaces.MultiBinary(seats) for name in ("present", "new", "sounded", "los")},
             mask=spaces.MultiBinary((seats, beams)),
             power_db=spaces.Box(FLOOR_DB, _HIGHEST_DB, (seats, beams)),
@@ -62,12 +67,11 @@ class BeamEnv(gymnasium.Env[Arrays, Any]):
             served_power_db=spaces.Box(FLOOR_DB, _HIGHEST_DB, (seats,)),
             speed_mps=spaces.Box(0, _FASTEST_MPS, (seats,)),
         )
+        self.observation_space = spaces.Dict(fields)  # type: ignore[assignment]
         self.action_space = spaces.Dict(
             beam=spaces.MultiDiscrete([beams] * seats), sound=spaces.MultiBinary((seats, beams))
         )
-        self._blank = {
-            name: np.zeros(each.shape, each.dtype) for name, each in self.observation_space.items()
-        }  # type: ignore[arg-type]
+        self._blank = {name: np.zeros(each.shape, each.dtype) for name, each in fields.items()}
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Arrays, dict]:
         """The next drop, or with a seed that seed's first. `options={"drop": 3}` names one."""
@@ -86,23 +90,23 @@ class BeamEnv(gymnasium.Env[Arrays, Any]):
         )
         self._seated: dict[int, int] = {}
         self._observe(self._simulation)
-        return self._arrays(), self._info()
+        return self._arrays(), {}
 
     def step(self, action: Any) -> tuple[Arrays, float, bool, bool, dict]:
-        """The action is one of `action_space`, or any answer of a policy to `info["observation"]`.
+        """The action is one of `action_space`, or any answer of a policy to `observation`.
 
         The reward is that of the next slot, the first that the action can affect; after the last it is zero.
         """
         simulation = self._simulation
         if simulation is None or simulation.ended:
             raise gymnasium.error.ResetNeeded("call reset() to start a drop")
-        simulation.step({} if self._seen is None else {_KEY: self._decision(action)})
+        simulation.step({} if self.observation is None else {_KEY: self._decision(action)})
         if not simulation.ended:
             self._observe(simulation)
-            return self._arrays(), float(self._reward(simulation.outcome(_KEY))), False, False, self._info()
+            return self._arrays(), float(self._reward(simulation.outcome(_KEY))), False, False, {}
         pool = Pool([_KEY], self._scenario.slot_s, closed_loop=True)
         pool.add(self._meter.finish())
-        return self._arrays(), 0.0, False, True, self._info() | {"metrics": pool.summary()[_KEY]}
+        return self._arrays(), 0.0, False, True, {"metrics": pool.summary()[_KEY]}
 
     def policy(self, spec: str) -> Policy:
         """A fresh policy for this drop, as `--policy` names it, to imitate or to compare with."""
@@ -112,16 +116,20 @@ class BeamEnv(gymnasium.Env[Arrays, Any]):
         return entry.build(self.setup)
 
     def _observe(self, simulation: Simulation) -> None:
-        self._seen = simulation.observe().get(_KEY)
-        ues = [] if self._seen is None else self._seen.ue.tolist()
+        self.observation = simulation.observe().get(_KEY)
+        ues = [] if self.observation is None else self.observation.ue.tolist()
         if ues != list(self._seated) or not ues:
             kept = {ue: self._seated[ue] for ue in ues if ue in self._seated}
             free = iter(sorted(set(range(len(self._blank["present"]))) - set(kept.values())))
             self._seated = {ue: kept[ue] if ue in kept else next(free) for ue in ues}
-            self._seat = np.array(list(self._seated.values()), np.intp)
+            self.seat = np.array(list(self._seated.values()), np.intp)
 
     def _arrays(self) -> Arrays:
-        arrays, seen, seat = {name: each.copy() for name, each in self._blank.items()}, self._seen, self._seat
+        arrays, seen, seat = (
+            {name: each.copy() for name, each in self._blank.items()},
+            self.observation,
+            self.seat,
+        )
         if seen is not None:
             arrays["present"][seat] = 1
             for name in (*_FLAGS, "served_beam"):
@@ -132,9 +140,6 @@ class BeamEnv(gymnasium.Env[Arrays, Any]):
                 arrays[f"{name}_db"][seat] = np.minimum(decibels(power + (power == 0)), _HIGHEST_DB)
             arrays["speed_mps"][seat] = np.minimum(seen.speed_mps, _FASTEST_MPS)
         return arrays
-
-    def _info(self) -> dict[str, Any]:
-        return {"observation": self._seen, "seat": self._seat.copy()}
 
     def _decision(self, action: Any) -> Decision:
         seats = len(self._blank["present"])
@@ -150,9 +155,9 @@ class BeamEnv(gymnasium.Env[Arrays, Any]):
                         f"it needs `beam`, and perhaps `sound`, with a row for each of the {seats} seats"
                     )
                 action = Decision(
-                    beam[self._seat], None if sound is None else np.asarray(sound)[self._seat] != 0
+                    beam[self.seat], None if sound is None else np.asarray(sound)[self.seat] != 0
                 )
-            return checked(action, len(self._seat), self.setup.beams)
+            return checked(action, len(self.seat), self.setup.beams)
         except InputError as error:
             raise InputError(f"the action: {error}") from None
 
@@ -173,4 +178,4 @@ def _seats(scenario: Scenario) -> int:
     return most
 
 
-gymnasium.register("twin/Beam-v0", BeamEnv)
+gymnasium.register("twin/Beam-v0", "twin.environment:BeamEnv")

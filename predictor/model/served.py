@@ -14,6 +14,8 @@ from predictor.model.averages import log_level, with_neighbours
 from predictor.model.frames import Moment
 
 RECENT_ROWS, RECENT_FEATURES, RECENT_CUES = 2, 4, 5
+_TINY = 1e-12
+"""A floor, since the ONNX exporter drops so small a term of a sum."""
 
 
 class Hearing(NamedTuple):
@@ -74,18 +76,20 @@ class ServedHistory(nn.Module):
 
         short_total, long_total, short_weight, long_weight = sums.unbind(1)  # [row, beam]
         # Once the short memory has faded, the long one stands in for it.
-        recent = (short_total + 1e-3 * long_total) / (short_weight + 1e-3 * long_weight + 1e-12) / peak
-        mean = long_total / (long_weight + 1e-12) / peak
+        recent = (
+            (short_total + 1e-3 * long_total) / (short_weight + 1e-3 * long_weight).clamp_min(_TINY) / peak
+        )
+        mean = long_total / long_weight.clamp_min(_TINY) / peak
         trust, fresh = long_weight / (long_weight + 0.5), short_weight / (short_weight + 0.5)
-        strongest = (recent * trust).amax(dim=-1, keepdim=True) + 1e-9
+        strongest = (recent * trust).amax(dim=-1, keepdim=True).clamp_min(_TINY)
         ratios = torch.stack([recent / strongest, mean / strongest, recent], dim=1).clamp_max(1e3)
         features = torch.cat(
             [log_level(ratios) * trust[:, None], torch.stack([trust, fresh, served], dim=1)], dim=1
         )
 
         hears = served.sum(dim=-1, keepdim=True)
-        latest = (moment.served_power[:, None] - noise).relu() / peak + 1e-9
-        earlier = before[:, :2] / (before[:, 2:] + 1e-12) / peak + 1e-9  # [row, memory]
+        latest = ((moment.served_power[:, None] - noise) / peak).clamp_min(_TINY)
+        earlier = (before[:, :2] / before[:, 2:].clamp_min(_TINY) / peak).clamp_min(_TINY)  # [row, memory]
         known = before[:, 2:] / (before[:, 2:] + 0.5)
         surprise = (latest / earlier).log().tanh() * 2 * known
         levels = torch.cat([latest, latest / strongest], dim=-1).clamp(1e-6, 1e3).log() / 4 * hears

@@ -19,14 +19,16 @@ def episode(env, act):
     arrays, info = env.reset()
     steps, act, ended = [(arrays, None, info)], act(env), False
     while not ended:
-        arrays, reward, _, ended, info = env.step(act(arrays, info))
+        arrays, reward, _, ended, info = env.step(act(arrays))
         assert env.observation_space.contains(arrays)
-        steps.append((arrays, reward, info))
+        steps.append(
+            (arrays, reward, info | {name: getattr(env.unwrapped, name) for name in ("observation", "seat")})
+        )
     return steps
 
 
 def strongest(env):
-    return lambda arrays, info: {"beam": arrays["power_db"].argmax(axis=1)}
+    return lambda arrays: {"beam": arrays["power_db"].argmax(axis=1)}
 
 
 @pytest.mark.filterwarnings("error")
@@ -41,7 +43,7 @@ def test_gymnasiums_checker_passes(scenario):
 def test_a_built_in_policy_gets_the_figures_of_a_run(scenario, name):
     def act(env):
         policy = env.unwrapped.policy(name)
-        return lambda arrays, info: policy.decide(info["observation"])
+        return lambda arrays: policy.decide(env.unwrapped.observation)
 
     overrides = {"duration_s": 1, "drops": 1}
     steps = episode(make(scenario, **overrides), act)
@@ -56,7 +58,9 @@ def test_actions_by_seat_steer_the_right_ues_as_they_come_and_go():
     steps = episode(make(**overrides), strongest)
     ran = twin.run("highway", policies=["persistence"], overrides=overrides, workers=1)
     assert steps[-1][2]["metrics"]["beam_loss_db"] == ran.summary["policies"]["persistence"]["beam_loss_db"]
-    seats = {pair for _, _, info in steps for pair in zip(info["observation"].ue, info["seat"], strict=True)}
+    seats = {
+        pair for _, _, info in steps[1:] for pair in zip(info["observation"].ue, info["seat"], strict=True)
+    }
     assert len(seats) == len({ue for ue, _ in seats}) > 5
 
 

@@ -17,7 +17,7 @@ def slots_of(flags):
 def test_overhead_of_each_baseline_by_hand():
     records = run(fading(1, 40, 3)[0], ["oracle", "genie", "exhaustive", "ssb", "persistence"], **STEADY)
     overhead = {key: one.overhead.mean() for key, one in records.items()}
-    symbols = {"oracle": 0, "genie": 0, "exhaustive": 3 * 32, "ssb": 4 * 32 / 2, "persistence": 3 * 4}
+    symbols = {"oracle": 0, "genie": 0, "exhaustive": 3 * 4, "ssb": 4 * 32 / 2, "persistence": 3 * 4}
     assert overhead == pytest.approx({key: count / 1120 for key, count in symbols.items()})
 
 
@@ -130,7 +130,7 @@ def test_exhaustive_with_eight_chains_and_a_slot_of_delay_is_persistence(period_
         ({"duration_s": 0.004}, "duration_s: 0.004 is not a whole number"),
         ({"sounding": {"beams": 33}}, "sounding.beams"),
         ({"sounding": {"airtime_cap": 0.001}}, "sounding.airtime_cap: a sounding takes 4 symbols"),
-        ({"sounding": {"airtime_cap": 0.01}}, "exhaustive takes 32 symbols"),
+        ({"sounding": {"airtime_cap": 0.01}, "exhaustive": {"rf_chains": 1}}, "exhaustive takes 32 symbols"),
         ({"traffic": {"ues": 2000}, "sites": [{"x_m": 100 * i} for i in range(100)]}, "past the limit"),
         ({"traffic": {"ues": 2000}, "radio": {"subcarriers": 1024}}, "past the limit"),
         ({"policies": []}, "policies"),

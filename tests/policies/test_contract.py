@@ -26,7 +26,7 @@ def each(specs):
 
 
 @cache
-def alone(spec, context="given"):
+def alone(spec, context="estimated"):
     return run_one(MEAN_POWER, spec, power=POWER, spans=SPANS, context=context)
 
 

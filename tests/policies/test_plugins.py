@@ -86,7 +86,7 @@ def test_beam_numbers_and_scores_with_minus_infinity_are_accepted(plugin):
 
 def test_a_policy_is_given_the_context_and_the_served_power():
     policy, seen = hold()
-    records = run_one(MEAN_POWER, policy, power=POWER, spans=[(0, 1), (0, 7), (3, 7)])
+    records = run_one(MEAN_POWER, policy, power=POWER, spans=[(0, 1), (0, 7), (3, 7)], context="given")
     observation = seen[3]
     assert (observation.ue.tolist(), observation.new.tolist()) == ([1, 2], [False, True])
     assert (observation.los.tolist(), observation.speed_mps.tolist()) == ([False, True], [11, 12])

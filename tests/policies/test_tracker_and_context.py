@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 import twin
 from twin.channel.recorded.record import record_drop
-from twin.channel.recorded.trace import Trace
 from twin.link.airtime import subset_masks
 from twin.policies.baselines import Persistence
-from twin.policies.context import ContextEstimator, label_traces
+from twin.policies.context import ContextEstimator
 from twin.policies.interface import Observation, Setup
+from twin.policies.observation import Measurements, observe
 from twin.policies.tracker import Tracker
 from twin.policies.tracker import motion as tracker_motion
 from twin.radio.codebook import Codebook, steering
@@ -222,23 +222,29 @@ def test_the_context_of_a_simulated_drop_is_found():
         traffic = {"kind": "scatter", "ues": 12, "speed_kmh": speed_kmh}
         world = {"seed": 5, "duration_s": 0.3, "traffic": traffic, "channel": {"los": "half"}}
         truth = record_drop(Scenario.model_validate(world), 0)
-        found = label_traces([replace(trace, los=None, speed_mps=None) for trace in truth], ARRAY)
-        right = np.concatenate([a.los == b.los for a, b in zip(truth, found, strict=True)])
+        found = [along(trace.measured, ARRAY) for trace in truth]
+        right = np.concatenate([trace.los == los for trace, (los, _) in zip(truth, found, strict=True)])
         assert right.mean() > 0.9
-        return np.median([trace.speed_mps[-1] for trace in found])
+        return np.median([speed_mps[-1] for _, speed_mps in found])
 
     assert labelled((0, 0.5)) < 5 < labelled((90, 110))
 
 
-def test_traces_are_labelled_causally_each_by_itself_and_keep_their_own_labels():
+def along(subband_power, setup):
+    """The estimates after each of one UE's soundings [slot, subband, beam]."""
+    rows = np.zeros(len(subband_power), int)
+    measured = Measurements(np.ones((len(rows), 32), bool), subband_power, rows, rows, False)
+    soundings = observe(setup, 0, 1, rows, rows > 0, measured)
+    return ContextEstimator(setup).along(soundings, np.arange(len(rows)) * 0.01)
+
+
+def test_estimates_along_a_track_are_those_made_slot_by_slot():
     power = rayleigh(30)[:, :, 0] + ray(passing(30)) * (np.arange(30) > 12)[:, None, None] * 30
     los, speed_mps = estimates(power, unknown(32))
-    given_los = np.arange(20) % 2 == 0
-    traces = [Trace("a", power[:, 0]), Trace("b", power[:9, 1]), Trace("c", power[:20, 2], los=given_los)]
-    for ue, trace in enumerate(label_traces(traces, unknown(32))):
-        slots = len(traces[ue].power)
-        assert (trace.los == (given_los if ue == 2 else los[:slots, ue])).all()
-        np.testing.assert_allclose(trace.speed_mps, speed_mps[:slots, ue], atol=1e-9)
+    for ue, slots in enumerate([30, 9, 20]):
+        own_los, own_mps = along(power[:slots, ue, None], unknown(32))
+        assert (own_los == los[:slots, ue]).all()
+        np.testing.assert_allclose(own_mps, speed_mps[:slots, ue], atol=1e-9)
 
 
 def test_the_tracker_gains_from_its_first_soundings_in_nlos():

@@ -105,7 +105,7 @@ def edit_config(folder, **changes):
         ),
         (lambda folder: (folder / CONFIG).write_text("{"), "is damaged"),
         (lambda folder: (folder / CONFIG).write_text('{"model_type": "gpt2"}'), "not twin's"),
-        (lambda folder: edit_config(folder, format=2, novelty=1), "format 2.*upgrade"),
+        (lambda folder: edit_config(folder, format=3, novelty=1), "format 3.*upgrade"),
         (lambda folder: edit_config(folder, architecture={"width": 64}), "do not fit"),
     ],
 )

@@ -74,5 +74,7 @@ def test_a_data_set_is_scored_and_learnt_from(released):
 
 
 def test_a_checkpoint_serves_as_it_did(released):
-    summary = twin.evaluate(released / "tracks.npz", policies=[released / "checkpoint"], workers=1).summary
+    summary = twin.evaluate(
+        released / "tracks.npz", policies=[released / "checkpoint"], overrides={"context": "given"}, workers=1
+    ).summary
     assert summary["policies"]["checkpoint"]["beam_loss_db"] == pytest.approx(0.9364, abs=1e-3)

@@ -80,7 +80,7 @@ def test_an_interrupted_data_set_goes_on_to_the_same_files(stored, tmp_path):
 def test_an_existing_folder_and_a_newer_manifest_are_refused(stored, tmp_path):
     with pytest.raises(twin.InputError, match="already exists"):
         write_dataset(PLAN, stored.folder)
-    (tmp_path / "manifest.json").write_text(json.dumps(PLAN.model_dump(mode="json") | {"format": 2}))
+    (tmp_path / "manifest.json").write_text(json.dumps(PLAN.model_dump(mode="json") | {"format": 3}))
     with pytest.raises(twin.InputError, match="newer"):
         open_dataset(tmp_path)
 

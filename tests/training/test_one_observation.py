@@ -70,7 +70,7 @@ def test_one_track_gives_the_same_inputs_in_the_sampler_and_in_the_loop(monkeypa
     given = Frames(**{name: torch.from_numpy(each) for name, each in examples.frames.items()})
     outlook, _ = model.observe(given, model.blank_memory(1))
     _, moment, heard = decision_inputs(model, outlook, examples, np.ones((1, SLOTS), bool))
-    assert len(set(moment.served_beam.tolist())) > 1 and heard.any()
+    assert len(set(moment.served_beam.tolist())) > 1 and moment.heard_power.all()
     for name, values in (moment._asdict() | {"heard": heard}).items():
         np.testing.assert_allclose(
             values, [each[name] for each in moments], rtol=1e-3, atol=1e-6, err_msg=name

@@ -160,7 +160,11 @@ def _sample_taps(
     series = np.empty((np.count_nonzero(sampled), 2 * count), np.float32)
     x, y, scale = np.empty(count, np.float32), np.empty(count, np.float32), np.empty(count, np.float32)
     for tap in range(len(sampled)):
-        first, end, pairs = rays.first[tap], rays.first[tap + 1], np.count_nonzero(sampled[tap : tap + 1])
+        first, end, pairs = (
+            rays.first[tap],
+            rays.first[tap + 1],
+            int(np.count_nonzero(sampled[tap : tap + 1])),
+        )
         if not pairs:
             continue
         for sample in range(count):

@@ -70,7 +70,7 @@ _NETWORK = (
 
 RULES = (
     Rule(
-        "drops duration_s traffic sites sites_file channel",
+        "drops duration_s traffic sites sites_file channel link.truth",
         lambda use: use.recorded,
         "it cannot change a recorded channel",
     ),
@@ -161,10 +161,11 @@ RULES = (
         f"{_ADAPTIVE} is not among the policies",
     ),
     Rule(
-        "sounding.beams sounding.pattern sounding.report radio.rf_chains",
+        "sounding.beams sounding.pattern sounding.report",
         lambda use: use.lacks_sounding("pilots"),
         _NO_PILOTS,
     ),
+    Rule("radio.rf_chains", lambda use: use.lacks_sounding("pilots", "sweep"), _NO_PILOTS),
     Rule("sounding.period_ms", lambda use: use.loop == "closed" and use.lacks_sounding("pilots"), _NO_PILOTS),
     Rule(
         "sounding.period_ms",

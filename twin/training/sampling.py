@@ -168,12 +168,12 @@ def stack(sequences: Sequence[Examples]) -> Examples:
     def padded(arrays: Sequence[np.ndarray]) -> np.ndarray:
         batch = np.zeros((len(arrays), *max(np.shape(each) for each in arrays)), np.float32)
         for row, each in enumerate(arrays):
-            batch[(row, *map(slice, np.shape(each)))] = each
+            batch[row, ...][tuple(slice(size) for size in np.shape(each))] = each
         return batch
 
     frames, moments, *arrays, _ = zip(*sequences, strict=True)
     named = ({name: padded([own[name] for own in group]) for name in group[0]} for group in (frames, moments))
-    return Examples(*named, *map(padded, arrays), FAST_MPS)  # type: ignore[arg-type]
+    return Examples(*named, *map(padded, arrays), FAST_MPS)  # type: ignore[arg-type, call-arg]
 
 
 def _soundings(track: Trace, slots: np.ndarray) -> np.ndarray:

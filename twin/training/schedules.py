@@ -33,7 +33,7 @@ def irregular_masks(power: np.ndarray, gaps: np.ndarray, rng: np.random.Generato
     frames, beams = power.shape
     if rng.random() < (0.65 if gaps.std() else 0.1 if gaps[0] > 1 else 0):
         luck = rng.lognormal(0, 0.7, power.shape)
-        return _focused(power.astype(float), gaps, luck, rng.random(frames) < 0.04, max(1, beams // 4))
+        return _focused(power.astype(float), gaps, luck, rng.random((frames,)) < 0.04, max(1, beams // 4))
     if rng.random() < 0.13:
         masks = subset_masks(beams, max(1, beams // rng.choice([2, 4, 4, 4, 8])), rotating=rng.random() < 0.6)
         return masks[np.arange(frames) % len(masks)]

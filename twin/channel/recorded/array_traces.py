@@ -70,6 +70,7 @@ def read_array_traces(path: Path, radio: RadioSettings, seed: int, given: Record
             str(track),
             slot_s=slot_s,
             world=worlds[track],
+            whole_slots=False,
             **{name: each[track][:slots] for name, each in fields.items() if each is not None},
         )
         for track, slots in enumerate(_lengths(path, arrays, *power.shape[:2]))
