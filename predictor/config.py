@@ -93,7 +93,7 @@ class Recipe(_Frozen):
     seed: int = Field(1_000_000, ge=0)
     pretrained: str | None = None
     """A Hugging Face name or a folder with the GPT-2 that the backbone starts from."""
-    steps: tuple[PositiveInt, NonNegativeInt, NonNegativeInt] = (13_000, 120, 200)
+    steps: tuple[PositiveInt, NonNegativeInt, NonNegativeInt] = (11_000, 120, 200)
     """The most that each stage may take."""
     batch: int = Field(64, ge=1)
     """Sequences in a step."""
@@ -114,7 +114,7 @@ class Recipe(_Frozen):
     """Lower blocks that never train, as in the paper's depth study."""
     restart_steps: int | None = Field(None, ge=1)
     """Length of a cosine cycle; by default the whole stage."""
-    epoch_steps: int = Field(650, ge=1)
+    epoch_steps: int = Field(550, ge=1)
     """Steps between validations and saves."""
     validation_sequences: int = Field(1152, ge=1)
     """Drawn once. A run of very few steps draws no more than it trains on."""

@@ -18,6 +18,8 @@ from twin.policies.observation import Measurements, heard_power, observe
 from twin.training import schedules
 
 _WORST_LOSS_DB = 30.0
+_SLOW_MPS, _SLOW_WEIGHT = 0.7, 3
+"""Tracks on which fading outlasts a slot are few and unlike the rest, so they are drawn more often."""
 
 
 class Schedule(NamedTuple):
@@ -53,7 +55,10 @@ class Sampler:
             self._architecture.window if self._windowed else min(self._recipe.frames, int(slots.max()) - 1)
         )
         sequences = []
-        for number in rng.choice(len(tracks), count, p=slots / slots.sum()):
+        weight = slots * np.array(
+            [_SLOW_WEIGHT if self._recipe.irregular and _is_slow(each) else 1 for each in tracks]
+        )
+        for number in rng.choice(len(tracks), count, p=weight / weight.sum()):
             track = tracks[number]
             # Seen in a mirror, a track is as likely as before. Measured beams may not be so even.
             if (
@@ -178,6 +183,10 @@ def stack(sequences: Sequence[Examples]) -> Examples:
 
 def _soundings(track: Trace, slots: np.ndarray) -> np.ndarray:
     return track.power[slots, None] if track.measured is None else track.measured[slots]
+
+
+def _is_slow(track: Trace) -> bool:
+    return track.speed_mps is not None and track.speed_mps[len(track.speed_mps) // 2] < _SLOW_MPS
 
 
 def _mirrored(track: Trace) -> Trace:
