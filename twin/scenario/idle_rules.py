@@ -55,6 +55,10 @@ def _all_walk(use: Use) -> bool:
     return use.generates("streets") and use.scenario.traffic.streets.pedestrian_share == 1
 
 
+def _one_plain_row(scenario: Scenario) -> bool:
+    return scenario.radio.rows == scenario.radio.polarisations == scenario.ue_polarisations == 1
+
+
 def _vehicles_block(scenario: Scenario) -> bool:
     blockers = scenario.traffic.blockers
     return scenario.channel.blockage and blockers.cars + blockers.trucks > 0
@@ -70,7 +74,7 @@ _NETWORK = (
 
 RULES = (
     Rule(
-        "drops duration_s traffic sites sites_file channel link.truth",
+        "drops duration_s traffic sites sites_file channel ue link.truth",
         lambda use: use.recorded,
         "it cannot change a recorded channel",
     ),
@@ -134,8 +138,16 @@ RULES = (
     Rule("channel.nearest_sites", lambda use: len(use.scenario.sites) == 1, "there is only one site"),
     Rule(
         "sites.downtilt_deg",
-        lambda use: use.scenario.radio.element == "isotropic",
+        lambda use: use.scenario.radio.element == "isotropic" and _one_plain_row(use.scenario),
         "radio.element is isotropic",
+    ),
+    # Antennas.
+    Rule("radio.grid", lambda use: use.scenario.radio.codebook != "grid", "radio.codebook is not grid"),
+    Rule("radio.m", lambda use: use.scenario.radio.codebook == "grid", "radio.codebook is grid"),
+    Rule(
+        "ue.antennas ue.beams ue.bearing_deg ue.rotation_rpm",
+        lambda use: not use.scenario.ue.panels,
+        "ue.panels is 0",
     ),
     # The network.
     Rule(

@@ -1,11 +1,41 @@
 """Settings of the radio and the channel."""
 
 import math
-from typing import Literal, Self
+from itertools import pairwise
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from twin.scenario.base import Settings
+
+_SECTOR_DEG = (-60.0, 60.0)
+_BELOW_HORIZON_DEG = (90.0, 120.0)
+_MAX_BEAMS = 512
+_MAX_ELEMENTS = 1024
+
+
+class GridSettings(Settings):
+    """Where the beams of `codebook: grid` are steered, in the panel's own frame, which its downtilt turns.
+
+    Beam = zenith index x azimuths + azimuth index.
+    """
+
+    azimuth_deg: tuple[Annotated[float, Field(ge=-90, le=90)], ...] | None = Field(None, min_length=1)
+    """Rising, anticlockwise from broadside; by default two for each element of a row, over 120 degrees."""
+    zenith_deg: tuple[Annotated[float, Field(gt=0, lt=180)], ...] | None = Field(None, min_length=1)
+    """Rising, with broadside at 90; by default one for two rows, from 90 to 120, or 90 for a single row."""
+
+    @field_validator("azimuth_deg", "zenith_deg")
+    @classmethod
+    def _rise(cls, angles_deg: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        if any(later <= earlier for earlier, later in pairwise(angles_deg or ())):
+            raise ValueError("list each angle once, from the lowest to the highest")
+        return angles_deg
+
+
+def evenly_spread(low: float, high: float, count: int) -> tuple[float, ...]:
+    """The middles of `count` equal parts."""
+    return tuple(low + (high - low) * (part + 0.5) / count for part in range(count))
 
 
 class RadioSettings(Settings):
@@ -17,12 +47,17 @@ class RadioSettings(Settings):
     """Active subcarriers of a UE."""
     subcarrier_spacing_hz: float = Field(120e3, ge=15e3, le=960e3)
     """Also sets the symbols in a slot: 1,120 in 10 ms at 120 kHz."""
-    antennas: int = Field(64, ge=4, le=512)
-    """Elements of the half-wavelength linear array."""
+    antennas: int = Field(64, ge=1, le=512)
+    """Elements in a row of the panel, half a wavelength apart."""
+    rows: int = Field(1, ge=1, le=64)
+    """Rows of the panel, half a wavelength apart. Only `codebook: grid` steers them."""
+    polarisations: int = Field(1, ge=1, le=2)
+    """1 is vertical. With 2, elements are pairs slanted by 45 degrees either way, which share the power."""
     m: int = Field(2, ge=1, le=16)
     """Narrow beams joined in each beam of the codebook."""
-    codebook: Literal["centred", "literal"] = "centred"
-    """Whether phases count from the array's centre or, as eq. (3) is printed, from its first element."""
+    codebook: Literal["centred", "literal", "grid"] = "centred"
+    """The paper's beams, phased from the row's centre or, as eq. (3) is printed, its end; or a grid."""
+    grid: GridSettings = GridSettings()
     rf_chains: int = Field(8, ge=1, le=512)
     """Beams sounded in one symbol."""
     element: Literal["isotropic", "3gpp"] = "3gpp"
@@ -35,8 +70,24 @@ class RadioSettings(Settings):
     """Noise figure of the base station."""
 
     @property
+    def grid_azimuth_deg(self) -> tuple[float, ...]:
+        return self.grid.azimuth_deg or evenly_spread(*_SECTOR_DEG, 2 * self.antennas)
+
+    @property
+    def grid_zenith_deg(self) -> tuple[float, ...]:
+        usual_deg = evenly_spread(*_BELOW_HORIZON_DEG, self.rows // 2) or (90.0,)
+        return self.grid.zenith_deg or usual_deg
+
+    @property
+    def beam_shape(self) -> tuple[int, int]:
+        """Zeniths and azimuths. The paper's beams are one row."""
+        if self.codebook == "grid":
+            return len(self.grid_zenith_deg), len(self.grid_azimuth_deg)
+        return 1, self.antennas // self.m
+
+    @property
     def beams(self) -> int:
-        return self.antennas // self.m
+        return math.prod(self.beam_shape)
 
     @property
     def subcarrier_noise_dbm(self) -> float:
@@ -45,11 +96,42 @@ class RadioSettings(Settings):
 
     @model_validator(mode="after")
     def _sizes_divide(self) -> Self:
-        if self.antennas % self.m or self.beams < 4:
+        if self.rows * self.antennas > _MAX_ELEMENTS:
+            raise ValueError(
+                f"{self.rows} x {self.antennas} antennas is past the limit of {_MAX_ELEMENTS:,} elements"
+            )
+        if self.codebook == "grid":
+            if not 4 <= self.beams <= _MAX_BEAMS:
+                raise ValueError(
+                    f"the grid has {self.beams} beams; give grid.azimuth_deg and grid.zenith_deg for 4 to "
+                    f"{_MAX_BEAMS}"
+                )
+        elif self.antennas % self.m or self.beams < 4:
             raise ValueError(f"m ({self.m}) must divide antennas ({self.antennas}) into at least 4 beams")
         if self.beams % self.rf_chains:
             raise ValueError(f"rf_chains ({self.rf_chains}) must divide the {self.beams} beams")
         return self
+
+
+class UeSettings(Settings):
+    """The UEs' antennas. By default each has one, which is isotropic."""
+
+    panels: int = Field(0, ge=0, le=4)
+    """Upright panels that face evenly round the UE, so that two are back to back."""
+    antennas: int = Field(4, ge=1, le=16)
+    """Elements in a panel's one row, half a wavelength apart."""
+    beams: int = Field(4, ge=1, le=16)
+    """Beams of each panel. UE beam = panel x beams + the beam's place on its panel."""
+    polarisations: int | None = Field(None, ge=1, le=2)
+    """1 is vertical, and 2 adds horizontal; by default as many as `radio.polarisations`."""
+    bearing_deg: float | None = Field(None, ge=-360, le=360)
+    """Where the first panel faces at time 0, clockwise from the y axis; by default at random for each UE."""
+    rotation_rpm: float = Field(0.0, ge=-120, le=120)
+    """Turns a minute about the upright axis, clockwise from above."""
+
+    @property
+    def all_beams(self) -> int:
+        return max(1, self.panels * self.beams)
 
 
 class ChannelSettings(Settings):

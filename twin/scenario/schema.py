@@ -10,7 +10,7 @@ from twin.errors import InputError
 from twin.scenario.base import Settings
 from twin.scenario.data_link import LinkSettings
 from twin.scenario.link import AdaptiveSettings, ExhaustiveSettings, SoundingSettings, SsbSettings
-from twin.scenario.physics import ChannelSettings, RadioSettings
+from twin.scenario.physics import ChannelSettings, RadioSettings, UeSettings
 from twin.scenario.procedures import ProcedureSettings
 from twin.scenario.recorded import RecordedSettings
 from twin.scenario.sites import MAX_SITES, Site, default_origin, placed
@@ -53,6 +53,7 @@ class Scenario(Settings):
     )
     """Names, checkpoint folders or `file.py:Class`."""
     radio: RadioSettings = RadioSettings()
+    ue: UeSettings = UeSettings()
     sites: tuple[Site, ...] = Field((Site(),), min_length=1, max_length=MAX_SITES)
     sites_file: Path | None = None
     """A table with a row for each sector, in place of `sites`."""
@@ -76,8 +77,12 @@ class Scenario(Settings):
 
     @property
     def ue_beam_sweep(self) -> int:
-        """N of TS 38.133: the beams that a UE measures in turn. Its one antenna has none to sweep."""
-        return 1
+        """N of TS 38.133: the beams that a UE measures in turn."""
+        return self.ue.all_beams
+
+    @property
+    def ue_polarisations(self) -> int:
+        return self.ue.polarisations or self.radio.polarisations
 
     @property
     def symbols_per_slot(self) -> float:
