@@ -11,7 +11,7 @@ from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
 from twin.scenario.worlds import on_training_seed
 
-_NOT_FOR_TRACES = ("drops", "duration_s", "traffic", "sites", "sites_file", "channel")
+_NOT_FOR_TRACES = ("drops", "duration_s", "traffic", "sites", "sites_file", "layout", "channel")
 
 
 def open_data(argument: str | Path | Scenario, overrides: Mapping[str, object]) -> ChannelData:

@@ -11,7 +11,9 @@ from twin.channel.blockage import Blockers
 from twin.channel.paths import SPEED_OF_LIGHT_MPS
 from twin.channel.slot_mean import slot_mean_power
 from twin.channel.synthesis import Link
+from twin.channel.tr38901.path_loss import building_loss_db
 from twin.channel.tr38901.site import SiteChannel
+from twin.channel.wrap_around import SiteImages
 from twin.mobility.track import Track
 from twin.mobility.traffic import movers
 from twin.radio.budget import snr_per_gain
@@ -32,7 +34,12 @@ class World:
     def __init__(self, scenario: Scenario, drop: int, keeps_responses: bool = False) -> None:
         self.scenario, self.drop, self.keeps_responses = scenario, drop, keeps_responses
         codebook = _codebook(scenario.radio)
-        self.sites = [SiteChannel(scenario, drop, site, codebook) for site in range(len(scenario.sites))]
+        self.images = SiteImages(scenario)
+        self.sites = [
+            SiteChannel(scenario, drop, site, codebook, indoor)
+            for indoor in ((False, True) if scenario.traffic.uniform.indoor_share else (False,))
+            for site in range(len(scenario.sites))
+        ]
         self.cells = [
             (i, sector) for i, site in enumerate(scenario.sites) for sector in range(len(site.sectors_deg))
         ]
@@ -69,11 +76,16 @@ class World:
         )
 
     def snr_scale(self, ues: Mapping[int, Track]) -> np.ndarray:
-        """[ue] from channel gain to uplink SNR, with the in-car loss of TR 38.901 clause 7.4.3.2."""
+        """[ue] from channel gain to uplink SNR, with the penetration losses of TR 38.901 clause 7.4.3."""
         scenario = self.scenario
         inside = [scenario.channel.in_car_loss and track.kind != "pedestrian" for track in ues.values()]
         draw = normal(keys(scenario.seed, self.drop, "in-car", np.array(list(ues))), 1)[:, 0]
-        return snr_per_gain(scenario.radio) * 10 ** (-np.maximum(0, 9 + 5 * draw) * inside / 10)
+        loss_db = np.maximum(0, 9 + 5 * draw) * inside
+        for row, track in enumerate(ues.values()):
+            if track.indoors:
+                release, carrier_hz = scenario.channel.release, scenario.radio.carrier_hz
+                loss_db[row] = building_loss_db(track.indoors, release, carrier_hz, draw[row])
+        return snr_per_gain(scenario.radio) * 10 ** (-loss_db / 10)
 
 
 class WorldBlock(Block):
@@ -93,7 +105,8 @@ class WorldBlock(Block):
         # A mean over the last slot needs the start of the next.
         times = np.append(slots, slots[-1] + 1) if self._whole_slots else slots
         motion = np.reshape([_motion(track, times) for track in tracks], (len(ues), len(times), 3))
-        self.xy_m = motion[:, : len(slots), :2].swapaxes(0, 1)
+        self._origin_m, self._weight = world.images.seen_by(tracks, times)
+        self.xy_m = world.images.folded_m(motion[:, : len(slots), :2].swapaxes(0, 1), self._origin_m)
         self.speed_mps = np.reshape([track.step_m(slots) for track in tracks], shape).T / scenario.slot_s
 
         beams = scenario.radio.beams
@@ -158,16 +171,25 @@ class WorldBlock(Block):
         world, scenario = self._world, self._world.scenario
         wavelength_m = SPEED_OF_LIGHT_MPS / scenario.radio.carrier_hz
         blockers = Blockers(movers, times, wavelength_m) if scenario.channel.blockage and movers else None
-        scale = world.snr_scale(ues)
+        scale = world.snr_scale(ues)[:, None, None] * self._weight
         self._noise_keys = keys(
             scenario.seed, world.drop, "noise", self.ue[:, None], np.arange(scenario.cells)
         )
-        reach_m = np.linalg.norm(xy_m[:, :1] - [site.origin_m for site in world.sites], axis=-1)
+        reach_m = np.linalg.norm(xy_m[:, :1] - self._origin_m, axis=-1)
         nearest = np.argsort(reach_m, axis=1, kind="stable")[:, : scenario.channel.nearest_sites]
-        for number, site in enumerate(world.sites):
-            columns = np.flatnonzero((nearest == number).any(axis=1))
+        indoor = np.array([track.indoors is not None for track in ues.values()])
+        for site in world.sites:
+            number = site.number
+            columns = np.flatnonzero((nearest == number).any(axis=1) & (indoor == site.indoor))
             near = {int(ue): ues[ue] for ue in self.ue[columns]}
-            links, los = site.links(near, xy_m[columns], distance_m[columns], scale[columns], blockers)
+            links, los = site.links(
+                near,
+                self._origin_m[columns, number],
+                xy_m[columns],
+                distance_m[columns],
+                scale[columns, number],
+                blockers,
+            )
             first = world.cells.index((number, 0))
             cells = slice(first, first + len(scenario.sites[number].sectors_deg))
             self.los[:, columns, cells] = los.T[: len(self._slots), :, None]

@@ -9,6 +9,15 @@ import numpy as np
 Kind = Literal["car", "truck", "pedestrian"]
 
 
+@dataclass(frozen=True)
+class Indoors:
+    """The building that a UE stays in: TR 38.901 clause 7.4.3.1."""
+
+    high_loss: bool
+    depth_m: float
+    """From the outer wall, towards any site."""
+
+
 @dataclass(frozen=True, eq=False)
 class Track:
     """A path that is straight between knots. The mover is present from the first knot to the last."""
@@ -25,6 +34,7 @@ class Track:
     """Of the antenna."""
     lone_step_m: float = 0.0
     """Metres a slot, for a track of one slot, whose single knot cannot show its speed."""
+    indoors: Indoors | None = None
 
     @property
     def first_slot(self) -> int:

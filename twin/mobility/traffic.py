@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from twin.mobility.highway import highway_tracks
 from twin.mobility.scatter import scatter_tracks
 from twin.mobility.track import Track
+from twin.mobility.uniform import uniform_tracks
 from twin.scenario.schema import Scenario
 
 
@@ -18,6 +19,8 @@ def movers(scenario: Scenario, drop: int) -> Iterator[Track]:
         return imported_tracks(traffic.file, scenario, drop)
     if traffic.kind == "scatter":
         return scatter_tracks(scenario, drop)
+    if traffic.kind == "uniform":
+        return uniform_tracks(scenario, drop)
     if traffic.kind == "streets":
         from twin.mobility.streets import street_tracks
 

@@ -74,7 +74,7 @@ _NETWORK = (
 
 RULES = (
     Rule(
-        "drops duration_s traffic sites sites_file channel ue link.truth",
+        "drops duration_s traffic sites sites_file layout channel ue link.truth",
         lambda use: use.recorded,
         "it cannot change a recorded channel",
     ),
@@ -93,7 +93,7 @@ RULES = (
     # Traffic.
     Rule(
         "traffic.kind traffic.ues traffic.speed_kmh traffic.blockers traffic.highway traffic.scatter "
-        "traffic.streets",
+        "traffic.streets traffic.uniform",
         lambda use: use.scenario.traffic.file,
         "traffic.file brings its own movers, which ue_share thins out",
     ),
@@ -105,9 +105,20 @@ RULES = (
     Rule("traffic.highway", lambda use: not use.generates("highway"), _KIND),
     Rule("traffic.scatter", lambda use: not use.generates("scatter"), _KIND),
     Rule("traffic.streets", lambda use: not use.generates("streets"), _KIND),
+    Rule("traffic.uniform", lambda use: not use.generates("uniform"), _KIND),
+    Rule(
+        "traffic.uniform.high_loss_share traffic.uniform.floors",
+        lambda use: use.scenario.traffic.uniform.indoor_share == 0,
+        "traffic.uniform.indoor_share is 0",
+    ),
+    Rule(
+        "traffic.speed_kmh traffic.ue_height_m channel.in_car_loss",
+        lambda use: use.generates("uniform") and use.scenario.traffic.uniform.indoor_share == 1,
+        "all UEs are indoors",
+    ),
     Rule(
         "traffic.radius_m",
-        lambda use: use.generates("highway") or use.generates("scatter"),
+        lambda use: any(map(use.generates, ("highway", "scatter", "uniform"))),
         "it applies only to a traffic.file and to streets",
     ),
     Rule(
@@ -134,10 +145,15 @@ RULES = (
     ),
     Rule("traffic.blockers", lambda use: not use.scenario.channel.blockage, "channel.blockage is false"),
     # Sites and the channel.
+    Rule(
+        "layout.isd_m layout.height_m layout.downtilt_deg",
+        lambda use: not use.scenario.layout.sites,
+        "layout.sites is not set",
+    ),
     Rule("channel.in_car_loss", _all_walk, "all UEs walk"),
     Rule("channel.nearest_sites", lambda use: len(use.scenario.sites) == 1, "there is only one site"),
     Rule(
-        "sites.downtilt_deg",
+        "sites.downtilt_deg layout.downtilt_deg",
         lambda use: use.scenario.radio.element == "isotropic" and _one_plain_row(use.scenario),
         "radio.element is isotropic",
     ),

@@ -18,6 +18,14 @@ from twin.scenario.site_overrides import kept_origin, layout_of, without_rivals
 from twin.scenario.upgrade import FORMAT
 from twin.scenario.yaml_text import Key, dotted, parse_document, read_document
 
+_SITE_FORMS: dict[Key, tuple[str, ...]] = {
+    ("sites",): ("sites_file", "layout"),
+    ("sites_file",): ("sites", "layout"),
+    ("layout",): ("sites", "sites_file"),
+    ("layout", "sites"): ("sites", "sites_file"),
+}
+"""An override that gives the sites in one form takes the place of the others."""
+
 
 @dataclass(frozen=True)
 class _Origins:
@@ -104,9 +112,9 @@ def _build(data: Any, origins: _Origins, overrides: Mapping[str, object]) -> Sce
     # Single sites are overridden last, since they may come from a table.
     given = {split_key(name): value for name, value in overrides.items()}
     of_sites = {key: value for key, value in given.items() if key[0] == "sites" and len(key) > 1}
-    for form, rival in (("sites", "sites_file"), ("sites_file", "sites")):
-        if given.get((form,)) is not None:
-            data = {name: value for name, value in data.items() if name != rival}
+    for key, rivals in _SITE_FORMS.items():
+        if given.get(key):
+            data = {name: value for name, value in data.items() if name not in rivals}
     data = _overridden(data, origins, {key: given[key] for key in given if key not in of_sites})
     data = _with_site_table(data, origins)
     before = layout_of(data) if of_sites else None

@@ -2,13 +2,14 @@
 
 import math
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from twin.errors import InputError
 from twin.scenario.base import Settings
 from twin.scenario.data_link import LinkSettings
+from twin.scenario.layout import LayoutSettings, check_uniform_traffic, with_uniform_traffic
 from twin.scenario.link import AdaptiveSettings, ExhaustiveSettings, SoundingSettings, SsbSettings
 from twin.scenario.physics import ChannelSettings, RadioSettings, UeSettings
 from twin.scenario.procedures import ProcedureSettings
@@ -57,6 +58,7 @@ class Scenario(Settings):
     sites: tuple[Site, ...] = Field((Site(),), min_length=1, max_length=MAX_SITES)
     sites_file: Path | None = None
     """A table with a row for each sector, in place of `sites`."""
+    layout: LayoutSettings = LayoutSettings()
     channel: ChannelSettings = ChannelSettings()
     recorded: RecordedSettings = RecordedSettings()
     traffic: TrafficSettings = TrafficSettings()
@@ -74,6 +76,12 @@ class Scenario(Settings):
     @property
     def cells(self) -> int:
         return sum(len(site.sectors_deg) for site in self.sites)
+
+    @property
+    def min_distance_m(self) -> float:
+        """From a mast to where `uniform` traffic drops a UE: TR 38.901 Table 7.2-1."""
+        given_m = self.traffic.uniform.min_distance_m
+        return {"uma": 35.0, "umi": 10.0}[self.channel.model] if given_m is None else given_m
 
     @property
     def ue_beam_sweep(self) -> int:
@@ -139,7 +147,21 @@ class Scenario(Settings):
     @model_validator(mode="before")
     @classmethod
     def _in_todays_format(cls, given: object) -> object:
-        return upgraded(given)
+        return with_uniform_traffic(upgraded(given))
+
+    @model_serializer(mode="wrap")
+    def _without_grid_sites(self, dump: SerializerFunctionWrapHandler) -> Any:
+        return {key: value for key, value in dump(self).items() if key != "sites" or not self.layout.sites}
+
+    @model_validator(mode="after")
+    def _lay_out_grid(self) -> Self:
+        if self.layout.sites:
+            if "sites" in self.model_fields_set and self.sites != self.layout.grid():
+                raise InputError("layout.sites: the layout places the sites itself; give either it or sites")
+            self.__dict__.update(sites=self.layout.grid())
+        if self.traffic.kind == "uniform" and not self.traffic.file:
+            check_uniform_traffic(self.layout, self.min_distance_m, self.channel.blockage)
+        return self
 
     @model_validator(mode="after")
     def _place_sites(self) -> Self:

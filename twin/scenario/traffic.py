@@ -10,12 +10,12 @@ from twin.scenario.track_file import TrackColumns, TrackUnits
 
 MAX_UES = 2000
 """Most UEs present at a time."""
-_USUAL_SPEED_KMH = {"scatter": (0.0, 120.0), "streets": (30.0, 50.0)}
+_USUAL_SPEED_KMH = {"scatter": (0.0, 120.0), "streets": (30.0, 50.0), "uniform": (30.0, 30.0)}
 
 
-def _span(low: float, high: float) -> list[Any]:
+def _span(low: float, high: float, kind: Any = float) -> list[Any]:
     """The checks of a setting that is `[lowest, highest]` or one number."""
-    number = Annotated[float, Field(ge=low, le=high)]
+    number = Annotated[kind, Field(ge=low, le=high)]
 
     def rising(value: tuple[float, float]) -> tuple[float, float]:
         if not low <= value[0] <= value[1] <= high:
@@ -35,6 +35,7 @@ SpeedSpan = Annotated[tuple[float, float], *_span(0, 500)]
 DistanceSpan = Annotated[tuple[float, float], *_span(0, 5000)]
 AngleSpan = Annotated[tuple[float, float], *_span(-180, 180)]
 WaitSpan = Annotated[tuple[float, float], *_span(0, 600)]
+FloorSpan = Annotated[tuple[int, int], *_span(1, 8, int)]
 Longitude = Annotated[float, Field(ge=-180, le=180)]
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 
@@ -93,22 +94,40 @@ class StreetSettings(Settings):
     """Length of a stop, drawn uniformly."""
 
 
+class UniformSettings(Settings):
+    """UEs dropped evenly over the whole of a `layout`, as in TR 38.843."""
+
+    trajectory: Literal["straight", "turns", "smooth_turns"] = "straight"
+    """One line; legs of 5 s on average with turns of up to 45°; or those turns spread over their legs."""
+    track_s: float = Field(600.0, gt=0, le=3600)
+    """Time after which a UE leaves and another is dropped."""
+    min_distance_m: float | None = Field(None, ge=0, le=1000)
+    """No UE is dropped nearer to a mast; by default 35 m in UMa and 10 m in UMi."""
+    indoor_share: float = Field(0.0, ge=0, le=1)
+    """Chance that a UE is in a building, where it walks at 3 km/h."""
+    high_loss_share: float = Field(0.5, ge=0, le=1)
+    """Chance that a building has the high-loss walls of TR 38.901 Table 7.4.3-2."""
+    floors: FloorSpan = (4, 8)
+    """Floors of a building, drawn uniformly. The UE is on any of them."""
+
+
 class TrafficSettings(Settings):
     """Who moves, and where."""
 
-    kind: Literal["highway", "scatter", "streets"] = "highway"
-    """The generator of tracks. `file` takes its place when set."""
+    kind: Literal["highway", "scatter", "streets", "uniform"] = "highway"
+    """The generator of tracks; by default `uniform` with a `layout`. `file` takes its place when set."""
     ues: int = Field(16, ge=0, le=MAX_UES)
     """UEs that a generator keeps present. A file brings its own."""
     speed_kmh: SpeedSpan = (80.0, 120.0)
     """Cruising speed of generated vehicles: one number, or a range to draw from uniformly.
-    By default 0 to 120 for `scatter`, and 30 to 50 for `streets`."""
+    By default 0 to 120 for `scatter`, 30 to 50 for `streets`, and 30 for `uniform`."""
     ue_height_m: float = Field(1.5, ge=1.5, le=22.5)
     """Height of the UEs' antennas, within the range that TR 38.901 covers."""
     blockers: BlockerSettings = BlockerSettings()
     highway: HighwaySettings = HighwaySettings()
     scatter: ScatterSettings = ScatterSettings()
     streets: StreetSettings = StreetSettings()
+    uniform: UniformSettings = UniformSettings()
     file: Path | None = None
     """Recorded tracks: SUMO floating-car data, GPX, or a table of times and positions."""
     columns: TrackColumns = TrackColumns()

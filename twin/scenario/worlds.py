@@ -13,7 +13,7 @@ _DERIVED_SEEDS = range(1_600_000, 2_000_000)
 
 def tracks_sha256(scenario: Scenario) -> str:
     """Of all that decides which tracks a drop has, and so which of them are held out."""
-    keys = {"seed", "duration_s", "slot_s", "traffic", "sites"}
+    keys = {"seed", "duration_s", "slot_s", "traffic", "sites", "layout"}
     settings = scenario.model_dump(include=keys, exclude_defaults=True)
     text = json.dumps(settings, sort_keys=True, default=lambda path: path.name)
     return hashlib.sha256(text.encode()).hexdigest()

@@ -10,8 +10,6 @@ from numpy.polynomial.polynomial import polyval
 
 from twin.channel.tr38901.large_scale import Spreads
 from twin.channel.tr38901.tables import (
-    CLUSTER_SHADOWING_DB,
-    CLUSTER_ZSA_DEG,
     RAY_OFFSETS,
     RAY_SUBCLUSTER,
     SUBCLUSTER_DELAY,
@@ -75,7 +73,7 @@ def _delays_and_powers(
     """Steps 5 and 6, each [link, cluster], the powers without the direct path."""
     scaled = np.sort(-np.log(uniform(delay_keys, table.clusters)), axis=1)
     scaled -= scaled[:, :1]
-    shadowing_db = CLUSTER_SHADOWING_DB * normal(power_keys, table.clusters)
+    shadowing_db = table.cluster_shadowing_db * normal(power_keys, table.clusters)
     power = np.exp(-scaled * (table.delay_scaling - 1)) * 10 ** (-shadowing_db / 10)
     delay_s = scaled * table.delay_scaling * spreads.ds_s[:, None]
     if table.los:
@@ -112,7 +110,8 @@ def _cluster_angles(
 
     east, north, up = path_m.T
     aod, zod = np.degrees(np.arctan2(north, east)), np.degrees(np.arctan2(np.hypot(east, north), up))
-    return offset_deg + np.stack([aod, aod + 180, zod + spreads.zod_offset_deg, 180 - zod])[..., None]
+    zoa = np.full_like(zod, 90) if table.indoor else 180 - zod
+    return offset_deg + np.stack([aod, aod + 180, zod + spreads.zod_offset_deg, zoa])[..., None]
 
 
 def _ray_angles(table: StateTable, spreads: Spreads, centre_deg: np.ndarray, keys: np.ndarray) -> np.ndarray:
@@ -122,7 +121,7 @@ def _ray_angles(table: StateTable, spreads: Spreads, centre_deg: np.ndarray, key
     lots[:, :, :SPLIT] += _SUBCLUSTER
     width_deg = np.stack(
         np.broadcast_arrays(
-            table.cluster_asd_deg, table.cluster_asa_deg, spreads.cluster_zsd_deg, CLUSTER_ZSA_DEG
+            table.cluster_asd_deg, table.cluster_asa_deg, spreads.cluster_zsd_deg, table.cluster_zsa_deg
         )
     )
     angle_deg = centre_deg[..., None] + width_deg[..., None, None] * _OFFSETS[np.argsort(lots, axis=-1)]

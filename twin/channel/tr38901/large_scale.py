@@ -14,6 +14,8 @@ from twin.scenario.schema import Scenario
 # Soft LOS, clause 7.6.3.3, goes from 7% to 93% over this range of its field at 28 GHz. Our ramp ends there,
 # so that away from a change a link is purely LOS or NLOS.
 _LOS_RAMP = 0.1
+# Floors are uncorrelated (clause 7.5 step 4), so each reads the fields far from where the others do.
+_SHIFT_PER_HEIGHT = 1000.0
 
 
 @dataclass(frozen=True)
@@ -31,35 +33,41 @@ class Spreads:
 
 
 class LargeScale:
-    """The fields of one site in one drop. Points are [..., 3]: east and north of the mast, and height."""
+    """The fields of one site in one drop. Points are [..., 3]: east and north of the mast, and height.
 
-    def __init__(self, scenario: Scenario, drop: int, site: int) -> None:
+    Those for `indoor` UEs follow the O2I column, and their LOS state is that of the way to the building.
+    """
+
+    def __init__(self, scenario: Scenario, drop: int, site: int, indoor: bool = False) -> None:
         channel, seed = scenario.channel, scenario.seed
         self.mast_m = scenario.sites[site].height_m or MAST_HEIGHT_M[channel.model]
-        self.tables = {los: state_table(channel, scenario.radio.carrier_hz, los) for los in (True, False)}
-        self._model = channel.model
+        self.tables = {
+            los: state_table(channel, scenario.radio.carrier_hz, los, indoor) for los in (True, False)
+        }
+        self._model, self._indoor = channel.model, indoor
         self._state = GaussianFields(keys(seed, drop, "los", site), np.array([LOS_STATE_CORRELATION_M]))
+        purpose, parameters = "o2i" if indoor else "lsp", np.arange(len(PARAMETERS))
         self._fields = {
-            los: GaussianFields(
-                keys(seed, drop, "lsp", site, los, np.arange(len(PARAMETERS))), table.correlation_m
-            )
+            los: GaussianFields(keys(seed, drop, purpose, site, table.los, parameters), table.correlation_m)
             for los, table in self.tables.items()
         }
 
-    def los_progress(self, point_m: np.ndarray) -> np.ndarray:
+    def los_progress(self, point_m: np.ndarray, depth_m: np.ndarray | float = 0.0) -> np.ndarray:
         """Its `smooth_step` is the weight of the LOS channel's power. Above one half the place is LOS."""
-        threshold = ndtri(los_probability(self._model, _ground_distance(point_m), point_m[..., 2]))
-        return np.clip(0.5 + (self._state.at(point_m[..., :2])[..., 0] + threshold) / (2 * _LOS_RAMP), -9, 9)
+        threshold = ndtri(los_probability(self._model, _ground_distance(point_m) - depth_m, point_m[..., 2]))
+        state = self._state.at(self._on_floor(point_m))[..., 0]
+        return np.clip(0.5 + (state + threshold) / (2 * _LOS_RAMP), -9, 9)
 
     def parameters(self, los: bool, point_m: np.ndarray, count: int = len(PARAMETERS)) -> np.ndarray:
         """[..., parameter] the first `count` of `PARAMETERS`, without the mean of ZSD."""
         table = self.tables[los]
-        correlated = self._fields[los].at(point_m[..., :2], count) @ table.mixing[:count, :count].T
+        correlated = self._fields[los].at(self._on_floor(point_m), count) @ table.mixing[:count, :count].T
         return table.mean[:count] + table.deviation[:count] * correlated
 
     def gains(self, los: bool, point_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Linear power gains of the direct path and of all the clusters. Positive shadowing adds power."""
-        values = self.parameters(los, point_m, 2 if los else 1)
+        direct = self.tables[los].los
+        values = self.parameters(los, point_m, 2 if direct else 1)
         loss_db = path_loss_db(
             self._model,
             los,
@@ -69,7 +77,7 @@ class LargeScale:
             point_m[..., 2],
         )
         total = 10 ** ((values[..., 0] - loss_db) / 10)
-        k = 10 ** (values[..., 1] / 10) if los else 0.0
+        k = 10 ** (values[..., 1] / 10) if direct else 0.0
         return total * k / (k + 1), total / (k + 1)
 
     def spreads(self, los: bool, point_m: np.ndarray) -> Spreads:
@@ -86,6 +94,10 @@ class LargeScale:
             cluster_zsd_deg=3 / 8 * 10**zsd_mean,
             zod_offset_deg=table.zod_offset_deg(distance_m, height_m),
         )
+
+    def _on_floor(self, point_m: np.ndarray) -> np.ndarray:
+        """[..., 2] where to read the fields."""
+        return point_m[..., :2] + _SHIFT_PER_HEIGHT * point_m[..., 2:] if self._indoor else point_m[..., :2]
 
 
 def _ground_distance(point_m: np.ndarray) -> np.ndarray:

@@ -1,8 +1,10 @@
-"""LOS probability and path loss: TR 38.901 clauses 7.4.1 and 7.4.2."""
+"""LOS probability, path loss and penetration loss: TR 38.901 clauses 7.4.1 to 7.4.3."""
 
 from math import log10
 
 import numpy as np
+
+from twin.mobility.track import Indoors
 
 NEAREST_M = 10.0
 """The formulas start here. A UE nearer the mast has the loss of this distance."""
@@ -34,3 +36,16 @@ def path_loss_db(
     if model == "uma":
         return np.maximum(los_db, 13.54 + 39.08 * lg_d + 20 * lg_f - 0.6 * (height_m - 1.5))
     return np.maximum(los_db, 22.4 + 35.3 * lg_d + 21.3 * lg_f - 0.3 * (height_m - 1.5))
+
+
+def building_loss_db(indoors: Indoors, release: str, carrier_hz: float, draw: float) -> float:
+    """Tables 7.4.3-1 and 7.4.3-2, given a standard normal `draw`."""
+    ghz = carrier_hz / 1e9
+    if indoors.high_loss:
+        glass_share, deviation_db = 0.7, 6.5
+        glass_db = 23 + 0.3 * ghz if release == "16.1" else 25.4 + 0.11 * ghz
+    else:
+        glass_share, deviation_db, glass_db = 0.3, 4.4, 2 + 0.2 * ghz
+    concrete_db = 5 + 4 * ghz
+    passing = glass_share * 10 ** (-glass_db / 10) + (1 - glass_share) * 10 ** (-concrete_db / 10)
+    return 5 - 10 * log10(passing) + 0.5 * indoors.depth_m + deviation_db * draw

@@ -20,8 +20,8 @@ SEGMENT_M = {"uma": 20.0, "umi": 10.0}
 
 _SUBCLUSTERS = np.stack([IN_SUBCLUSTER] * SPLIT)
 
-SegmentId = tuple[int, bool, int]
-"""UE, LOS state and place along the track."""
+SegmentId = tuple[int, bool, int, float, float]
+"""UE, LOS state, place along the track, and the x and y of the site as the UE sees it."""
 
 
 def segment_shares(distance_m: np.ndarray, length_m: float) -> tuple[np.ndarray, np.ndarray]:
@@ -36,7 +36,6 @@ class Segments:
     def __init__(self, scenario: Scenario, drop: int, site: int, large_scale: LargeScale) -> None:
         self.length_m = scenario.channel.segment_m or SEGMENT_M[scenario.channel.model]
         self._seed, self._drop, self._site, self._large_scale = scenario.seed, drop, site, large_scale
-        self._origin_m = np.array([scenario.sites[site].x_m, scenario.sites[site].y_m])
         self._kept: dict[SegmentId, Paths] = {}
 
     def get(self, wanted: Iterable[SegmentId], ues: Mapping[int, Track]) -> dict[SegmentId, Paths]:
@@ -49,9 +48,9 @@ class Segments:
         return self._kept
 
     def _draw(self, los: bool, new: list[SegmentId], ues: Mapping[int, Track]) -> list[Paths]:
-        ue, _, place = np.transpose(new)
+        ue, _, place = np.transpose([each[:3] for each in new])
         xy_m = np.array([_ahead(ues[each], j * self.length_m) for each, j in zip(ue, place, strict=True)])
-        anchor_m = np.column_stack([xy_m - self._origin_m, [ues[each].height_m for each in ue]])
+        anchor_m = np.column_stack([xy_m - [each[3:] for each in new], [ues[each].height_m for each in ue]])
         path_m = anchor_m - (0, 0, self._large_scale.mast_m)
         table = self._large_scale.tables[los]
         rays = draw_rays(

@@ -16,11 +16,16 @@ from twin.scenario.schema import Scenario
 
 
 class SiteChannel:
-    """The sectors of a site share its large-scale parameters, clusters and rays."""
+    """The sectors of a site share its large-scale parameters, clusters and rays.
 
-    def __init__(self, scenario: Scenario, drop: int, site: int, codebook: Codebook) -> None:
-        self.origin_m = np.array([scenario.sites[site].x_m, scenario.sites[site].y_m])
-        self.large_scale = LargeScale(scenario, drop, site)
+    One of these serves the site's outdoor UEs, and another those that are `indoor`.
+    """
+
+    def __init__(
+        self, scenario: Scenario, drop: int, site: int, codebook: Codebook, indoor: bool = False
+    ) -> None:
+        self.number, self.indoor = site, indoor
+        self.large_scale = LargeScale(scenario, drop, site, indoor)
         self._scenario, self._codebook = scenario, codebook
         self._panels = Panels(scenario.sites[site], scenario.radio)
         self._segments = Segments(scenario, drop, site, self.large_scale)
@@ -29,6 +34,7 @@ class SiteChannel:
     def links(
         self,
         ues: Mapping[int, Track],
+        origin_m: np.ndarray,
         xy_m: np.ndarray,
         distance_m: np.ndarray,
         scale: np.ndarray,
@@ -36,22 +42,22 @@ class SiteChannel:
     ) -> tuple[list[Link], np.ndarray]:
         """A link for each UE, and its LOS state [ue, slot].
 
-        The UEs are at `xy_m` [ue, slot, 2] after travelling `distance_m` [ue, slot]. `scale` [ue] multiplies
-        each link's power.
+        The UEs see the site at `origin_m` [ue, 2]. They are at `xy_m` [ue, slot, 2] after travelling
+        `distance_m` [ue, slot]. `scale` [ue, slot] multiplies each link's power.
         """
         if not ues:
             self._beam_spaces = {}
             return [], np.zeros(distance_m.shape, bool)
         height_m = np.broadcast_to(np.array([[track.height_m] for track in ues.values()]), distance_m.shape)
-        point_m = np.dstack([xy_m - self.origin_m, height_m])
-        los_progress = self._los_progress(np.array(list(ues)), point_m)
+        point_m = np.dstack([xy_m - origin_m[:, None], height_m])
+        los_progress = self._los_progress(ues, point_m)
         los_share = smooth_step(los_progress)
-        direct_power, los_power = self._powers(True, point_m, los_share * scale[:, None])
-        _, nlos_power = self._powers(False, point_m, (1 - los_share) * scale[:, None])
+        direct_power, los_power = self._powers(True, point_m, los_share * scale)
+        _, nlos_power = self._powers(False, point_m, (1 - los_share) * scale)
 
         for row, track in enumerate(ues.values()):
             if blockers is not None and direct_power[row].any():
-                direct_power[row] *= blockers.direct(track, self.origin_m, self.large_scale.mast_m)
+                direct_power[row] *= blockers.direct(track, origin_m[row], self.large_scale.mast_m)
         radio, path_m = self._scenario.radio, point_m - (0, 0, self.large_scale.mast_m)
         direct, phasor = direct_path(path_m, direct_power, self._panels, self._codebook, radio.carrier_hz)
 
@@ -62,7 +68,7 @@ class SiteChannel:
             )
             for row, ue in enumerate(ues)
         }
-        powers = self._segment_powers(list(ues), distance_m, {True: los_power, False: nlos_power})
+        powers = self._segment_powers(list(ues), origin_m, distance_m, {True: los_power, False: nlos_power})
         self._beam_spaces = {
             each: self._beam_spaces.get(each) or BeamSpace(segment, self._panels, self._codebook, radio)
             for each, segment in self._segments.get(powers, ues).items()
@@ -70,18 +76,19 @@ class SiteChannel:
         for each, beams in self._beam_spaces.items():
             ue = each[0]
             shade = (
-                blockers.scattered(ues[ue], self.origin_m, beams.paths, powers[each] > 0)
+                blockers.scattered(ues[ue], np.array(each[3:]), beams.paths, powers[each] > 0)
                 if blockers
                 else None
             )
             links[ue].scattering.append(Scattering(beams, powers[each], shade))
-        return list(links.values()), los_share > 0.5
+        return list(links.values()), (los_share > 0.5) & (not self.indoor)
 
-    def _los_progress(self, ue: np.ndarray, point_m: np.ndarray) -> np.ndarray:
+    def _los_progress(self, ues: Mapping[int, Track], point_m: np.ndarray) -> np.ndarray:
         mode = self._scenario.channel.los
         if mode == "auto":
-            return self.large_scale.los_progress(point_m)
-        los = ue[:, None] % 2 == 0 if mode == "half" else mode == "los"
+            depth_m = np.array([[track.indoors.depth_m if track.indoors else 0] for track in ues.values()])
+            return self.large_scale.los_progress(point_m, depth_m)
+        los = np.array(list(ues))[:, None] % 2 == 0 if mode == "half" else mode == "los"
         return np.ones(point_m.shape[:2]) * los
 
     def _powers(self, los: bool, point_m: np.ndarray, weight: np.ndarray) -> np.ndarray:
@@ -92,7 +99,11 @@ class SiteChannel:
         return powers
 
     def _segment_powers(
-        self, ues: list[int], distance_m: np.ndarray, state_power: dict[bool, np.ndarray]
+        self,
+        ues: list[int],
+        origin_m: np.ndarray,
+        distance_m: np.ndarray,
+        state_power: dict[bool, np.ndarray],
     ) -> dict[SegmentId, np.ndarray]:
         """[slot] for each segment that has any power in the block."""
         passed, next_share = segment_shares(distance_m, self._segments.length_m)
@@ -105,5 +116,6 @@ class SiteChannel:
             for los, total in state_power.items():
                 power = (total * share).astype(np.float32)
                 for row in np.flatnonzero(power.any(axis=1)):
-                    powers[ues[row], los, int(place[row, 0])] = power[row]
+                    x_m, y_m = origin_m[row].tolist()
+                    powers[ues[row], los, int(place[row, 0]), x_m, y_m] = power[row]
         return powers

@@ -1,0 +1,82 @@
+"""UEs dropped evenly over a hexagonal layout, on the trajectories of TR 38.843 clause 6.3.1.
+
+Tracks run on past the layout's edge, where the channel wraps around. Places are complex: east + j north.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from twin.mobility.fleet import KMH, Place, by_arrival, cruising_mps, places
+from twin.mobility.knots import knot_slots, knots
+from twin.mobility.track import Indoors, Track
+from twin.randomness import generator
+from twin.scenario.layout import SIXTH_TURN
+from twin.scenario.schema import Scenario
+from twin.scenario.traffic import UniformSettings
+
+MEAN_LEG_S = 5.0
+STEP_S = 0.1
+"""Legs last a whole number of these, and a smooth turn is made in as many equal parts."""
+WIDEST_TURN_RAD = np.pi / 4
+INDOOR_MPS = 3 * KMH
+FLOOR_M, ABOVE_FLOOR_M = 3.0, 1.5
+DEEPEST_M = 25.0
+
+
+def uniform_tracks(scenario: Scenario, drop: int) -> Iterator[Track]:
+    fleet = [place for place in places(scenario.traffic) if place.is_ue]
+    return by_arrival(
+        _succession(scenario, place, generator(scenario.seed, drop, f"uniform {place.name}"))
+        for place in fleet
+    )
+
+
+def _succession(scenario: Scenario, place: Place, random: np.random.Generator) -> Iterator[Track]:
+    settings, life = scenario.traffic.uniform, scenario.slots_in(1e3 * scenario.traffic.uniform.track_s)
+    for turn, first_slot in enumerate(range(0, scenario.slots, life)):
+        # Every draw is made whatever the settings, so that a change of one leaves the UEs where they were.
+        start_m, heading_rad = _start_m(scenario, random), random.uniform(0, 2 * np.pi)
+        speed_mps = random.uniform(*cruising_mps(place, scenario.traffic))
+        indoors, height_m = _building(settings, random)
+        (legs,) = random.spawn(1)
+
+        slot = knot_slots(first_slot, min(first_slot + life, scenario.slots) - 1, scenario.slot_s, STEP_S)
+        step_m = (INDOOR_MPS if indoors else speed_mps) * scenario.slot_s
+        headings_rad = heading_rad + _turned_rad(settings.trajectory, len(slot) - 1, legs)
+        path_m = start_m + np.append(0, np.cumsum(step_m * np.diff(slot) * np.exp(1j * headings_rad)))
+        track = place.track(turn, *knots(slot, np.column_stack([path_m.real, path_m.imag])), step_m)
+        yield replace(track, kind="pedestrian", height_m=height_m, indoors=indoors) if indoors else track
+
+
+def _start_m(scenario: Scenario, random: np.random.Generator) -> complex:
+    """Evenly over a site's hexagon, which is three rhombi, but for the ground next to the mast."""
+    site = scenario.sites[random.integers(len(scenario.sites))]
+    corner_m = scenario.layout.neighbour_m * (1 + SIXTH_TURN) / 3
+    while True:
+        along, across, third = random.random(3)
+        away_m = corner_m * (along + across * SIXTH_TURN**2) * SIXTH_TURN ** (2 * int(3 * third))
+        if abs(away_m) >= scenario.min_distance_m:
+            return complex(site.x_m, site.y_m) + away_m
+
+
+def _building(settings: UniformSettings, random: np.random.Generator) -> tuple[Indoors | None, float]:
+    """TR 38.901 Table 7.2-1 and clause 7.4.3.1. With it comes the antenna's height on its floor."""
+    inside, walls, size, level, *depths = random.random(6).tolist()
+    fewest, most = settings.floors
+    floors = fewest + int(size * (most - fewest + 1))
+    indoors = Indoors(high_loss=walls < settings.high_loss_share, depth_m=DEEPEST_M * min(depths))
+    return indoors if inside < settings.indoor_share else None, ABOVE_FLOOR_M + FLOOR_M * int(level * floors)
+
+
+def _turned_rad(trajectory: str, steps: int, random: np.random.Generator) -> np.ndarray:
+    """[step] from the first heading."""
+    if trajectory == "straight":
+        return np.zeros(steps)
+    length, angle = random.random((steps, 2)).T
+    ends = np.append(0, np.cumsum(1 + np.floor(-np.log1p(-length) * MEAN_LEG_S / STEP_S)))
+    turned_rad = np.append(0, np.cumsum(WIDEST_TURN_RAD * (2 * angle - 1)))
+    if trajectory == "smooth_turns":
+        return np.interp(np.arange(steps), ends, turned_rad)
+    return turned_rad[np.searchsorted(ends, np.arange(steps), side="right") - 1]
