@@ -17,6 +17,8 @@ Cell = Callable[[Figures], str]
 
 _BREAK = "\v"
 """Before a lopsided interval: a space, or a new line if the table would be too wide."""
+_BY_HORIZON = (("Top-1, %", "top1", 100, 1), ("Loss, dB", "beam_loss_db", 1, 2))
+_HORIZONS_ABREAST = 5
 IDEALISED_NOTE = "* Idealised: it knows the true channel, or acts with no delay."
 CONTEXT_NOTE = "Context was given: policies were told the true LOS state and speed, where known."
 
@@ -49,11 +51,20 @@ def show_results(results: "Results") -> None:
         )
         for columns in _tables(setting, results.kind):
             _print_figures(console, setting, columns)
+        for title, name, scale, digits in _BY_HORIZON if len(setting.horizons) > 1 else ():
+            for first_column in range(0, len(setting.horizons), _HORIZONS_ABREAST):
+                horizons = setting.horizons[first_column:][:_HORIZONS_ABREAST]
+                columns = {
+                    f"{title}\n{ms} ms": _at_horizon(ms, _figure(name, scale, digits)) for ms in horizons
+                }
+                _print_figures(console, setting, columns)
     notes = [f"± and +above/-below give the 95% interval over {over}."]
     if first.drops == 1:
         notes = ["One sample gives no interval."]
     if any("persistence" in setting.policies and len(setting.policies) > 1 for setting in results.settings):
         notes.append("Differences from persistence are paired: all policies see the same channel.")
+    if len(first.horizons) > 1:
+        notes.append("Tables that name no horizon pool all of them.")
     if any(policy["idealised"] for setting in results.settings for policy in setting.policies.values()):
         notes.append(IDEALISED_NOTE)
     if any(setting.scenario.context == "given" for setting in results.settings):
@@ -85,6 +96,19 @@ def _tables(setting: "Setting", kind: str) -> list[dict[str, Cell]]:
         for scene in ("los", "nlos")
         for head, name, scale, digits in (("Top-1, %", "top1", 100, 1), ("loss, dB", "beam_loss_db", 1, 2))
     }
+    saving = {
+        "RS overhead\nreduction, %": _figure("rs_overhead_reduction", 100, 1, interval=False),
+        "UE throughput\nmean, Mbit/s": _figure("ue_throughput_mbps", 1, 1),
+        "UE throughput\n5%, Mbit/s": _figure("ue_throughput_p5_mbps", 1, 1),
+    }
+    if setting.horizons:
+        hits = {
+            "Top-3/1\n%": _figure("top3", 100, 1),
+            "Top-1/3\n%": _figure("top1_of_3", 100, 1),
+            "Within 1 dB\n%": _figure("within_1db", 100, 1),
+        }
+        tail = {"Beam loss\n95%, dB": _figure("beam_loss_p95_db", 1, 2, interval=False)}
+        return [top1 | hits, loss | tail | paired_loss | paired_top1, saving, by_scene]
     if kind == "evaluate":
         accuracy = {
             "Top-3\n%": _figure("top3", 100, 1),
@@ -98,6 +122,8 @@ def _tables(setting: "Setting", kind: str) -> list[dict[str, Cell]]:
         paired_loss | paired_top1 | paired_continuity,
         by_scene,
     ]
+    if setting.scenario.sounding.report == "rsrp":
+        tables.append(saving)
     events = {
         "Cell\nhandovers": "cell_handovers",
         "Failed\nhandovers": "cell_handover_failures",
@@ -139,6 +165,10 @@ def _figure(name: str, scale: float, digits: int, scene: str | None = None, inte
         return _text(figures[name], figures["ci95"][name] if interval else None, scale, digits, "")
 
     return cell
+
+
+def _at_horizon(horizon: str, cell: Cell) -> Cell:
+    return lambda policy: cell(policy["by_horizon"][horizon])
 
 
 def _paired(name: str, scale: float, digits: int) -> Cell:

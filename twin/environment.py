@@ -84,7 +84,7 @@ class BeamEnv(gymnasium.Env[Arrays, Any]):
         scenario, source = self._scenario, SimulatedChannel(self._scenario)
         rules = rules_for(source, closed_loop=True)
         self.setup = rules.setup
-        self._meter = meter = Meter(1, scenario.slot_s, scenario.link.required_snr_db, lambda *rows: None)
+        self._meter = meter = Meter(1, scenario.slot_s, scenario.link, lambda *rows: None)
         self._simulation = Simulation(
             source, self._drop, [self._entry], rules, lambda own: meter.add([own[_KEY]])
         )

@@ -117,7 +117,7 @@ def _join(parts, ues):
 
     def widened(part, name):
         array = getattr(part, name)
-        if name == "overhead":
+        if "overhead" in name:
             return array
         wide = np.zeros((len(array), ues, *array.shape[2:]), array.dtype)
         wide[:, part.block.ue] = np.where(part.block.present.T, array.T, np.zeros((), array.dtype)).T

@@ -165,7 +165,7 @@ def test_results_of_a_plug_in_whose_hidden_input_changed_never_pass_for_current(
 
 
 @pytest.mark.parametrize("overwrite", [False, True])
-@pytest.mark.parametrize("name", ["tally.npz", "handovers.parquet"])
+@pytest.mark.parametrize("name", ["tally-0.npz", "handovers.parquet"])
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:-9])])
 def test_a_damaged_saved_task_is_done_again(damage, name, overwrite):
     with pytest.raises(KeyboardInterrupt):

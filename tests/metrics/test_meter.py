@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from twin.link.events import LinkState, ProcedureEvent
 from twin.metrics.meter import Meter
 from twin.metrics.pool import Pool
+from twin.scenario.data_link import LinkSettings
 
 SLOT_S, REQUIRED_DB, CELLS = 0.01, 10.0, 2
 UP = (LinkState.ACCESS, LinkState.CONNECTED)
@@ -36,6 +37,7 @@ def random_policy(rng, present):
         "beam": np.where(present, sticky([0, 1, 2], 0.2), -1),
         "best_beam": best,
         "best_rank": rng.integers(0, 5, shape),
+        "served_rank": rng.integers(0, 7, shape),
         "genie_beam": np.where(present, sticky([0, 1, 2], 0.2), -1),
         "los": sticky([0, 1], 0.1),
         "loss_db": loss_db,
@@ -43,11 +45,14 @@ def random_policy(rng, present):
         "sinr_db": sticky([-20.0, 5.0, 10.0, 14.9, 40.0], 0.3),
         "mean_sinr_db": rng.normal(12, 5, shape),
         "rsrp_dbm": np.zeros(shape),
-        "downlink_sinr_db": np.zeros(shape),
+        "downlink_sinr_db": rng.normal(12, 15, shape),
         "sounded": rng.random(shape) < 0.5,
+        "sounded_share": rng.random(shape),
+        "full_sweeps": np.ones(shape),
         "deferred": rng.random(shape) < 0.1,
         "expert": rng.integers(-1, 4, shape),
         "overhead": rng.random((shape[0], CELLS)) / 2,
+        "cell_overhead": rng.random((shape[0], CELLS)),
     }
 
 
@@ -58,7 +63,7 @@ def measure(policies, speed_mps, block_slots, events=()):
     def emit(table, rows):
         tables[table] += [dict(zip(rows, row, strict=True)) for row in zip(*rows.values(), strict=True)]
 
-    meter = Meter(len(policies), SLOT_S, REQUIRED_DB, emit)
+    meter = Meter(len(policies), SLOT_S, LinkSettings(required_snr_db=REQUIRED_DB), emit)
     for first in range(0, len(speed_mps), block_slots):
         slots = slice(first, first + block_slots)
         ue = np.flatnonzero(policies[0]["state"][slots].any(axis=0))
@@ -71,7 +76,7 @@ def measure(policies, speed_mps, block_slots, events=()):
             xy_m=np.zeros((*speed.shape, 2)),
         )
         ended = [event for event in events if first <= event.end_slot < first + block_slots]
-        cut = [{k: v[slots] if k == "overhead" else v[slots, ue] for k, v in own.items()} for own in policies]
+        cut = [{k: v[slots] if "overhead" in k else v[slots, ue] for k, v in own.items()} for own in policies]
         meter.add([SimpleNamespace(block=block, events=ended, **own) for own in cut])
     pool = Pool([str(index) for index in range(len(policies))], SLOT_S, closed_loop=True)
     pool.add(meter.finish())
@@ -92,7 +97,9 @@ def by_hand(policy, speed_mps, in_scene):
     for ue in range(speed_mps.shape[1]):
         track = []
         for slot in np.flatnonzero(policy["state"][:, ue]):
-            now = SimpleNamespace(**{k: v[slot, ue] for k, v in policy.items() if k != "overhead"}, slot=slot)
+            now = SimpleNamespace(
+                **{k: v[slot, ue] for k, v in policy.items() if "overhead" not in k}, slot=slot
+            )
             now.up, now.last = now.state in UP, track[-1] if track else None
             now.counts = in_scene(now.los, speed_mps[slot, ue] * 3.6)
             now.overhead = policy["overhead"][slot, now.cell]

@@ -67,7 +67,8 @@ def test_a_steady_strong_beam_is_found_under_sparse_delayed_power_reports(spec):
     power = np.tile(1e4 / (1 + 9 * (np.arange(32, dtype=np.float32) - 13) ** 2), (48, 1, 1, 1))
     sounding = {"beams": 8, "report": "power", "period_ms": 20, "commit_delay_ms": 20}
     records = run_one(power, spec, sounding=sounding)
-    assert (records.beam[40:] == 13).all()
+    # It alone forgets a beam that the latest subset left out.
+    assert np.mean(records.beam[40:] == 13) == (0.25 if spec == "best-measured" else 1)
 
 
 def test_an_observation_leads_to_nothing_but_its_own_arrays():
@@ -83,6 +84,6 @@ def test_an_observation_leads_to_nothing_but_its_own_arrays():
         else:
             waiting += [each for each in gc.get_referents(found) if not isinstance(each, type)]
     plain = {"dict", "set", "str", "int", "float", "bool", "NoneType", "ndarray"}
-    assert kinds - plain == {"Observation", "RawPilots", "RadioSettings"}
+    assert kinds - plain == {"Observation", "RawPilots", "RadioSettings", "GridSettings"}
     assert size < 2 * 2 * 60 * 32, "more than one slot's soundings"
     assert seen[1].pilots().any()

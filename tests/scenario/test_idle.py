@@ -50,7 +50,10 @@ def test_the_rules_name_real_keys():
         ("run", {"policies": ["exhaustive"]}, "sounding.commit_delay_ms", 50, "with pilots"),
         ("run", {"policies": ["cat-moeformer-adaptive"]}, "sounding.period_ms", 50, "for itself"),
         ("evaluate", TWO_CELLS, "link.load", 1, "evaluate has no"),
-        ("evaluate", {}, "link.downlink_power_dbm", -20, "evaluate has no"),
+        ("run", {}, "sounding.error_db", 2, "is not rsrp"),
+        ("run", {}, "evaluation.soundings", 2, "only to evaluate"),
+        ("run", {"sounding.beams": [1, 5]}, "sounding.pattern", "random", "lists the beams"),
+        ("evaluate", {"evaluation.horizons_ms": 10}, "sounding.commit_delay_ms", 20, "fixes the soundings"),
         ("evaluate", {}, "sounding.airtime_cap", 0.004, "waits for airtime"),
     ],
 )

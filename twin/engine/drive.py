@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from twin.channel.source import ChannelSource
 from twin.engine.agent import Agent
 from twin.engine.records import Records
-from twin.engine.rules import OBSERVED_SOUNDINGS, Rules, rules_for
+from twin.engine.rules import Rules, rules_for, run_key
 from twin.engine.simulation import Simulation
 from twin.errors import InputError
 from twin.policies.registry import PolicyEntry
@@ -14,13 +14,18 @@ from twin.policies.registry import PolicyEntry
 def run_drop(
     source: ChannelSource, drop: int, entries: Sequence[PolicyEntry], closed_loop: bool = True
 ) -> Iterator[dict[str, Records]]:
-    """The policies' records, by key, for one block after another."""
+    """The policies' records, by `run_key`, for one block after another."""
     rules = rules_for(source, closed_loop)
     if not source.has_mean_power and any(entry.key == "genie" for entry in entries):
         raise InputError("policy genie needs the fading-averaged power, which this trace lacks; leave it out")
     if not closed_loop and source.longest_track <= rules.unscored_slots:
         raise _nothing_to_score(rules, drop)
-    agents = {entry.key: Agent(entry, rules.setup) for entry in entries if entry.sounding != "none"}
+    agents = {
+        run_key(entry.key, horizon): Agent(entry, rules.setup)
+        for horizon in rules.by_horizon()
+        for entry in entries
+        if entry.sounding != "none"
+    }
     finished: list[dict[str, Records]] = []
     simulation, scored = Simulation(source, drop, entries, rules, finished.append), closed_loop
     while not simulation.ended:
@@ -33,8 +38,9 @@ def run_drop(
 
 
 def _nothing_to_score(rules: Rules, drop: int) -> InputError:
+    scenario = rules.setup.scenario
     return InputError(
-        f"drop {drop} of {rules.setup.scenario.name} has nothing to score: a track needs "
-        f"{rules.unscored_slots + 1} slots, to be observed for {OBSERVED_SOUNDINGS} soundings first; "
-        "use longer tracks or a shorter sounding.period_ms"
+        f"drop {drop} of {scenario.name} has nothing to score: a track needs {rules.unscored_slots + 1} "
+        f"slots, to be observed for {scenario.evaluation.soundings} soundings first; use longer tracks, "
+        f"fewer evaluation.soundings or a shorter {'horizon' if rules.trials else 'sounding.period_ms'}"
     )

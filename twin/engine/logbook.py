@@ -29,6 +29,7 @@ class Logbook:
         self._expert = np.full(shape, -1, np.int8)
         self._first_slot = np.zeros(shape, np.int64)
         self._sounded = np.zeros(shape, bool)
+        self._sounded_beams = np.zeros(shape, np.int64)
         self._deferred = np.zeros(shape, bool)
         self._scores = np.zeros((*shape, beams))
         self._power = np.zeros((*shape, beams), clock.block.mean_power.dtype)
@@ -36,6 +37,7 @@ class Logbook:
         self._downlink_sinr = np.zeros(shape)
         self.overhead = np.zeros((slots, cells))
         """[slot, cell]"""
+        self._cell_overhead = np.zeros((slots, cells))
 
     def write(self, step: int, links: Links, power: np.ndarray, air: Air) -> None:
         place = self._place(step)
@@ -49,11 +51,12 @@ class Logbook:
         self._sinr[place], self._noise[place] = air.uplink_sinr, air.uplink_noise
         self._downlink_sinr[place] = air.downlink_sinr
 
-    def write_airtime(self, step: int, sounder: Sounder) -> None:
+    def write_airtime(self, step: int, sounder: Sounder, mask: np.ndarray) -> None:
         place = self._place(step)
         self._sounded[place] = sounder.sounded
+        self._sounded_beams[place] = mask.sum(axis=1)
         self._deferred[place] = sounder.deferred
-        self.overhead[step] = sounder.overhead
+        self.overhead[step], self._cell_overhead[step] = sounder.overhead, sounder.cell_overhead
 
     def _place(self, step: int) -> tuple[int, np.ndarray | slice]:
         column = self._clock.column
@@ -72,18 +75,19 @@ class Logbook:
         if self._has_budget:
             sinr_db = decibels(self._sinr)
             mean_sinr_db = decibels(mean_power[step, column, beam] / self._noise)
-        if self._rules.closed_loop:
             served_dbm = rsrp_dbm(self._rules.setup.scenario, 0) + decibels(served)
             downlink_sinr_db = decibels(self._downlink_sinr)
-        age = block.first_slot + step - self._first_slot
+        slot, trials = block.first_slot + step, self._rules.trials
+        age = slot - self._first_slot
         return Records(
             block=block,
             state=state,
-            scored=(state == LinkState.CONNECTED) & (age >= self._rules.unscored_slots),
+            scored=(state == LinkState.CONNECTED) & self._rules.scored(age, block.last_slot - slot),
             cell=cell,
             beam=beam,
             best_beam=best_beam,
             best_rank=self._rank(best_beam),
+            served_rank=np.count_nonzero(self._power > served[..., None], axis=-1),
             genie_beam=np.where(block.present, genie_beam, -1),
             los=np.where(block.present, block.los[serving].astype(np.int8), -1),
             power=self._power,
@@ -94,9 +98,12 @@ class Logbook:
             rsrp_dbm=served_dbm,
             downlink_sinr_db=downlink_sinr_db,
             sounded=self._sounded,
+            sounded_share=self._sounded_beams / self._power.shape[-1],
+            full_sweeps=np.ones(age.shape) if trials is None else trials.sweeps(age),
             deferred=self._deferred,
             expert=self._expert,
             overhead=self.overhead,
+            cell_overhead=self._cell_overhead,
             events=[self._with_result(event, sinr_db) for event in events],
         )
 

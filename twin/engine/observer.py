@@ -10,36 +10,55 @@ from twin.policies.context import ContextEstimator
 from twin.policies.interface import Observation
 from twin.policies.observation import Measurements, observe
 from twin.policies.registry import PolicyEntry
+from twin.radio.report import RsrpReport
+from twin.randomness import keys, normal
 
 
 class Observer:
     def __init__(
-        self, clock: Clock, links: Links, sounder: Sounder, entry: PolicyEntry, rules: Rules, labelled: bool
+        self,
+        clock: Clock,
+        links: Links,
+        sounder: Sounder,
+        entry: PolicyEntry,
+        rules: Rules,
+        drop: int,
+        labelled: bool,
     ) -> None:
         setup, self._closed_loop = rules.setup, rules.closed_loop
         self._clock, self._links, self._sounder, self._setup = clock, links, sounder, setup
-        self._reads_pilots = entry.reads_pilots
+        self._drop, self._rsrp = drop, RsrpReport.of(setup.scenario.sounding)
+        self._reads_pilots = entry.reads_pilots and setup.scenario.sounding.report == "pilots"
+        # A sweep replaces all that is known, and keeps its own times, so it has nothing to forget.
+        self._trials = rules.trials if entry.sounding == "pilots" else None
         self._given = entry.reads_context and setup.scenario.context == "given"
         estimates = entry.reads_context and not (self._given and labelled)
         self._estimator = ContextEstimator(setup) if estimates else None
 
-    def observe(self, served_power: np.ndarray) -> Observation:
+    def observe(self, mask: np.ndarray, served_power: np.ndarray) -> Observation:
         clock, links, plan = self._clock, self._links, self._sounder.plan
         block, slot, step = clock.block, clock.slot, clock.step
         rows = self._sounder.sounded.nonzero()[0]
         sounded = step, clock.column[rows], links.cell[rows]
         # In the open loop a policy knows only its soundings: not the beam of initial access, and no data.
         served_beam = links.beam if self._closed_loop else links.beam * (links.arrived_slot < slot)
+        new = links.entered_slot == slot
+        if self._trials is not None:
+            # Its own last choice would tell of the trial before.
+            new, served_beam = self._trials.begin(slot - links.arrived_slot), 0 * served_beam
         measured = Measurements(
-            self._sounder.mask(),
+            mask,
             block.measured(*sounded),
             served_beam,
             served_power,
             self._closed_loop and links.up,
             block.response(*sounded) if self._reads_pilots and len(rows) else None,
             plan.power_only,
+            self._rsrp,
+            self._error(rows) if self._rsrp and self._rsrp.error_db else None,
+            plan.beam_width,
         )
-        seen = observe(self._setup, slot, plan.lead_slots, links.ue, links.entered_slot == slot, measured)
+        seen = observe(self._setup, slot, plan.lead_slots, links.ue, new, measured)
         if self._estimator is not None:
             seen.los[:], seen.speed_mps[:] = self._estimator.estimate(seen)
         if self._given:
@@ -47,3 +66,8 @@ class Observer:
             np.copyto(seen.los, los > 0, where=los >= 0)
             np.copyto(seen.speed_mps, speed_mps, where=speed_mps >= 0)
         return seen
+
+    def _error(self, rows: np.ndarray) -> np.ndarray:
+        """[row, beam] the same for every policy that sounds these links in this slot."""
+        link = self._links.ue[rows], self._links.cell[rows], self._clock.slot
+        return normal(keys(self._setup.scenario.seed, self._drop, "report error", *link), self._setup.beams)

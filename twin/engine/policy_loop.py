@@ -1,5 +1,7 @@
 """One policy's side of a slot: sound, observe, commit, serve."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from twin.channel.source import ChannelSource
@@ -38,8 +40,10 @@ class PolicyLoop:
         self._sounder: Sounder | None = None
         if entry.sounding != "none":
             plan = _PLANS[entry.sounding](scenario, setup.beams)
-            self._sounder = Sounder(clock, links, plan, scenario, shared=rules.closed_loop)
-            self._observer = Observer(clock, links, self._sounder, entry, rules, source.labelled)
+            if rules.trials is not None:
+                plan = replace(plan, lead_slots=rules.trials.horizon_slots)
+            self._sounder = Sounder(clock, links, plan, scenario, drop, shared=rules.closed_loop)
+            self._observer = Observer(clock, links, self._sounder, entry, rules, drop, source.labelled)
 
     def open_block(self) -> None:
         self._log = Logbook(self._clock, self._rules, self._has_budget)
@@ -68,8 +72,6 @@ class PolicyLoop:
     def observe(self) -> Observation | None:
         """None if there is nothing to decide: no UE is present, or the policy is a bound."""
         clock, links, step = self._clock, self._links, self._clock.step
-        if self._sounder is not None:
-            self._log.write_airtime(step, self._sounder)
         self._power = clock.block.power(step, clock.column, links.cell)
         if self._sounder is None:
             truth = (
@@ -79,7 +81,11 @@ class PolicyLoop:
             )
             links.commit(truth, None, links.state == _CONNECTED)
         self._transmit()
-        return self._observer.observe(self._served) if self._sounder is not None and len(links.ue) else None
+        if self._sounder is None:
+            return None
+        mask = self._sounder.mask()
+        self._log.write_airtime(step, self._sounder, mask)
+        return self._observer.observe(mask, self._served) if len(links.ue) else None
 
     def outcome(self) -> Outcome:
         """Of this slot. Only a decision without any delay can still change it."""
@@ -91,7 +97,8 @@ class PolicyLoop:
     def serve(self, decision: Decision | None) -> Outcome:
         clock, links, sounder = self._clock, self._links, self._sounder
         if decision is not None and sounder is not None:
-            sounder.request(decision.sound)
+            # In trials all policies get the same reports.
+            sounder.request(None if self._rules.trials else decision.sound)
             if sounder.plan.lead_slots:
                 clock.env.process(self._commit_later(decision, links.ue, clock.slot, sounder))
             else:

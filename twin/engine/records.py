@@ -19,7 +19,7 @@ class Records:
     block: Block
     state: np.ndarray
     scored: np.ndarray
-    """Counts in beam metrics: connected and, in open loop, past the soundings that are only observed."""
+    """Counts in beam metrics: connected and, in the open loop, predicted after enough soundings."""
     cell: np.ndarray
     beam: np.ndarray
     """The served beam."""
@@ -27,6 +27,8 @@ class Records:
     """Eq. (6) in the serving cell; -1 without any signal."""
     best_rank: np.ndarray
     """Place of the best beam in the policy's ranking, from 0; the number of beams without any signal."""
+    served_rank: np.ndarray
+    """How many beams are truly stronger than the served one."""
     genie_beam: np.ndarray
     los: np.ndarray
     """Towards the serving cell: 1, 0 or -1."""
@@ -41,13 +43,19 @@ class Records:
     mean_sinr_db: np.ndarray
     """The same with fading averaged out."""
     rsrp_dbm: np.ndarray
-    """Of the served beam, as is the downlink SINR. The open loop has no downlink."""
+    """Of the served beam, as is the downlink SINR."""
     downlink_sinr_db: np.ndarray
     sounded: np.ndarray
+    sounded_share: np.ndarray
+    """Of all beams."""
+    full_sweeps: np.ndarray
+    """What sounding all beams in place of predicting would take."""
     deferred: np.ndarray
     """Wanted a sounding, and had to wait for airtime."""
     expert: np.ndarray
     overhead: np.ndarray
-    """[slot, cell] share of the cell's symbols spent on sounding."""
+    """[slot, cell] share of the cell's symbols spent on sounding; in the open loop, on one UE alone."""
+    cell_overhead: np.ndarray
+    """[slot, cell] the same for all its UEs together."""
     events: list[ProcedureEvent]
     """Those that ended in this block."""

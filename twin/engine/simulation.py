@@ -9,7 +9,7 @@ from twin.channel.source import ChannelSource
 from twin.engine.outcome import Outcome
 from twin.engine.policy_loop import PolicyLoop
 from twin.engine.records import Records
-from twin.engine.rules import Rules
+from twin.engine.rules import Rules, run_key
 from twin.link.clock import Clock, Phase, Process
 from twin.link.monitor import CellQuality
 from twin.policies.interface import Decision, Observation
@@ -17,7 +17,7 @@ from twin.policies.registry import PolicyEntry
 
 
 class Simulation:
-    """Call `observe`, then `step`, until it has `ended`. Policies go by their keys.
+    """Call `observe`, then `step`, until it has `ended`. Policies go by their `run_key`.
 
     `keep` is handed the records of each block, once its last slot has been served.
     """
@@ -32,10 +32,15 @@ class Simulation:
     ) -> None:
         scenario = rules.setup.scenario
         self._clock, self._keep = Clock(), keep
-        self._loops = {entry.key: PolicyLoop(self._clock, entry, source, drop, rules) for entry in entries}
+        self._loops = {
+            run_key(entry.key, horizon): PolicyLoop(self._clock, entry, source, drop, own)
+            for horizon, own in rules.by_horizon().items()
+            for entry in entries
+        }
         self._quality = CellQuality(scenario) if scenario.procedures.enabled and scenario.cells > 1 else None
         self._attachment = Attachment() if not rules.closed_loop and scenario.cells > 1 else None
-        self._blocks = source.blocks(drop, responses=any(entry.reads_pilots for entry in entries))
+        responses = scenario.sounding.report == "pilots" and any(entry.reads_pilots for entry in entries)
+        self._blocks = source.blocks(drop, responses)
         self.slot = 0
         self._open_block()
 

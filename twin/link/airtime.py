@@ -7,6 +7,8 @@ import numpy as np
 
 from twin.link.clock import Clock, Phase, Process
 from twin.link.links import NEVER, Links
+from twin.radio.wide_beams import tiling
+from twin.randomness import keys, uniform
 from twin.scenario.schema import Scenario
 from twin.ue_table import UeTable
 
@@ -28,14 +30,22 @@ class SoundingPlan:
     broadcast: bool = False
     """One burst serves the whole cell."""
     power_only: bool = False
+    shuffled: bool = False
+    """Each sounding has the beams of its mask in random places."""
+    beam_width: tuple[int, int] | None = None
 
 
-def subset_masks(beams: int, sounded: int, rotating: bool) -> np.ndarray:
-    """[turn, beam] evenly spaced beams (Set B). Each turn halves the gaps left so far: 0, 2, 1, 3."""
-    stride = math.ceil(beams / sounded) if rotating else 1
-    offsets = sorted(range(stride), key=lambda offset: f"{offset:b}"[::-1])
+def subset_masks(beams: int, sounded: int, rotating: bool, zeniths: int = 1) -> np.ndarray:
+    """[turn, beam] evenly spaced beams (Set B). Each turn halves the gaps left so far: 0, 2, 1, 3.
+
+    On a grid the rows are staggered, so that they see different azimuths.
+    """
+    stride = math.ceil(beams / sounded)
+    offsets = sorted(range(stride if rotating else 1), key=lambda offset: f"{offset:b}"[::-1])
     first = np.isin(np.arange(beams), np.arange(sounded) * beams // sounded)
-    return np.stack([np.roll(first, offset) for offset in offsets])
+    rows = np.split(np.stack([np.roll(first, offset) for offset in offsets]), zeniths, axis=1)
+    shift = min(stride, beams // zeniths) / zeniths
+    return np.hstack([np.roll(row, int(number * shift), axis=1) for number, row in enumerate(rows)])
 
 
 def _period_slots(scenario: Scenario, period_ms: float | None) -> int:
@@ -47,14 +57,22 @@ def _lead_slots(scenario: Scenario) -> int:
 
 
 def pilot_plan(scenario: Scenario, beams: int) -> SoundingPlan:
-    settings = scenario.sounding
-    sounded = settings.beams or beams
+    settings, grid = scenario.sounding, scenario.beam_shape(beams)
+    sounded = settings.beam_count(grid)
+    if isinstance(settings.beams, tuple):
+        masks = np.isin([range(beams)], settings.beams)
+    elif settings.beams is None:
+        masks = tiling(grid, settings.beam_width or (1, 1))[None]
+    else:
+        masks = subset_masks(beams, sounded, settings.pattern == "rotating", grid[0])
     return SoundingPlan(
         _period_slots(scenario, settings.period_ms),
         math.ceil(sounded / scenario.radio.rf_chains),
-        subset_masks(beams, sounded, settings.pattern == "rotating"),
+        masks,
         _lead_slots(scenario),
         power_only=settings.report == "power",
+        shuffled=settings.pattern == "random" and isinstance(settings.beams, int),
+        beam_width=settings.beam_width,
     )
 
 
@@ -86,10 +104,12 @@ class Sounder:
     deferred: np.ndarray | bool
     """[ue]"""
     overhead: np.ndarray | float
-    """[cell] share of the symbols."""
+    """[cell] share of the symbols. Unless airtime is shared, that of one UE alone."""
+    cell_overhead: np.ndarray | float
+    """[cell] the same for all its UEs together."""
 
     def __init__(
-        self, clock: Clock, links: Links, plan: SoundingPlan, scenario: Scenario, shared: bool
+        self, clock: Clock, links: Links, plan: SoundingPlan, scenario: Scenario, drop: int, shared: bool
     ) -> None:
         """Unless airtime is `shared`, each UE is treated as if it were alone in its cell."""
         self.plan = plan
@@ -97,7 +117,7 @@ class Sounder:
         self._links = links
         self._shared = shared
         self._cells = scenario.cells
-        self._scenario = scenario
+        self._scenario, self._drop = scenario, drop
         self._table = UeTable(
             due_slot=0,
             turn=0,
@@ -141,6 +161,9 @@ class Sounder:
         masks = self.plan.masks
         if len(masks) > 1:
             masks = masks[(self._table["turn"] - 1) % len(masks)]
+        if self.plan.shuffled:
+            key = keys(self._scenario.seed, self._drop, "set B", self._links.ue, self._clock.slot)
+            masks = masks[0][uniform(key, masks.shape[1]).argsort(axis=1)]
         if self._by_beam:
             masks = np.where(self._granted.any(axis=1, keepdims=True), self._granted, masks)
         return masks & self.sounded[:, None]
@@ -173,7 +196,7 @@ class Sounder:
                 self.deferred = self._must_wait(symbols, spent, cap)
                 sounded &= ~self.deferred
                 spent = np.bincount(links.cell, symbols * sounded, self._cells)
-            self.overhead = spent / per_slot
+            self.overhead = self.cell_overhead = spent / per_slot
             if not self._shared:
                 present = np.bincount(links.cell, minlength=self._cells)
                 self.overhead = np.minimum(self.overhead / np.maximum(present, 1), 1)
@@ -206,7 +229,7 @@ class Sounder:
         self.deferred = False
         for slot in range(NEVER):
             yield self._clock.at(slot, Phase.SOUND)
-            self.overhead = cost / length if slot % period < length else 0.0
+            self.overhead = self.cell_overhead = cost / length if slot % period < length else 0.0
             self._grant(self._links.up & (slot % period == length - 1), slot)
 
     def _grant(self, sounded: np.ndarray, slot: int) -> None:

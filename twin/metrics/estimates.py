@@ -33,7 +33,9 @@ class Estimates:
             return rare.count_interval(student, self._event_per_ue_min, self._missed_events)
         if name in self._trials:
             return rare.share_interval(student, self._trials[name].sum(axis=0), self._missed_slots)
-        if name != "gap_closed":
+        if name == "rs_overhead_reduction":
+            student[..., 1:] = student[..., 1:].clip(max=1)
+        elif name != "gap_closed":
             student[..., 1:] = student[..., 1:].clip(0, 1 if name in figures.SHARES else None)
         return student
 

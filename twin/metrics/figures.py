@@ -9,6 +9,14 @@ from twin.metrics.tally import LOSS_BINS_PER_DB, Histogram
 Sums = Mapping[str, np.ndarray]
 
 QUOTED_THRESHOLDS_DB = (5, 10, 15)
+TOP_K = range(2, 6)
+_HITS = ("top1", *(f"top{k}" for k in TOP_K), *(f"top1_of_{k}" for k in TOP_K), "within_1db")
+"""Shares of the scored slots. TR 38.843 calls `top3` Top-3/1, and `top1_of_3` Top-1/3."""
+PREDICTION = (
+    *("scored_slots", *_HITS, "beam_loss_db", "beam_loss_p95_db", "gap_closed", "continuity"),
+    *("ue_throughput_mbps", "ue_throughput_p5_mbps"),
+)
+"""The figures that each horizon has."""
 
 EVENTS = frozenset(
     {
@@ -21,7 +29,7 @@ EVENTS = frozenset(
 COUNTS = EVENTS | {"ue_slots", "scored_slots"}
 SHARES = frozenset(
     {
-        *("top1", "top3", "transition_accuracy", "transition_share", "false_switch_rate", "within_1db"),
+        *(*_HITS, "transition_accuracy", "transition_share", "false_switch_rate"),
         *("continuity", "continuity_no_fading", "interrupted_share", "pilot_overhead"),
         *(f"continuity_{threshold}db" for threshold in QUOTED_THRESHOLDS_DB),
         *("cell_handover_failure_rate", "cell_ping_pong_rate"),
@@ -47,7 +55,7 @@ def trials(sums: Sums) -> dict[str, np.ndarray]:
     """For each share that counts slots or handovers, how many it is a share of."""
     on_links = ("continuity", "interrupted_share", *(f"continuity_{db}db" for db in QUOTED_THRESHOLDS_DB))
     return {
-        **dict.fromkeys(("top1", "top3", "within_1db"), sums["scored_slots"]),
+        **dict.fromkeys(_HITS, sums["scored_slots"]),
         **dict.fromkeys(on_links, sums["link_slots"]),
         "transition_accuracy": sums["transitions"],
         "transition_share": sums["transitions"] + sums["steady_slots"],
@@ -63,6 +71,10 @@ def from_sums(sums: Sums, slot_s: float, closed_loop: bool) -> dict[str, np.ndar
     figures = _beams(sums) | _link(sums, slot_s) | _switches(sums, slot_s)
     for name, values in _procedures(sums, slot_s).items():
         figures[name] = values if closed_loop else values * np.nan
+    # Trials choose no beam for most slots, so they have no run of slots to judge.
+    for name in ("outages", "throughput_bps_hz", *_switches(sums, slot_s)):
+        figures[name] = np.where(sums["trial_slots"] > 0, np.nan, figures[name])
+    figures |= _beam_prediction(sums)
     for rate, name in RATES.items():
         figures[rate] = per_ue_minute(figures[name], sums["ue_slots"], slot_s)
     return figures
@@ -102,6 +114,15 @@ def _beams(sums: Sums) -> dict[str, np.ndarray]:
         "beam_loss_db": ratio(sums["loss_db"], sums["signal_slots"]),
         **_shares(sums, within_1db="within_1db"),
         "best_cell_loss_db": ratio(sums["best_cell_loss_db"], sums["signal_slots"]),
+    }
+
+
+def _beam_prediction(sums: Sums) -> dict[str, np.ndarray]:
+    """What TR 38.843 asks for beside the others."""
+    return {
+        **_shares(sums, **{name: name for name in _HITS}),
+        "rs_overhead_reduction": 1 - ratio(sums["sounded_share"], sums["full_sweeps"]),
+        "ue_throughput_mbps": ratio(sums["throughput_mbps"], sums["throughput_slots"]),
     }
 
 

@@ -17,7 +17,7 @@ Rows = dict[str, Any]
 class Frame:
     """Arrays are [slot, ue, policy], so that one pass of NumPy serves every policy."""
 
-    def __init__(self, records: Sequence[Records], part_of_ue: np.ndarray | None = None) -> None:
+    def __init__(self, records: Sequence[Records], part_of_ue: np.ndarray | None, in_trials: bool) -> None:
         def stack(name: str) -> np.ndarray:
             return np.stack([getattr(one, name) for one in records], axis=-1)
 
@@ -31,6 +31,7 @@ class Frame:
         self.beam = stack("beam").astype(np.int64)
         self.best_beam = stack("best_beam")
         self.best_rank = stack("best_rank")
+        self.served_rank = stack("served_rank")
         self.genie_beam = stack("genie_beam")
         self.los = stack("los")
         self.loss_db = stack("loss_db").astype(float)
@@ -40,10 +41,13 @@ class Frame:
         self.rsrp_dbm = stack("rsrp_dbm")
         self.downlink_sinr_db = stack("downlink_sinr_db")
         self.sounded = stack("sounded")
+        self.sounded_share = stack("sounded_share")
+        self.full_sweeps = stack("full_sweeps")
         self.deferred = stack("deferred")
         self.expert = stack("expert")
         self.overhead = stack("overhead")
         """[slot, cell, policy]"""
+        self.cell_overhead = stack("cell_overhead")
 
         self.ids = block.ue
         """[ue]"""
@@ -57,8 +61,15 @@ class Frame:
         self.speed_mps = spread(block.speed_mps[..., None])
         self.present = self.state != LinkState.ABSENT
         self.served = (self.state == LinkState.ACCESS) | (self.state == LinkState.CONNECTED)
-        self.has_link = self.present & ~(self.served & np.isnan(self.sinr_db))
+        self.judged = self.scored if in_trials else self.present
+        """Trials choose a beam only for the slots that they predict."""
+        self.has_link = self.judged & ~(self.served & np.isnan(self.sinr_db))
         """False for a trace, which has no link budget."""
+        _, cells, policies = self.overhead.shape
+        self.cell_slot = (
+            (self.slot - self.first_slot) * cells + self.cell.clip(min=0)
+        ) * policies + self.policy
+        """The place of its cell and slot in the flattened `overhead`."""
         owner = self.policy if part_of_ue is None else self.policy + len(records) * part_of_ue[self.ids, None]
         self.group = group_of(owner, np.where(self.present, self.los, -1), block.speed_mps[..., None])
 

@@ -11,6 +11,8 @@ from twin.metrics.procedures import ProcedureMeter
 from twin.metrics.slots import SlotMeter
 from twin.metrics.switches import SwitchMeter
 from twin.metrics.tally import Tally
+from twin.metrics.throughput import ThroughputMeter
+from twin.scenario.data_link import LinkSettings
 
 _PER_SLOT = (
     *("state", "scored", "cell", "beam", "best_beam", "best_rank", "genie_beam", "loss_db"),
@@ -25,36 +27,47 @@ class Meter:
         self,
         policies: int,
         slot_s: float,
-        required_snr_db: float,
+        link: LinkSettings,
         emit: Callable[[str, Rows], None],
         per_slot: bool = False,
         part_of_ue: np.ndarray | None = None,
+        horizon_ms: float | None = None,
     ) -> None:
         """With `part_of_ue`, rising by UE id, the tally can be split into those parts."""
         self._tally = Tally(policies * (1 if part_of_ue is None else int(part_of_ue[-1]) + 1))
         self._part_of_ue = part_of_ue
         self._emit = emit
         self._per_slot = per_slot
-        self._slots = SlotMeter(self._tally, policies, required_snr_db)
+        self._horizon_ms = horizon_ms
+        self._slots = SlotMeter(self._tally, policies, link.required_snr_db)
+        self._throughput = ThroughputMeter(self._tally, policies, link.downlink_bandwidth_hz)
         self._switches = SwitchMeter(self._tally, policies, slot_s)
-        self._outages = OutageMeter(self._tally, policies, required_snr_db)
+        self._outages = OutageMeter(self._tally, policies, link.required_snr_db)
         self._procedures = ProcedureMeter(self._tally, slot_s)
 
     def add(self, records: Sequence[Records]) -> None:
         """One block, with an entry for each policy."""
-        frame = Frame(records, self._part_of_ue)
+        in_trials = self._horizon_ms is not None
+        frame = Frame(records, self._part_of_ue, in_trials)
         for table, rows in self._procedures.add(frame, [one.events for one in records]).items():
             self._emit(table, rows)
         if not frame.state.size:
             return
         self._slots.add(frame)
-        self._emit("handovers", self._switches.add(frame))
-        for rows in self._outages.add(frame):
-            self._emit("outages", rows)
+        self._throughput.add(frame)
+        if in_trials:
+            self._tally.add("trial_slots", frame.group[frame.present])
+        else:
+            self._emit("handovers", self._switches.add(frame))
+            for rows in self._outages.add(frame):
+                self._emit("outages", rows)
         if self._per_slot:
-            self._emit("slots", frame.rows(frame.present, *_PER_SLOT))
+            horizon_ms = np.full(frame.state.shape, self._horizon_ms, float)
+            self._emit("slots", frame.rows(frame.judged, *_PER_SLOT, horizon_ms=horizon_ms))
 
     def finish(self) -> Tally:
-        self._emit("outages", self._outages.close(staying=np.empty(0, np.int64)))
+        nobody = np.empty(0, np.int64)
+        self._emit("outages", self._outages.close(staying=nobody))
+        self._throughput.close(staying=nobody)
         self._slots.finish()
         return self._tally

@@ -14,6 +14,7 @@ from twin.metrics.rare import missed, share_interval
 from twin.metrics.scenes import CLASSES, SCENES
 from twin.metrics.switches import NODE_SHAPE
 from twin.metrics.tally import LOSS_BINS_PER_DB, THRESHOLDS_DB, Histogram, Tally
+from twin.metrics.throughput import percentile_mbps
 
 REFERENCE = "persistence"
 PAIRED = (
@@ -21,8 +22,10 @@ PAIRED = (
     *("continuity", "continuity_no_fading", "continuity_5db", "continuity_10db", "continuity_15db"),
     *("outages", "pilot_overhead", "throughput_bps_hz", "beam_switches", "ping_pongs"),
     *("cell_handovers", "cell_handover_failures", "beam_failures", "radio_link_failures"),
+    "ue_throughput_mbps",
 )
 _LOSS_GRID_DB = np.arange(161) / 4
+_CELL_EDGE, _CELL_EDGE_SHARE = "ue_throughput_p5_mbps", 0.05
 
 
 class Pool:
@@ -35,12 +38,14 @@ class Pool:
         self._sums: dict[str, dict[int, np.ndarray]] = defaultdict(dict)
         self._histograms: dict[str, Histogram] = defaultdict(Histogram)
         self._order_figures: list[list[dict[str, float]]] = []
+        self._throughputs: list[Histogram] = []
 
     def add(self, tally: Tally) -> None:
         for name, sums in tally.sums.items():
             self._sums[name][len(self._order_figures)] = sums
         for name, histogram in tally.histograms.items():
             self._histograms[name].merge(histogram.packed())
+        self._throughputs.append(tally.histograms["throughput"])
         self._order_figures.append(
             [
                 figures.from_histograms(tally.histograms, policy, SCENES["all"], self._slot_s)
@@ -53,15 +58,16 @@ class Pool:
         columns = figures.from_sums(self._of_scene("all"), self._slot_s, self._closed_loop)
         for name in self._order_figures[0][0]:
             columns[name] = np.array([[own[name] for own in drop] for drop in self._order_figures])
+        columns[_CELL_EDGE] = np.array([self._cell_edge([drop], "all")[:, 0] for drop in self._throughputs])
         return columns
 
     def summary(self) -> dict[str, dict[str, Any]]:
         """Each policy's figures, ready for JSON."""
-        scenes = {scene: self._summarise(scene) for scene in SCENES}
+        scenes = {scene: self.summary_of(scene) for scene in SCENES}
         overall = scenes.pop("all")
         return {
-            key: overall[policy] | {"by_scene": {scene: own[policy] for scene, own in scenes.items()}}
-            for policy, key in enumerate(self._policies)
+            key: overall[key] | {"by_scene": {scene: own[key] for scene, own in scenes.items()}}
+            for key in self._policies
         }
 
     def curves(self) -> dict[str, dict[str, Any]]:
@@ -87,6 +93,10 @@ class Pool:
                 }
         return curves
 
+    def loss_curves(self) -> dict[str, dict[str, Any]]:
+        """By policy, over all scenes."""
+        return {key: self._loss_curve(policy, SCENES["all"]) for policy, key in enumerate(self._policies)}
+
     def transitions(self) -> Iterator[tuple[str, list[int]]]:
         """The policy, and [from cell, from beam, to cell, to beam, count]."""
         for policy, key in enumerate(self._policies):
@@ -103,16 +113,17 @@ class Pool:
             sums[name][list(by_drop)] = rows[..., SCENES[scene]].sum(axis=-1)
         return sums
 
-    def _summarise(self, scene: str) -> list[dict[str, Any]]:
+    def summary_of(self, scene: str) -> dict[str, dict[str, Any]]:
         pooled = Estimates(self._of_scene(scene), self._slot_s, self._closed_loop)
         pooled.samples["gap_closed"] = self._gap_closed(pooled.samples["beam_loss_db"])
         estimates = {name: pooled.own(name) for name in pooled.samples}
+        estimates[_CELL_EDGE] = self._cell_edge(self._throughputs, scene)
         paired = {
             other: {name: pooled.versus(name, index) for name in PAIRED}
             for index, other in enumerate(self._policies)
             if scene == "all" or other == REFERENCE
         }
-        summaries = []
+        summaries = {}
         for policy, key in enumerate(self._policies):
             values = {name: own[policy, 0] for name, own in estimates.items()}
             values |= figures.from_histograms(self._histograms, policy, SCENES[scene], self._slot_s)
@@ -127,8 +138,15 @@ class Pool:
                 for other, differences in paired.items()
                 if other != key
             }
-            summaries.append(summary)
+            summaries[key] = summary
         return summaries
+
+    def _cell_edge(self, drops: list[Histogram], scene: str) -> np.ndarray:
+        """[policy, 3] the 5th percentile of the UEs' throughput."""
+        by_policy = (
+            [drop.of(policy, SCENES[scene]) for drop in drops] for policy in range(len(self._policies))
+        )
+        return np.array([percentile_mbps(by_drop, _CELL_EDGE_SHARE) for by_drop in by_policy])
 
     def _gap_closed(self, loss_db: np.ndarray) -> np.ndarray:
         if not {REFERENCE, "genie"} <= set(self._policies):
@@ -143,12 +161,15 @@ class Pool:
         highest = self._histograms["expert"].of(policy, SCENES["all"])[0][-1]
         return (np.bincount(experts, counts, max(4, highest + 1)) / counts.sum()).tolist()
 
-    def _distributions(self, policy: int, classes: list[int]) -> dict[str, Any]:
+    def _loss_curve(self, policy: int, classes: list[int]) -> dict[str, Any]:
         bins, counts = self._histograms["loss"].of(policy, classes)
         below = np.append(0, np.cumsum(counts))
         at_most = below[np.searchsorted(bins, _LOSS_GRID_DB * LOSS_BINS_PER_DB, side="right")]
         share = _plain(figures.ratio(at_most, below[-1]))
-        distributions = {"beam_loss": {"loss_db": _LOSS_GRID_DB.tolist(), "share_at_most": share}}
+        return {"loss_db": _LOSS_GRID_DB.tolist(), "share_at_most": share}
+
+    def _distributions(self, policy: int, classes: list[int]) -> dict[str, Any]:
+        distributions = {"beam_loss": self._loss_curve(policy, classes)}
         for name in ("outage", "dwell", "stay"):
             slots, counts = self._histograms[name].of(policy, classes)
             distributions[name] = {"length_s": _plain(slots * self._slot_s), "count": counts.tolist()}

@@ -2,18 +2,24 @@
 
 import numpy as np
 
+from twin.metrics.figures import TOP_K
 from twin.metrics.frame import Frame, History
 from twin.metrics.tally import LOSS_BINS_PER_DB, THRESHOLDS_DB, Tally
 
-# The uplink row of TR 38.803 clause 5.2.7.
-RATE_FACTOR = 0.4
+UPLINK, DOWNLINK = (0.4, 22.0), (0.6, 30.0)
+"""The rows of TR 38.803 clause 5.2.7: the share of Shannon's bound, and the highest SINR in dB."""
 MIN_SINR_DB = -10.0
-MAX_SINR_DB = 22.0
+
+OF_EVERY_SLOT = frozenset(
+    {"ue_slots", "trial_slots", "soundings", "sounded_share", "full_sweeps", "cell_slots", "overhead"}
+)
+"""The sums that do not depend on which slots are predicted."""
 
 
-def rate_bps_hz(sinr_db: np.ndarray) -> np.ndarray:
+def rate_bps_hz(sinr_db: np.ndarray, direction: tuple[float, float] = UPLINK) -> np.ndarray:
     """The truncated Shannon bound."""
-    rate = RATE_FACTOR * np.log2(1 + 10 ** (np.minimum(sinr_db, MAX_SINR_DB) / 10))
+    factor, max_sinr_db = direction
+    rate = factor * np.log2(1 + 10 ** (np.minimum(sinr_db, max_sinr_db) / 10))
     return np.where(sinr_db >= MIN_SINR_DB, rate, 0.0)
 
 
@@ -46,7 +52,6 @@ class SlotMeter:
             scored_slots=frame.scored,
             signal_slots=signal,
             top1=correct,
-            top3=signal & (frame.best_rank < 3),
             within_1db=signal & (frame.loss_db <= 1),
             transitions=moved,
             transitions_hit=moved & correct,
@@ -54,6 +59,10 @@ class SlotMeter:
             false_switches=stayed & ~correct,
         )
         group, loss_db = frame.group[signal], frame.loss_db[signal]
+        best_rank, served_rank = frame.best_rank[signal], frame.served_rank[signal]
+        for k in TOP_K:
+            self._tally.add(f"top{k}", group[best_rank < k])
+            self._tally.add(f"top1_of_{k}", group[served_rank < k])
         self._tally.add("loss_db", group, loss_db)
         self._tally.add("best_cell_loss_db", group, frame.best_cell_loss_db[signal])
         self._tally.histograms["loss"].add(group, np.rint(loss_db.clip(0, 1000) * LOSS_BINS_PER_DB))
@@ -65,16 +74,16 @@ class SlotMeter:
             frame,
             ue_slots=frame.present,
             link_slots=frame.has_link,
-            faded_out_slots=frame.present & ~(frame.served & np.isnan(frame.mean_sinr_db)),
-            served_slots=frame.served & (frame.sinr_db >= self._required_snr_db),
-            served_faded_out=frame.served & (frame.mean_sinr_db >= self._required_snr_db),
+            faded_out_slots=frame.judged & ~(frame.served & np.isnan(frame.mean_sinr_db)),
+            served_slots=frame.judged & frame.served & (frame.sinr_db >= self._required_snr_db),
+            served_faded_out=frame.judged & frame.served & (frame.mean_sinr_db >= self._required_snr_db),
             interrupted_slots=frame.present & ~frame.served,
             soundings=frame.present & frame.sounded,
             deferred=frame.present & frame.deferred,
         )
-        _, cells, policies = frame.overhead.shape
-        in_cell = frame.present & (frame.cell >= 0)
-        cell_slot = ((frame.slot - frame.first_slot) * cells + frame.cell) * policies + frame.policy
+        for name in ("sounded_share", "full_sweeps"):
+            self._tally.add(name, frame.group[frame.present], getattr(frame, name)[frame.present])
+        in_cell, cell_slot = frame.present & (frame.cell >= 0), frame.cell_slot
         # A cell's slot is shared among its UEs, so that it counts once however many there are.
         share = 1 / np.bincount(cell_slot[in_cell])[cell_slot[in_cell]]
         self._tally.add("cell_slots", frame.group[in_cell], share)

@@ -1,7 +1,7 @@
 """What is left of a drop once its records are gone: sums and histograms that add across drops."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -22,9 +22,9 @@ class Histogram:
         self._parts = [np.empty((2, 0), np.int64)]
         self._waiting = 0
 
-    def add(self, group: np.ndarray, value: np.ndarray) -> None:
+    def add(self, group: np.ndarray, value: np.ndarray, count: np.ndarray | None = None) -> None:
         key = (group.astype(np.int64) << _VALUE_BITS) | value.astype(np.int64)
-        self.merge(np.stack([key, np.ones_like(key)]))
+        self.merge(np.stack([key, np.ones_like(key) if count is None else count.astype(np.int64)]))
 
     def merge(self, packed: np.ndarray) -> None:
         self._parts.append(packed)
@@ -79,6 +79,17 @@ class Tally:
             for name, histogram in self.histograms.items():
                 tally.histograms[name].merge(histogram.between(part * size, (part + 1) * size))
         return tallies
+
+    @classmethod
+    def joined(cls, tallies: Sequence["Tally"], shared: Collection[str]) -> "Tally":
+        """Their total. The `shared` sums are the same in each, and count once."""
+        total = cls(tallies[0].groups // CLASSES)
+        for tally in tallies:
+            for name, sums in tally.sums.items():
+                total.sums[name] = sums + total.sums[name] * (name not in shared)
+            for name, histogram in tally.histograms.items():
+                total.histograms[name].merge(histogram.packed())
+        return total
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         packed = [histogram.packed() for histogram in self.histograms.values()]

@@ -24,3 +24,16 @@ class Persistence(Policy):
         latest[rows, observation.served_beam[rows]] = observation.served_power[rows]
         np.copyto(latest, observation.power, where=observation.mask)
         return latest
+
+
+class BestMeasured(Policy):
+    """TR 38.843's baseline without prediction: the strongest beam of the last sounding alone."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._table = UeTable(last=np.zeros(setup.beams))
+
+    def decide(self, observation: Observation) -> np.ndarray:
+        self._table.align(observation.ue, reset=observation.new)
+        np.copyto(self._table["last"], observation.power, where=observation.sounded[:, None])
+        return self._table["last"]

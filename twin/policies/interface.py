@@ -20,6 +20,11 @@ class Setup:
     """False for a trace of beam powers, whose array, codebook and noise level are unknown."""
 
     @property
+    def beam_shape(self) -> tuple[int, int]:
+        """Zeniths and azimuths."""
+        return self.scenario.beam_shape(self.beams)
+
+    @property
     def to_middle_s(self) -> float:
         """From the start of a slot, where it is sounded, to the middle of the time that it is scored on."""
         return self.slot_s / 2 if self.scenario.link.truth == "slot" else 0.0
@@ -42,19 +47,21 @@ class Observation:
     mask: np.ndarray
     """[ue, beam] sounded in this slot."""
     power: np.ndarray
-    """[ue, beam] despread wideband power; zero outside the mask."""
+    """[ue, beam] despread wideband power; zero outside the mask, and where an L1-RSRP report has no value."""
     subband_power: np.ndarray
     """[ue, subband, beam] the same by sub-band. A power-only report repeats `power` in each."""
     served_beam: np.ndarray
     """[ue]"""
     served_power: np.ndarray
-    """[ue] measured on the served beam in this slot; zero while interrupted, and in the open loop."""
+    """[ue] measured on the served beam in this slot; zero if interrupted, in open loop, or with L1-RSRP."""
     los: np.ndarray
     """[ue] given or estimated."""
     speed_mps: np.ndarray
     """[ue] given or estimated."""
     pilots: Callable[[], np.ndarray]
     """Call it for the raw pilots [ue, subcarrier, beam]; zero for UEs not sounded."""
+    rsrp_dbm: np.ndarray | None = None
+    """[ue, beam] the L1-RSRP report, NaN where it has no value; None unless `sounding.report` is `rsrp`."""
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,16 @@ import numpy as np
 
 from twin.errors import InputError
 from twin.policies.interface import Observation, Setup
+from twin.radio.budget import rsrp_dbm
 from twin.radio.pilots import Pilots
+from twin.radio.report import RsrpReport
 from twin.radio.sounding import SUBBANDS
+from twin.radio.wide_beams import widening
 from twin.scenario.physics import RadioSettings
 
 _pilots = lru_cache(maxsize=4)(Pilots)
+_SECOND = 1 - 1e-5
+"""A report names its strongest beam. Others in the same step are this much of it, so that `argmax` agrees."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,12 @@ class Measurements:
     response: np.ndarray | None = None
     """[sounded ue, subcarrier, beam] the sounding as complex numbers."""
     power_only: bool = False
+    rsrp: RsrpReport | None = None
+    """If UEs report so, the policy learns nothing else of the channel."""
+    error: np.ndarray | None = None
+    """[sounded ue, beam] standard normal, for that report's error."""
+    beam_width: tuple[int, int] | None = None
+    """The zeniths and azimuths that each sounded beam spans, if these are wide."""
 
 
 def observe(
@@ -39,11 +50,19 @@ def observe(
     mask, sounded = measured.mask.copy(), np.asarray(measured.mask.any(axis=1))
     subband_power = np.zeros((len(ue), SUBBANDS, setup.beams), measured.sounding.dtype)
     subband_power[sounded] = measured.sounding
+    if measured.beam_width:
+        subband_power = subband_power @ widening(setup.beam_shape, measured.beam_width)
     if not mask.all():
         subband_power *= mask[:, None]
     power = subband_power.sum(axis=1)
     power /= SUBBANDS
-    if measured.power_only:
+    report_dbm, power_only, listening = None, measured.power_only, measured.listening
+    if measured.rsrp is not None:
+        report_dbm, power_only, listening = np.full(mask.shape, np.nan), True, False
+        report_dbm[sounded], power[sounded] = _reported(
+            setup, measured.rsrp, power[sounded], mask[sounded], measured.error
+        )
+    if power_only:
         subband_power[:] = power[:, None]
     response = measured.response
     return Observation(
@@ -57,16 +76,29 @@ def observe(
         power=power,
         subband_power=subband_power,
         served_beam=measured.served_beam.copy(),
-        served_power=heard_power(setup, measured.served_power, measured.listening),
+        served_power=heard_power(setup, measured.served_power, listening),
         los=np.zeros(len(ue), bool),
         speed_mps=np.zeros(len(ue)),
         pilots=RawPilots(
             setup.scenario.radio,
             sounded.copy(),
-            None if response is None or measured.power_only else response * mask[sounded, None],
-            measured.power_only,
+            None if response is None or power_only else response * mask[sounded, None],
+            "rsrp" if measured.rsrp else "power" if power_only else "pilots",
         ),
+        rsrp_dbm=report_dbm,
     )
+
+
+def _reported(
+    setup: Setup, report: RsrpReport, power: np.ndarray, mask: np.ndarray, error: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """[sounded ue, beam] the report in dBm, and the same values as powers."""
+    unit_dbm = rsrp_dbm(setup.scenario, 0) if setup.from_array else None
+    values_dbm, strongest = report.quantise(power, mask, error, unit_dbm)
+    reported = np.nan_to_num(10 ** ((values_dbm - (unit_dbm or 0)) / 10))
+    top = reported.max(axis=1, keepdims=True)
+    reported[(reported == top) & (np.arange(setup.beams) != strongest[:, None])] *= _SECOND
+    return values_dbm, reported
 
 
 def heard_power(setup: Setup, power: np.ndarray, listening: np.ndarray | bool) -> np.ndarray:
@@ -81,11 +113,11 @@ class RawPilots:
     radio: RadioSettings
     sounded: np.ndarray
     response: np.ndarray | None
-    power_only: bool
+    report: str
 
     def __call__(self) -> np.ndarray:
-        if self.power_only:
-            raise InputError("it needs raw pilots, but sounding.report is power; set it to pilots")
+        if self.report != "pilots":
+            raise InputError(f"it needs raw pilots, but sounding.report is {self.report}; set it to pilots")
         pilots = np.zeros((len(self.sounded), self.radio.subcarriers, self.radio.beams), np.complex64)
         if self.sounded.any():
             if self.response is None:

@@ -88,6 +88,14 @@ BUILT_IN: dict[str, PolicyEntry] = {
         _baseline("ssb", "SSB sweep", "NR's cell-wide sweep, every 20 ms", "burst"),
         _baseline("persistence", "Persistence", "The strongest beam in the latest pilots", "pilots"),
         PolicyEntry(
+            "best-measured",
+            "best-measured",
+            "Best measured",
+            "The strongest beam of the last sounding's Set B",
+            "twin.policies.baselines:BestMeasured",
+            reads_context=False,
+        ),
+        PolicyEntry(
             "tracker",
             "tracker",
             "Tracker",

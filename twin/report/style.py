@@ -38,13 +38,14 @@ class PolicyStyle:
 
 _DOTTED, _DASHED, _MIXED = (1, 1.4), (4, 1.6), (5, 1.4, 1, 1.4)
 
-# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness, and a dark red.
 BUILT_IN_STYLES = {
     "oracle": PolicyStyle("#000000", "*", _DOTTED),
     "genie": PolicyStyle("#808080", "P", _DASHED),
     "exhaustive": PolicyStyle("#56b4e9", "X", _MIXED),
     "ssb": PolicyStyle("#e69f00", "v", _DASHED),
     "persistence": PolicyStyle("#0072b2", "s"),
+    "best-measured": PolicyStyle("#661100", "H", _DOTTED),
     "tracker": PolicyStyle("#009e73", "^", _MIXED),
     "cat-moeformer": PolicyStyle("#d55e00", "o"),
     "cat-moeformer-adaptive": PolicyStyle("#cc79a7", "D", _DASHED),

@@ -12,7 +12,7 @@ REPLAY = "replay.zip"
 REPORT = "report.html"
 
 EVENT_TABLES = ("handovers", "failures", "outages")
-STUDY_TABLES = ("summary", "scenes", "drops")
+STUDY_TABLES = ("summary", "scenes", "drops", "horizons")
 
 
 def setting_folder(folder: Path, kind: str, index: int) -> Path:

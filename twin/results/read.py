@@ -31,7 +31,7 @@ class Setting:
     """For traces, the groups of tracks that stand in for drops."""
     ue_slots: int
     policies: dict[str, dict[str, Any]] = field(repr=False)
-    """By policy key, as in `summary.json`: `label`, `idealised`, figures, `ci95`, `versus`, `by_scene`."""
+    """By policy key, as in `summary.json`: `label`, `idealised`, figures, `ci95`, `versus` and the rest."""
     scratch: object = field(default=None, repr=False)
     """Keeps a temporary folder alive."""
 
@@ -50,6 +50,11 @@ class Setting:
         """
         with _reading(self.folder / layout.CURVES) as path:
             return json.loads(path.read_bytes())["policies"]
+
+    @property
+    def horizons(self) -> list[str]:
+        """The keys of each policy's `by_horizon`, rising."""
+        return list(next(iter(self.policies.values())).get("by_horizon", ()))
 
     def table(self, name: str, columns: Sequence[str] | None = None, filters: object = None) -> pa.Table:
         """`handovers`, `failures`, `outages` or `slots`; `filters` as in `pyarrow.parquet.read_table`."""
@@ -94,7 +99,7 @@ class Results:
         return list(self.settings[0].values)
 
     def table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
-        """`summary`, `scenes`, `drops`, or one of `Setting.table` over all settings."""
+        """`summary`, `scenes`, `horizons`, `drops`, or one of `Setting.table` over all settings."""
         if name in layout.STUDY_TABLES:
             return _read_table(self.folder, name, columns, None)
         tables = {index: setting.table(name, columns) for index, setting in enumerate(self.settings)}
@@ -146,6 +151,8 @@ def _read_table(folder: Path, name: str, columns: Sequence[str] | None, filters:
         raise InputError(f"there is no table {name!r}; use one of {', '.join(tables)}")
     if name == "slots" and not (folder / "slots.parquet").exists():
         raise InputError(f"{folder}: per-slot records were not kept; run with --per-slot (per_slot=True)")
+    if name == "horizons" and not (folder / "horizons.parquet").exists():
+        raise InputError(f"{folder}: these results have no horizons; evaluate with evaluation.horizons_ms")
     with _reading(folder / f"{name}.parquet") as path:
         if filters is not None:
             return pq.read_table(path, columns=columns, filters=filters)

@@ -1,4 +1,4 @@
-"""The tables that span a study: `summary`, `scenes` and `drops`."""
+"""The tables that span a study: `summary`, `scenes`, `horizons` and `drops`."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,14 +10,19 @@ import pyarrow as pa
 from twin.metrics.figures import COUNTS
 from twin.metrics.pool import PAIRED, REFERENCE
 
+BREAKDOWNS = ("summary", "scenes", "horizons")
 
-def summary_rows(policies: Mapping[str, Any], by_scene: bool) -> Iterator[dict[str, Any]]:
-    """One setting's summary, flat: a row for each policy, or for each policy and scene."""
+
+def summary_rows(policies: Mapping[str, Any], table: str) -> Iterator[dict[str, Any]]:
+    """One setting's summary, flat: a row for each policy, or for each policy and scene or horizon."""
     for key, policy in policies.items():
         head = {"policy": key, "label": policy["label"], "idealised": policy["idealised"]}
-        if by_scene:
+        if table == "scenes":
             for scene, figures in policy["by_scene"].items():
                 yield head | {"scene": scene} | _flat(figures)
+        elif table == "horizons":
+            for horizon, figures in policy["by_horizon"].items():
+                yield head | {"horizon_ms": float(horizon)} | _flat(figures)
         else:
             yield head | _flat(policy)
 
@@ -57,11 +62,11 @@ def _value_column(values: list[Any]) -> pa.Array:
 
 
 def _flat(figures: Mapping[str, Any]) -> dict[str, Any]:
-    nested = ("label", "idealised", "expert_use", "ci95", "versus", "by_scene")
+    nested = ("label", "idealised", "expert_use", "ci95", "versus", "by_scene", "by_horizon")
     row = {name: value for name, value in figures.items() if name not in nested}
     for name, interval in figures["ci95"].items():
         row[f"{name}_low"], row[f"{name}_high"] = interval or (None, None)
-    for name in PAIRED:
+    for name in filter(figures.__contains__, PAIRED):
         paired = figures["versus"].get(REFERENCE, {}).get(name, {})
         column = f"{name}_vs_{REFERENCE}"
         row[column] = paired.get("difference")

@@ -24,7 +24,7 @@ def _released_files(out: Path) -> Files:
     folders = [layout.setting_folder(out, kind, index) for index in range(settings)]
     own = [layout.SCENARIO, layout.CURVES, layout.TRANSITIONS, layout.REPLAY]
     own += _table_files(layout.EVENT_TABLES, csv=kind != "evaluate")
-    paths = [out / name for name in (layout.SUMMARY, *_table_files(layout.STUDY_TABLES, csv=True))]
+    paths = [out / name for name in (layout.SUMMARY, *_table_files(("summary", "scenes", "drops"), csv=True))]
     paths += [folder / name for folder in folders for name in own]
     for folder in {out, *folders}:
         paths += folder.glob("slots.parquet")

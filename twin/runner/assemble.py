@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from twin.files.output import Output
-from twin.metrics.pool import Pool
+from twin.metrics.horizons import HorizonPools
 from twin.metrics.tally import Tally
 from twin.results import layout, tidy
 from twin.results.geojson import write_geojson
@@ -35,13 +35,14 @@ def assemble(study: Study, output: Output, folder: Path, wall_s: float, exports:
         own.mkdir(parents=True, exist_ok=True)
         _write_setting(study, setting, pool, tasks, own, exports)
         summaries.append(_summary(setting, pool))
-        drops[index] = tidy.drop_table(setting.keys, range(setting.drops), pool.per_drop())
+        drops[index] = tidy.drop_table(setting.keys, range(setting.drops), pool.overall.per_drop())
 
     values = [setting.values for setting in study.settings]
     write_table(tidy.with_settings(drops, values), folder, "drops")
-    for name, by_scene in (("summary", False), ("scenes", True)):
-        tables = [tidy.figure_table(list(tidy.summary_rows(own["policies"], by_scene))) for own in summaries]
-        write_table(tidy.with_settings(dict(enumerate(tables)), values), folder, name)
+    for name in tidy.BREAKDOWNS:
+        tables = [tidy.figure_table(list(tidy.summary_rows(own["policies"], name))) for own in summaries]
+        if any(tables):
+            write_table(tidy.with_settings(dict(enumerate(tables)), values), folder, name)
 
     summary: dict[str, Any] = {"format": layout.FORMAT, "kind": study.kind, "name": study.name}
     if study.kind == "sweep":
@@ -60,25 +61,36 @@ def finished_drops(study: Study, output: Output) -> pa.Table:
         tasks = {drop: output.task(index, drop) for drop in setting.tasks}
         if finished := {drop: task for drop, task in tasks.items() if task.exists()}:
             drops = [drop for first in finished for drop in setting.tasks[first]]
-            tables[index] = tidy.drop_table(setting.keys, drops, _pool(study, setting, finished).per_drop())
+            tables[index] = tidy.drop_table(
+                setting.keys, drops, _pool(study, setting, finished).overall.per_drop()
+            )
     return tidy.with_settings(tables, [setting.values for setting in study.settings])
 
 
-def _pool(study: Study, setting: PlannedSetting, tasks: dict[int, Path]) -> Pool:
-    pool = Pool(setting.keys, setting.slot_s, closed_loop=study.kind != "evaluate")
+def _pool(study: Study, setting: PlannedSetting, tasks: dict[int, Path]) -> HorizonPools:
+    closed_loop = study.kind != "evaluate"
+    horizons = [] if closed_loop else setting.scenario.evaluation.horizon_names
+    pool = HorizonPools(setting.keys, setting.slot_s, closed_loop, horizons)
     for drop, task in tasks.items():
-        with np.load(task / TALLY) as arrays:
-            tallies = Tally.from_arrays(arrays).split(len(setting.tasks[drop]))
-        for tally in tallies:
-            pool.add(tally)
+        by_horizon = []
+        for number in range(len(horizons) or 1):
+            with np.load(task / TALLY.format(number)) as arrays:
+                by_horizon.append(Tally.from_arrays(arrays).split(len(setting.tasks[drop])))
+        for tallies in zip(*by_horizon, strict=True):
+            pool.add(tallies)
     return pool
 
 
 def _write_setting(
-    study: Study, setting: PlannedSetting, pool: Pool, tasks: dict[int, Path], folder: Path, exports: bool
+    study: Study,
+    setting: PlannedSetting,
+    pool: HorizonPools,
+    tasks: dict[int, Path],
+    folder: Path,
+    exports: bool,
 ) -> None:
     (folder / layout.SCENARIO).write_text(to_yaml(_to_repeat(setting)), "utf-8")
-    curves = {"format": layout.FORMAT, "policies": pool.curves()}
+    curves = {"format": layout.FORMAT, "policies": pool.overall.curves(), "horizons": pool.curves()}
     (folder / layout.CURVES).write_text(json.dumps(curves, allow_nan=False), "utf-8")
     origin = setting.origin_lon_lat
     plane, names = origin and LocalPlane(*origin), cell_names(setting.scenario.sites)
@@ -89,7 +101,7 @@ def _write_setting(
     if exports_events and plane:
         write_geojson(setting.scenario, plane, folder, folder / layout.MAP)
     if exports:
-        write_transitions(pool.transitions(), folder / layout.TRANSITIONS)
+        write_transitions(pool.overall.transitions(), folder / layout.TRANSITIONS)
     with zipfile.ZipFile(folder / layout.REPLAY, "w") as archive:
         for drop, task in tasks.items():
             for name, content in read_files(task / COLLECTED).items():
@@ -107,7 +119,7 @@ def _to_repeat(setting: PlannedSetting) -> dict[str, Any]:
     return scenario
 
 
-def _summary(setting: PlannedSetting, pool: Pool) -> dict[str, Any]:
+def _summary(setting: PlannedSetting, pool: HorizonPools) -> dict[str, Any]:
     figures = pool.summary()
     return {
         "drops": setting.drops,

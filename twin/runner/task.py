@@ -3,6 +3,7 @@
 import tempfile
 from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,8 @@ from twin.results.tables import DropTables
 from twin.runner.plan import Study, twin_version
 from twin.runner.shipping import Shipment
 
-TALLY = "tally.npz"
+TALLY = "tally-{}.npz"
+"""One for each horizon, by its number."""
 COLLECTED = "collected"
 
 
@@ -66,6 +68,7 @@ class Job:
     def _perform(self, task: Task, folder: Path) -> None:
         # The engine loads compiled code, which a process that only hands out tasks can do without.
         from twin.engine.drive import run_drop
+        from twin.engine.rules import run_key
 
         source, keys = copy(task.source), list(task.policies)
         named = source.scenario.model_copy(update={"policies": tuple(task.policies.values())})
@@ -81,14 +84,17 @@ class Job:
             collector = Collector(scenario, task.drop)
         sizes = source.group_sizes
         part_of_ue = np.repeat(range(len(sizes)), sizes) if sizes else None
-        required_snr_db = scenario.link.required_snr_db
+        horizons: list[str | None] = [] if self.closed_loop else [*scenario.evaluation.horizon_names]
         with DropTables(folder, keys, task.drop, scenario.slot_s, part_of_ue) as tables:
-            meter = Meter(len(keys), scenario.slot_s, required_snr_db, tables.add, self.per_slot, part_of_ue)
+            meter = partial(Meter, len(keys), scenario.slot_s, scenario.link, tables.add, self.per_slot)
+            meters = {name: meter(part_of_ue, float(name) if name else None) for name in horizons or [None]}
             for records in run_drop(source, task.drop, entries, self.closed_loop):
-                meter.add([records[key] for key in keys])
+                for horizon, own in meters.items():
+                    own.add([records[run_key(key, horizon)] for key in keys])
                 if collector:
-                    collector.add(records)
-            np.savez(folder / TALLY, allow_pickle=False, **meter.finish().to_arrays())
+                    collector.add({key: records[run_key(key, next(iter(meters)))] for key in keys})
+            for number, own in enumerate(meters.values()):
+                np.savez(folder / TALLY.format(number), allow_pickle=False, **own.finish().to_arrays())
             tables.finish()
         if collector:
             write_files(folder / COLLECTED, collector.finish())

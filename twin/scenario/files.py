@@ -13,7 +13,7 @@ from twin.scenario.plugin_spec import is_located, is_object, map_strings, may_be
 from twin.scenario.schema import Scenario
 from twin.scenario.yaml_text import Key
 
-POLICY_NAMES = {*Scenario().policies, "cat-moeformer-adaptive"}
+POLICY_NAMES = {*Scenario().policies, "best-measured", "cat-moeformer-adaptive"}
 """These never mean a folder."""
 
 Change = Callable[[Key, Path], Path]

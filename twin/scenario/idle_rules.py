@@ -67,10 +67,10 @@ def _vehicles_block(scenario: Scenario) -> bool:
 _ADAPTIVE = "cat-moeformer-adaptive"
 _KIND = "traffic.kind is {scenario.traffic.kind}"
 _NO_PILOTS = "none of the policies is sounded with pilots"
+_NO_BUDGET = "a recorded channel has no link budget"
 _INTERFERENCE = "link.load link.burst_ms"
-_NETWORK = (
-    f"procedures {_INTERFERENCE} link.downlink_power_dbm link.downlink_bandwidth_hz link.ue_noise_figure_db"
-)
+_NETWORK = f"procedures {_INTERFERENCE}"
+_DOWNLINK = "link.downlink_power_dbm link.downlink_bandwidth_hz link.ue_noise_figure_db"
 
 RULES = (
     Rule(
@@ -79,12 +79,19 @@ RULES = (
         "it cannot change a recorded channel",
     ),
     Rule(
-        f"policies context sounding adaptive exhaustive ssb link.required_snr_db {_NETWORK}",
+        f"policies context sounding adaptive exhaustive ssb link.required_snr_db {_NETWORK} {_DOWNLINK}",
         lambda use: use.loop == "none",
         "tracks hold every beam in every slot, with no policy and no network",
     ),
-    Rule(_NETWORK, lambda use: use.loop == "open", "evaluate has no procedures, interference or downlink"),
-    Rule("link.required_snr_db", lambda use: use.recorded, "a recorded channel has no link budget"),
+    Rule(_NETWORK, lambda use: use.loop == "open", "evaluate has no procedures or interference"),
+    Rule("evaluation", lambda use: use.loop != "open", "it applies only to evaluate"),
+    Rule(
+        "sounding.commit_delay_ms exhaustive.delay_ms adaptive",
+        lambda use: use.loop == "open" and use.scenario.evaluation.horizons_ms,
+        "evaluation.horizons_ms fixes the soundings and the leads",
+    ),
+    Rule("link.required_snr_db link.ue_noise_figure_db", lambda use: use.recorded, _NO_BUDGET),
+    Rule(_DOWNLINK, lambda use: use.recorded and use.scenario.sounding.report != "rsrp", _NO_BUDGET),
     Rule(
         "sounding.airtime_cap",
         lambda use: use.loop == "open" and use.lacks_sounding("burst"),
@@ -189,9 +196,19 @@ RULES = (
         f"{_ADAPTIVE} is not among the policies",
     ),
     Rule(
-        "sounding.beams sounding.pattern sounding.report",
+        "sounding.beams sounding.pattern sounding.beam_width",
         lambda use: use.lacks_sounding("pilots"),
         _NO_PILOTS,
+    ),
+    Rule(
+        "sounding.report",
+        lambda use: use.lacks_sounding("pilots") and use.scenario.sounding.report != "rsrp",
+        _NO_PILOTS,
+    ),
+    Rule(
+        "sounding.reported_beams sounding.error_db",
+        lambda use: use.scenario.sounding.report != "rsrp",
+        "sounding.report is not rsrp",
     ),
     Rule("radio.rf_chains", lambda use: use.lacks_sounding("pilots", "sweep"), _NO_PILOTS),
     Rule("sounding.period_ms", lambda use: use.loop == "closed" and use.lacks_sounding("pilots"), _NO_PILOTS),
@@ -209,10 +226,17 @@ RULES = (
         _NO_PILOTS,
     ),
     Rule(
-        "sounding.airtime_cap",
+        "sounding.airtime_cap sounding.report sounding.reported_beams sounding.error_db",
         lambda use: use.lacks_sounding("pilots", "burst", "sweep"),
         "none of the policies sounds",
     ),
     Rule("sounding.pattern", lambda use: use.scenario.sounding.beams is None, "all beams are sounded"),
+    Rule(
+        "sounding.pattern",
+        lambda use: (
+            isinstance(use.scenario.sounding.beams, tuple) and use.scenario.sounding.pattern != "fixed"
+        ),
+        "sounding.beams lists the beams",
+    ),
 )
 """The first rule that holds gives the reason."""

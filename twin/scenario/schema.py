@@ -10,7 +10,13 @@ from twin.errors import InputError
 from twin.scenario.base import Settings
 from twin.scenario.data_link import LinkSettings
 from twin.scenario.layout import LayoutSettings, check_uniform_traffic, with_uniform_traffic
-from twin.scenario.link import AdaptiveSettings, ExhaustiveSettings, SoundingSettings, SsbSettings
+from twin.scenario.link import (
+    AdaptiveSettings,
+    EvaluationSettings,
+    ExhaustiveSettings,
+    SoundingSettings,
+    SsbSettings,
+)
 from twin.scenario.physics import ChannelSettings, RadioSettings, UeSettings
 from twin.scenario.procedures import ProcedureSettings
 from twin.scenario.recorded import RecordedSettings
@@ -63,6 +69,7 @@ class Scenario(Settings):
     recorded: RecordedSettings = RecordedSettings()
     traffic: TrafficSettings = TrafficSettings()
     sounding: SoundingSettings = SoundingSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
     adaptive: AdaptiveSettings = AdaptiveSettings()
     exhaustive: ExhaustiveSettings = ExhaustiveSettings()
     ssb: SsbSettings = SsbSettings()
@@ -102,6 +109,10 @@ class Scenario(Settings):
         """The most symbols that a cell may spend on sounding in one slot."""
         return round(self.sounding.airtime_cap * self.symbols_per_slot, 9)
 
+    def beam_shape(self, beams: int) -> tuple[int, int]:
+        """The zeniths and azimuths of a source's beams. Those of another radio are taken as a row."""
+        return self.radio.beam_shape if beams == self.radio.beams else (1, beams)
+
     def sweep_symbols(self, beams: int) -> int:
         """The length of one sweep of `exhaustive`."""
         return math.ceil(beams / (self.exhaustive.rf_chains or self.radio.rf_chains))
@@ -114,6 +125,8 @@ class Scenario(Settings):
         for key in ("sounding", "exhaustive", "ssb"):
             if (period_ms := getattr(self, key).period_ms) is not None:
                 self._check_whole_slots(f"{key}.period_ms", period_ms, self.slot_s * 1e3)
+        for horizon_ms in filter(None, self.evaluation.horizons_ms or ()):
+            self._check_whole_slots("evaluation.horizons_ms", horizon_ms, self.slot_s * 1e3)
 
     def check_size(self, ues: int) -> None:
         """Refuse so many UEs at a time that a block of their channels would not fit in memory."""
@@ -179,10 +192,10 @@ class Scenario(Settings):
         self.check_periods()
         self.check_size(self.traffic.ues)
         beams = self.radio.beams
-        sounded = self.sounding.beams or beams
-        if sounded > beams:
-            raise InputError(f"sounding.beams: the codebook has {beams} beams, so use at most that many")
-        self.check_room(math.ceil(sounded / self.radio.rf_chains), "a sounding")
+        self.sounding.check_beams(self.radio.beam_shape, "codebook")
+        self.check_room(
+            math.ceil(self.sounding.beam_count(self.radio.beam_shape) / self.radio.rf_chains), "a sounding"
+        )
         if "exhaustive" in self.policies:
             self.check_room(self.sweep_symbols(beams), "a sweep of exhaustive")
         return self

@@ -31,8 +31,7 @@ class RecordedChannel(ChannelSource):
                 "the tracks differ in their number of beams or in slot_s; evaluate each kind apart"
             )
         ((self.beams, slot_s),) = layouts
-        if (scenario.sounding.beams or self.beams) > self.beams:
-            raise InputError(f"sounding.beams: the trace has {self.beams} beams, so use at most that many")
+        scenario.sounding.check_beams(scenario.beam_shape(self.beams), "trace")
         site = scenario.sites[0]
         sites = (site.model_copy(update={"sectors_deg": site.sectors_deg[:1]}),)
         # Tracks are scored as they were recorded.

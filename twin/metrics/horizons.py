@@ -1,0 +1,44 @@
+"""An evaluation with horizons is measured and pooled once for each, and once for all together."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from twin.metrics.figures import PREDICTION
+from twin.metrics.pool import Pool
+from twin.metrics.slots import OF_EVERY_SLOT
+from twin.metrics.tally import Tally
+
+
+class HorizonPools:
+    def __init__(
+        self, policies: Sequence[str], slot_s: float, closed_loop: bool, horizons: list[str]
+    ) -> None:
+        self.overall = Pool(policies, slot_s, closed_loop)
+        self._pools = {horizon: Pool(policies, slot_s, closed_loop) for horizon in horizons}
+
+    def add(self, tallies: Sequence[Tally]) -> None:
+        """One drop's: a tally for each horizon, or only one if there are none."""
+        for pool, tally in zip(self._pools.values(), tallies, strict=False):
+            pool.add(tally)
+        self.overall.add(Tally.joined(tallies, shared=OF_EVERY_SLOT) if self._pools else tallies[0])
+
+    def summary(self) -> dict[str, dict[str, Any]]:
+        """That of `Pool`, with `by_horizon`."""
+        own = {horizon: pool.summary_of("all") for horizon, pool in self._pools.items()}
+        return {
+            key: figures
+            | {"by_horizon": {horizon: _of_prediction(each[key]) for horizon, each in own.items()}}
+            for key, figures in self.overall.summary().items()
+        }
+
+    def curves(self) -> dict[str, dict[str, Any]]:
+        """By horizon, then policy, the distribution of the beam loss."""
+        return {horizon: pool.loss_curves() for horizon, pool in self._pools.items()}
+
+
+def _of_prediction(figures: Mapping[str, Any]) -> dict[str, Any]:
+    def kept(named: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: named[name] for name in PREDICTION if name in named}
+
+    versus = {other: kept(differences) for other, differences in figures["versus"].items()}
+    return kept(figures) | {"ci95": kept(figures["ci95"]), "versus": versus}
