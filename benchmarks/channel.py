@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 
-from twin.channel.world import World, WorldBlock
+from twin.channel.world import World
 from twin.runner.workers import Failure, map_tasks
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
@@ -42,7 +42,6 @@ def observe(scenario: Scenario, drop: int) -> int:
     """Sound every UE's best cell in every slot of a drop, and count the soundings."""
     count = 0
     for block in World(scenario, drop).blocks():
-        assert isinstance(block, WorldBlock)
         for column, cell in enumerate(block.mean_power[0].max(axis=-1).argmax(axis=-1)):
             block.responses(column, cell)
         count += int(block.present.sum())

@@ -7,6 +7,8 @@ import numpy as np
 BLOCK_SLOTS = 32
 """Fixed, so that rounding never depends on how work is shared out."""
 
+Index = int | np.ndarray
+
 
 class Block(ABC):
     """Up to `BLOCK_SLOTS` slots of one drop, with a column for each UE that is present in any of them.
@@ -14,6 +16,9 @@ class Block(ABC):
     Powers are linear uplink SNRs on one subcarrier, unless they come from a trace. Entries of absent UEs
     are finite and mean nothing. In the methods, `slot` counts from the start of the block, and `column` and
     `cell` are equally long arrays that name the links.
+
+    A beam is the base station's. Where UEs have beams too, it is heard through the one that hears it best,
+    and the methods for pairs give the others.
     """
 
     first_slot: int
@@ -32,6 +37,7 @@ class Block(ABC):
     """[slot, ue, cell]"""
     mean_power: np.ndarray
     """[slot, ue, cell, beam] with fading averaged out; zero for a cell too far away to measure."""
+    ue_beams = 1
 
     @abstractmethod
     def power(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
@@ -48,3 +54,24 @@ class Block(ABC):
     @abstractmethod
     def response(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray | None:
         """[link, subcarrier, beam] that same sounding as complex numbers; None if only powers are known."""
+
+    def pair_power(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
+        """[link, ue beam, beam] as `power`."""
+        return self.power(slot, column, cell)[:, None]
+
+    def pair_measured(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
+        """[link, ue beam, subband, beam] as `measured`."""
+        return self.measured(slot, column, cell)[:, None]
+
+    def pair_mean_power(
+        self, slot: Index, column: Index, cell: Index, ue_beam: Index, beam: Index
+    ) -> np.ndarray:
+        """As `mean_power`, at indices that broadcast."""
+        return self.mean_power[slot, column, cell, beam]
+
+
+def through_best_ue_beam(measured: np.ndarray) -> np.ndarray:
+    """[link, subband, beam] from [link, ue beam, subband, beam]: what a UE reports of each beam."""
+    if measured.shape[1] == 1:
+        return measured[:, 0]
+    return np.take_along_axis(measured, measured.sum(axis=2, keepdims=True).argmax(axis=1)[:, None], 1)[:, 0]

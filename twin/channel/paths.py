@@ -25,6 +25,11 @@ class Paths:
     """[ray, 3] fixed, as the mast and the first scatterer are."""
     source_m: np.ndarray
     """[3, ray] from the anchor to where each ray seems to come from, a whole path length away."""
+    polarisation: np.ndarray | None = None
+    """[2, 2, ray] complex, on top of amplitude and phase: the matrix of TR 38.901 eq. (7.5-22).
+
+    It takes the field that leaves the mast to the one at the UE. The paper's radio needs none.
+    """
 
     @property
     def rays_by_tap(self) -> np.ndarray:

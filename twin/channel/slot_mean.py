@@ -24,7 +24,7 @@ _SAMPLES_AT_ONCE = 256
 _kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 
 
-class _Rays(NamedTuple):
+class TapRays(NamedTuple):
     """All scattered rays of a link, tap by tap."""
 
     first: np.ndarray
@@ -42,27 +42,48 @@ class _Rays(NamedTuple):
     """Without blockage, the rays of a tap rise and fall together."""
 
 
-def slot_mean_power(link: Link, sector: int, slots: np.ndarray, best: np.ndarray) -> np.ndarray:
-    """[slot, beam] for these consecutive slots of a link that also holds the start of the next.
+class Samples(NamedTuple):
+    """Where and when some consecutive slots are sampled."""
 
-    `best` [slot] is the best beam's power with fading averaged out.
-    """
-    radio = link.radio
-    cycles_per_m = radio.carrier_hz / SPEED_OF_LIGHT_MPS
+    counts: np.ndarray
+    """[slot]"""
+    edges: np.ndarray
+    """[slot + 1] each slot's first sample."""
+    point_m: np.ndarray
+    """[3, sample]"""
+    times: np.ndarray
+    """[sample] in slots."""
+    amplitude_times: np.ndarray
+    """[sample] at which to interpolate the amplitudes."""
+    floor: np.ndarray
+    """[slot] a tap with less power than this in a beam is not sampled."""
+
+
+def sample_slots(link: Link, slots: np.ndarray, best: np.ndarray) -> Samples:
+    """`best` [slot] is the best beam's power with fading averaged out."""
+    cycles_per_m = link.radio.carrier_hz / SPEED_OF_LIGHT_MPS
     wavelengths = np.linalg.norm(link.point_m[slots + 1] - link.point_m[slots], axis=1) * cycles_per_m
-    samples = np.minimum(_FEWEST_SAMPLES + (_SAMPLES_PER_WAVELENGTH * wavelengths).astype(int), _MOST_SAMPLES)
-    edges, row = np.append(0, samples.cumsum()), np.repeat(np.arange(len(slots)), samples)
-    times = slots[row] + (np.arange(edges[-1]) - edges[row] + 0.5) / samples[row]
+    counts = np.minimum(_FEWEST_SAMPLES + (_SAMPLES_PER_WAVELENGTH * wavelengths).astype(int), _MOST_SAMPLES)
+    edges, row = np.append(0, counts.cumsum()), np.repeat(np.arange(len(slots)), counts)
+    times = slots[row] + (np.arange(edges[-1]) - edges[row] + 0.5) / counts[row]
     starts = np.arange(len(link.point_m))
     point_m = np.stack([np.interp(times, starts, axis) for axis in link.point_m.T])
-    times = _amplitude_times(link.los_progress, times)
-    direct, rays, correlation = _direct(link, sector, point_m, times), _rays(link, sector), _correlation(link)
+    floor = _UNSAMPLED_SHARE * best * wavelengths.clip(max=_MOST_SAMPLES)
+    return Samples(counts, edges, point_m, times, _amplitude_times(link.los_progress, times), floor)
+
+
+def slot_mean_power(link: Link, sector: int, slots: np.ndarray, best: np.ndarray) -> np.ndarray:
+    """[slot, beam] for these consecutive slots of a link that also holds the start of the next."""
+    radio = link.radio
+    cycles_per_m = radio.carrier_hz / SPEED_OF_LIGHT_MPS
+    samples, edges, point_m, _, times, floor = sample_slots(link, slots, best)
+    direct, rays = _direct(link, sector, point_m, times), scattered_rays(link, sector)
+    correlation = tap_correlation(link)
     batch = max(1, _SAMPLES_AT_ONCE // samples.max())
     firsts = np.arange(0, len(slots), batch)
     ends = np.append(firsts[1:], len(slots))
     mean = _tap_powers(rays, slots[firsts], slots[ends - 1] + 1).sum(axis=3)
-    floor = np.minimum.reduceat(_UNSAMPLED_SHARE * best * wavelengths.clip(max=_MOST_SAMPLES), firsts)
-    sampled = mean > floor[:, None, None]
+    sampled = mean > np.minimum.reduceat(floor, firsts)[:, None, None]
     power = np.empty((radio.beams, len(times)), np.float32)
     for chosen, here in zip(sampled, map(slice, edges[firsts], edges[ends]), strict=True):
         taps = _sample_taps(
@@ -86,18 +107,23 @@ def _amplitude_times(los_progress: np.ndarray, times: np.ndarray) -> np.ndarray:
 
 
 def _direct(link: Link, sector: int, point_m: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """[beam, sample] worked out anew, since near a mast the direct path crosses a beam within a slot."""
+    """[beam, sample]"""
     if not link.direct_power.any():
         return np.zeros((link.radio.beams, len(times)), np.complex64)
-    power = np.interp(times, np.arange(len(link.direct_power)), np.sqrt(link.direct_power)) ** 2
-    path_m = point_m.T - (0, 0, link.mast_m)
-    gain, phasor = direct_path(path_m, power, link.panels, link.codebook, link.radio.carrier_hz)
+    gain, phasor = sample_direct(link, point_m, times)
     return (link.codebook.joined(gain[:, sector]) * phasor.view(np.complex64)).T.astype(
         np.complex64, order="C"
     )
 
 
-def _rays(link: Link, sector: int) -> _Rays:
+def sample_direct(link: Link, point_m: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`direct_path` worked out anew, since near a mast it crosses a beam within a slot."""
+    power = np.interp(times, np.arange(len(link.direct_power)), np.sqrt(link.direct_power)) ** 2
+    path_m = point_m.T - (0, 0, link.mast_m)
+    return direct_path(path_m, power, link.panels, link.codebook, link.radio.carrier_hz)
+
+
+def scattered_rays(link: Link, sector: int) -> TapRays:
     paths = [part.beams.paths for part in link.scattering]
     amplitude = [
         np.sqrt(
@@ -108,7 +134,7 @@ def _rays(link: Link, sector: int) -> _Rays:
         for part, each in zip(link.scattering, paths, strict=True)
     ]
     gains = np.concatenate([part.beams.gains(sector) for part in link.scattering])
-    return _Rays(
+    return TapRays(
         np.append(0, np.concatenate([each.rays_by_tap for each in paths]).cumsum()),
         np.repeat([each.anchor_m for each in paths], [len(each.delay_s) for each in paths], axis=0),
         np.hstack([each.source_m for each in paths]),
@@ -119,17 +145,16 @@ def _rays(link: Link, sector: int) -> _Rays:
     )
 
 
-def _correlation(link: Link) -> np.ndarray:
+def tap_correlation(link: Link) -> np.ndarray:
     """[tap, tap] over the subcarriers, with the direct path last. It is real, as the band is symmetric."""
     subcarriers = link.radio.subcarriers
-    undelayed = np.repeat(np.array([[1], [0]], np.float32), (subcarriers + 1) // 2, axis=0)
-    waves = np.hstack([*(part.beams.delay_waves for part in link.scattering), undelayed])
+    waves = np.roll(link.tap_waves()[0], -1, axis=1)
     # A subcarrier on the carrier itself has no mirror image.
     return (2 * waves.T @ waves - subcarriers % 2) / np.float32(subcarriers)
 
 
 @_kernel
-def _tap_powers(rays: _Rays, first_slot: np.ndarray, end_slot: np.ndarray) -> np.ndarray:
+def _tap_powers(rays: TapRays, first_slot: np.ndarray, end_slot: np.ndarray) -> np.ndarray:
     """[span, tap, beam, part] with fading averaged out, over spans of slots."""
     (count, beams, parts), spans, taps = rays.gains.shape, len(first_slot), len(rays.anchor_m)
     gains, mean = rays.gains.reshape(count, beams * parts), np.zeros((spans, taps, beams * parts), np.float32)
@@ -148,7 +173,7 @@ def _tap_powers(rays: _Rays, first_slot: np.ndarray, end_slot: np.ndarray) -> np
 
 @_kernel
 def _sample_taps(
-    rays: _Rays,
+    rays: TapRays,
     sampled: np.ndarray,
     x_m: np.ndarray,
     y_m: np.ndarray,

@@ -5,6 +5,7 @@ Beam gains are real and the subcarriers lie symmetrically about the carrier, so 
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, pairwise
 from math import factorial
 
 import numba
@@ -24,11 +25,12 @@ class BeamSpace:
         self.paths, self._codebook, self._radio = paths, codebook, radio
         self._u, element = panels.view(paths.departure)
         self._amplitude = element * paths.amplitude[:, None]
+        self._v: np.ndarray | None = None
         self._gains: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def mean_power(self, ray_power: np.ndarray) -> np.ndarray:
         """[case, sector, beam] when each ray's power is scaled by `ray_power` [case, ray]."""
-        squares = self._codebook.parts(self._u, self._amplitude)
+        squares = self._codebook.parts(self._u, self._amplitude, self._v)
         squares *= squares
         total = ray_power @ squares.reshape(len(squares), -1)
         return self._codebook.joined_power(total.reshape(-1, *squares.shape[1:]))
@@ -48,7 +50,8 @@ class BeamSpace:
 
     def gains(self, sector: int) -> np.ndarray:
         """[ray, part] each ray's response, without its phase."""
-        return self._codebook.parts(self._u[:, sector], self._amplitude[:, sector])
+        v = None if self._v is None else self._v[:, sector]
+        return self._codebook.parts(self._u[:, sector], self._amplitude[:, sector], v)
 
     def sum_rays(self, sector: int, weights: np.ndarray, taps: np.ndarray) -> None:
         """Fill `taps` [tap, row, part] with each tap's sum over its rays, under `weights` [row, ray]."""
@@ -81,8 +84,8 @@ class Scattering:
         weights = self.power[:, None] * self.shade.interpolation
         return (weights @ at_knots.reshape(len(at_knots), -1)).reshape(-1, *at_knots.shape[1:])
 
-    def fill(self, taps: np.ndarray, sector: int, point_m: np.ndarray, cycles_per_m: float) -> None:
-        """Write `taps` [tap, 2 x slot, part], real and imaginary in turn, where the paths have power."""
+    def phasors(self, point_m: np.ndarray, cycles_per_m: float) -> tuple[int, np.ndarray]:
+        """The first slot in which the paths have power, and [slot, 2, ray] from there to the last."""
         paths, live = self.beams.paths, self.power.nonzero()[0]
         first, end = live[0], live[-1] + 1
         phasors = _drift(
@@ -94,7 +97,13 @@ class Scattering:
         )
         if self.shade is not None:
             phasors *= np.sqrt(self.shade.interpolation[first:end] @ self.shade.passing)[:, None]
-        self.beams.sum_rays(sector, phasors.reshape(2 * len(phasors), -1), taps[:, 2 * first : 2 * end])
+        return first, phasors
+
+    def fill(self, taps: np.ndarray, sector: int, point_m: np.ndarray, cycles_per_m: float) -> None:
+        """Write `taps` [tap, 2 x slot, part], real and imaginary in turn, where the paths have power."""
+        first, phasors = self.phasors(point_m, cycles_per_m)
+        rows = 2 * len(phasors)
+        self.beams.sum_rays(sector, phasors.reshape(rows, -1), taps[:, 2 * first : 2 * first + rows])
 
 
 @dataclass(frozen=True)
@@ -125,29 +134,38 @@ class Link:
     def response(self, sector: int) -> np.ndarray:
         """[slot, subcarrier, beam] eq. (7.5-30), seen through the beams."""
         slots, _, parts = self.direct.shape
-        count = 1 + sum(len(part.beams.paths.delay_s) for part in self.scattering)
-        half = (self.radio.subcarriers + 1) // 2
-        taps = np.zeros((count, 2 * slots, parts), np.float32)
-        waves = np.zeros((2 * half, count), np.float32)
+        waves, places = self.tap_waves()
+        taps = np.zeros((waves.shape[1], 2 * slots, parts), np.float32)
         taps[0] = (self.direct_phasor[..., None] * self.direct[:, sector, None]).reshape(-1, parts)
-        waves[:half, 0] = 1
-        end = 1
-        for part in self.scattering:
-            first, end = end, end + len(part.beams.paths.delay_s)
-            part.fill(taps[first:end], sector, self.point_m, self.radio.carrier_hz / SPEED_OF_LIGHT_MPS)
-            waves[:, first:end] = part.beams.delay_waves
-        sums = (waves @ taps.reshape(count, -1)).reshape(2, half, slots, 2, parts)
-        return self.codebook.joined(_unfold(sums, self.radio.subcarriers).view(np.complex64))
+        for part, place in zip(self.scattering, places, strict=True):
+            part.fill(taps[place], sector, self.point_m, self.radio.carrier_hz / SPEED_OF_LIGHT_MPS)
+        sums = (waves @ taps.reshape(len(taps), -1)).reshape(2, -1, slots, 2, parts)
+        return self.codebook.joined(unfold(sums, self.radio.subcarriers).view(np.complex64))
+
+    def tap_waves(self) -> tuple[np.ndarray, list[slice]]:
+        """`delay_waves` of the direct path and then of all scattering, and where each part's taps are."""
+        undelayed = np.zeros((2, (self.radio.subcarriers + 1) // 2), np.float32)
+        undelayed[0] = 1
+        waves = [undelayed.reshape(-1, 1), *(part.beams.delay_waves for part in self.scattering)]
+        edges = accumulate(each.shape[1] for each in waves)
+        return np.concatenate(waves, axis=1), [slice(*ends) for ends in pairwise(edges)]
 
 
 def direct_path(
     path_m: np.ndarray, power: np.ndarray, panels: Panels, codebook: Codebook, carrier_hz: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Eq. (7.5-29) for paths [..., 3] from the mast to the UE, as `Link.direct` and `Link.direct_phasor`."""
-    length_m = np.maximum(np.linalg.norm(path_m, axis=-1, keepdims=True), 1e-6)
-    u, element = panels.view((path_m / length_m).astype(np.float32))
+    direction, length_m = unit_vectors(path_m)
+    u, element = panels.view(direction)
     phasor = np.exp(-2j * np.pi * length_m * carrier_hz / SPEED_OF_LIGHT_MPS).astype(np.complex64)
-    return codebook.parts(u, np.sqrt(power)[..., None] * element), phasor.view(np.float32)
+    gain = codebook.parts(u, np.sqrt(power)[..., None] * element, panels.height(direction))
+    return gain, phasor.view(np.float32)
+
+
+def unit_vectors(path_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Directions [..., 3] and lengths [..., 1]."""
+    length_m = np.maximum(np.linalg.norm(path_m, axis=-1, keepdims=True), 1e-6)
+    return (path_m / length_m).astype(np.float32), length_m
 
 
 # Taylor series of sin(pi x) and cos(pi x), right to 3e-5 up to x = 1/2. Unlike the library's, they vectorise.
@@ -194,7 +212,7 @@ def _drift(
 
 
 @numba.njit(cache=True, nogil=True)
-def _unfold(sums: np.ndarray, subcarriers: int) -> np.ndarray:
+def unfold(sums: np.ndarray, subcarriers: int) -> np.ndarray:
     """From the cosine and sine sums [2, subcarrier, slot, 2, part] to [slot, subcarrier, part x 2].
 
     The response is C - jS above the carrier, and C + jS as far below it.

@@ -1,4 +1,4 @@
-"""The linear array and its beams: eqs. (2) and (3) of the paper."""
+"""A panel's beams: those of eqs. (2) and (3) of the paper, or a grid steered in azimuth and zenith."""
 
 from functools import cached_property
 
@@ -17,30 +17,38 @@ def steering(antennas: int, u: np.ndarray) -> np.ndarray:
 
 
 class Codebook:
-    """Orthonormal beams, each the sum of `m` neighbouring DFT beams."""
+    """Beams of unit norm. Each is the product of weights along a row and weights along a column.
+
+    A ray is given by u, as in `steering`, and v = cos(zenith), both in the panel's own frame.
+    """
 
     def __init__(self, radio: RadioSettings) -> None:
-        narrow_u = -1 + (2 * np.arange(radio.antennas) + 1) / radio.antennas
-        narrow = steering(radio.antennas, narrow_u)
-        if radio.codebook == "literal":
-            narrow = narrow / narrow[:, :1]
-        wide = narrow.reshape(radio.beams, radio.m, radio.antennas).sum(axis=1)
-        self.weights: np.ndarray = (wide / np.linalg.norm(wide, axis=1, keepdims=True)).T
-        """[antenna, beam] a beam's response to the channel h is weights^H h."""
-        self._is_real = radio.codebook == "centred"
-        self.centres_u: np.ndarray = narrow_u.reshape(radio.beams, radio.m).mean(axis=1)
+        along_row, centres_u, centres_v = _steered(radio) if radio.codebook == "grid" else _joined_dft(radio)
+        self.centres_u: np.ndarray = centres_u
+        self.centres_v: np.ndarray = centres_v
+        self._along_row, self._along_column = _unit(along_row), _unit(steering(radio.rows, centres_v))
+        self.weights: np.ndarray = (self._along_row[:, None] * self._along_column[::-1]).reshape(
+            -1, radio.beams
+        )
+        """[element, beam] a beam's response to the channel h is weights^H h.
 
-    def response(self, u: np.ndarray) -> np.ndarray:
-        """[..., beam] complex response of each beam to rays of unit amplitude."""
-        return self.joined(self.parts(u, np.ones(np.shape(u)))).astype(np.complex64)
-
-    def parts(self, u: np.ndarray, amplitude: np.ndarray) -> np.ndarray:
-        """[..., part] the response to rays of a real `amplitude`, as real numbers.
-
-        A centred beam's response is real, and is one part. A literal beam has two: real and imaginary.
+        The elements of one polarisation go column by column, each from the top, as in Sionna.
         """
-        flat = (np.array(values, np.float32, order="C").ravel() for values in (u, amplitude))
-        return _interpolate(self._table, *flat).reshape(*np.shape(u), self._table.shape[1])
+        self._is_real = radio.codebook != "literal"
+
+    def response(self, u: np.ndarray, v: np.ndarray | None = None) -> np.ndarray:
+        """[..., beam] complex response of each beam to rays of unit amplitude."""
+        return self.joined(self.parts(u, np.ones(np.shape(u)), v)).astype(np.complex64)
+
+    def parts(self, u: np.ndarray, amplitude: np.ndarray, v: np.ndarray | None = None) -> np.ndarray:
+        """[..., part] the response to rays of a real `amplitude`, as real numbers; without `v`, one row's.
+
+        A literal beam has two parts: real and imaginary. The response of any other is real, and is one part.
+        """
+        parts = _look_up(self._row_table, u, amplitude)
+        if v is not None and len(self._along_column) > 1:
+            parts *= _look_up(self._column_table, v, np.ones(np.shape(v), np.float32))
+        return parts
 
     def joined(self, parts: np.ndarray) -> np.ndarray:
         """[..., beam] responses from any weighted sum of `parts`."""
@@ -51,12 +59,45 @@ class Codebook:
         return squares if self._is_real else squares[..., ::2] + squares[..., 1::2]
 
     @cached_property
-    def _table(self) -> np.ndarray:
-        """[row, part] for u from -1 to 1."""
-        antennas = len(self.weights)
-        u = np.linspace(-1, 1, _TABLE_ROWS_PER_ANTENNA * antennas + 1)
-        value = (steering(antennas, u) @ self.weights.conj()).astype(np.complex64)
+    def _row_table(self) -> np.ndarray:
+        return self._table(self._along_row)
+
+    @cached_property
+    def _column_table(self) -> np.ndarray:
+        return self._table(self._along_column)
+
+    def _table(self, weights: np.ndarray) -> np.ndarray:
+        """[row, part] for u or v from -1 to 1."""
+        u = np.linspace(-1, 1, _TABLE_ROWS_PER_ANTENNA * len(weights) + 1)
+        value = (steering(len(weights), u) @ weights.conj()).astype(np.complex64)
         return value.real.copy() if self._is_real else value.view(np.float32)
+
+
+def _joined_dft(radio: RadioSettings) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Orthogonal beams [beam, antenna], each the sum of `m` neighbouring DFT beams, and their u and v."""
+    narrow_u = -1 + (2 * np.arange(radio.antennas) + 1) / radio.antennas
+    narrow = steering(radio.antennas, narrow_u)
+    if radio.codebook == "literal":
+        narrow = narrow / narrow[:, :1]
+    wide = narrow.reshape(radio.beams, radio.m, radio.antennas).sum(axis=1)
+    return wide, narrow_u.reshape(radio.beams, radio.m).mean(axis=1), np.zeros(radio.beams)
+
+
+def _steered(radio: RadioSettings) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The same for a beam in each direction of the grid."""
+    zenith, azimuth = np.radians(np.meshgrid(radio.grid_zenith_deg, radio.grid_azimuth_deg, indexing="ij"))
+    u = (np.sin(zenith) * np.sin(azimuth)).ravel()
+    return steering(radio.antennas, u), u, np.cos(zenith).ravel()
+
+
+def _unit(beams: np.ndarray) -> np.ndarray:
+    """[antenna, beam] from [beam, antenna]."""
+    return (beams / np.linalg.norm(beams, axis=1, keepdims=True)).T
+
+
+def _look_up(table: np.ndarray, u: np.ndarray, amplitude: np.ndarray) -> np.ndarray:
+    flat = (np.array(values, np.float32, order="C").ravel() for values in (u, amplitude))
+    return _interpolate(table, *flat).reshape(*np.shape(u), table.shape[1])
 
 
 @numba.njit(cache=True, nogil=True)

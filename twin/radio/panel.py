@@ -21,6 +21,7 @@ class Panels:
         ahead = level * np.cos(tilt)[:, None] - np.outer(np.sin(tilt), [0, 0, 1])
         self._axes = np.stack([ahead, along, np.cross(ahead, along)]).astype(np.float32)
         self._isotropic = radio.element == "isotropic"
+        self._slants_rad = np.radians(np.array([0] if radio.polarisations == 1 else [-45, 45], np.float32))
 
     def view(self, direction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """u and the element's amplitude gain, each [..., sector], for unit vectors [..., 3] from the mast."""
@@ -29,3 +30,18 @@ class Panels:
             return u, np.ones_like(u)
         gain_db = element_gain_db(np.degrees(np.arccos(np.clip(up, -1, 1))), np.degrees(np.arctan2(u, ahead)))
         return u, 10 ** (gain_db / 20)
+
+    def height(self, direction: np.ndarray) -> np.ndarray:
+        """[..., sector] v, the cosine of the zenith angle in the panel's frame."""
+        return direction @ self._axes[2].T
+
+    def fields(self, direction: np.ndarray) -> np.ndarray:
+        """[2, polarisation, ..., sector] the vertical and horizontal parts of each polarisation's field.
+
+        This is model 2 of TR 38.901 clause 7.3.2, turned by the tilt as in eq. (7.1-11). The polarisations
+        share the power.
+        """
+        (x, y, z), (up_x, up_y, up_z) = np.moveaxis(direction, -1, 0)[..., None], self._axes[2].T
+        turn_rad = np.arctan2(up_x * y - up_y * x, up_z - z * self.height(direction))
+        slant_rad = np.add.outer(self._slants_rad, turn_rad)
+        return np.stack([np.cos(slant_rad), np.sin(slant_rad)]) * len(slant_rad) ** -0.5

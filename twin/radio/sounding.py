@@ -1,8 +1,10 @@
 """The noise of a sounding, and the powers measured from it."""
 
+from functools import cache
+
 import numba
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import gammaincinv, ndtri
 
 from twin.randomness import hashed
 
@@ -12,6 +14,7 @@ SUBBANDS = 4
 # The tails end at 4.3 standard deviations.
 _QUANTILES = ndtri((np.arange(2**16) + 0.5) / 2**16)
 _NOISE = (_QUANTILES / np.sqrt(2 * np.mean(_QUANTILES**2))).astype(np.float32)
+_GAMMA_QUANTILES = 2**12
 
 
 def add_noise(response: np.ndarray, keys: np.ndarray) -> np.ndarray:
@@ -19,6 +22,24 @@ def add_noise(response: np.ndarray, keys: np.ndarray) -> np.ndarray:
     parts = _real_parts(response)
     flat = parts.reshape(len(parts), parts.shape[1] * parts.shape[2])
     return _add_noise(flat, keys, _NOISE).reshape(parts.shape).view(np.complex64)
+
+
+def noisy_power(power: np.ndarray, subcarriers: int, keys: np.ndarray) -> np.ndarray:
+    """What `subband_power` gives after `add_noise`, from the clean [sounding, ..., subband, beam] alone.
+
+    Over n subcarriers, one of the noise's 2n real parts lies along the signal. The rest is a gamma variable.
+    """
+    flat = power.reshape(len(power), -1, *power.shape[-2:])
+    scale = np.float32(SUBBANDS / subcarriers)
+    return _noisy_power(flat, scale, keys, _NOISE, _noise_across(subcarriers)).reshape(power.shape)
+
+
+@cache
+def _noise_across(subcarriers: int) -> np.ndarray:
+    """[subband, quantile]"""
+    sizes = np.bincount(np.arange(subcarriers) * SUBBANDS // subcarriers)
+    share = (np.arange(_GAMMA_QUANTILES) + 0.5) / _GAMMA_QUANTILES
+    return gammaincinv(sizes[:, None] - 0.5, share).astype(np.float32)
 
 
 def subband_power(response: np.ndarray) -> np.ndarray:
@@ -41,6 +62,20 @@ def _add_noise(clean: np.ndarray, keys: np.ndarray, quantiles: np.ndarray) -> np
             words[word] = hashed(key, np.uint64(word))
         for part in range(clean.shape[1]):
             noisy[row, part] = clean[row, part] + quantiles[picks[part]]
+    return noisy
+
+
+@numba.njit(cache=True, nogil=True)
+def _noisy_power(
+    power: np.ndarray, scale: np.float32, keys: np.ndarray, along: np.ndarray, across: np.ndarray
+) -> np.ndarray:
+    noisy = np.empty_like(power)
+    for row in range(len(power)):
+        for count, (group, band, beam) in enumerate(np.ndindex(power.shape[1:])):
+            bits = hashed(keys[row], np.uint64(count))
+            signal = np.sqrt(power[row, group, band, beam] / scale) + along[np.uint16(bits)]
+            rest = across[band, (bits >> np.uint64(16)) % np.uint64(_GAMMA_QUANTILES)]
+            noisy[row, group, band, beam] = (signal * signal + rest) * scale
     return noisy
 
 

@@ -55,10 +55,6 @@ def _all_walk(use: Use) -> bool:
     return use.generates("streets") and use.scenario.traffic.streets.pedestrian_share == 1
 
 
-def _one_plain_row(scenario: Scenario) -> bool:
-    return scenario.radio.rows == scenario.radio.polarisations == scenario.ue_polarisations == 1
-
-
 def _vehicles_block(scenario: Scenario) -> bool:
     blockers = scenario.traffic.blockers
     return scenario.channel.blockage and blockers.cars + blockers.trucks > 0
@@ -161,7 +157,7 @@ RULES = (
     Rule("channel.nearest_sites", lambda use: len(use.scenario.sites) == 1, "there is only one site"),
     Rule(
         "sites.downtilt_deg layout.downtilt_deg",
-        lambda use: use.scenario.radio.element == "isotropic" and _one_plain_row(use.scenario),
+        lambda use: use.scenario.radio.element == "isotropic" and use.scenario.has_papers_antennas,
         "radio.element is isotropic",
     ),
     # Antennas.

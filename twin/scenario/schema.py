@@ -28,6 +28,12 @@ MAX_LINK_BEAMS = 2**21
 """UEs x cells x beams."""
 MAX_RESPONSES = 2**22
 """UEs x subcarriers x beams."""
+MAX_LINK_PAIRS = 2**22
+"""UEs x heard cells x beam pairs."""
+_SOUNDING_CELLS = 5
+"""A link's soundings take the memory of this many cells' mean powers."""
+MAX_SLOT_TURN_DEG = 30.0
+"""Of a UE within a slot that is averaged over, divided by the antennas of its panel."""
 MAX_POLICIES = 64
 _ROUNDING_SLOTS = 1e-6
 
@@ -91,6 +97,11 @@ class Scenario(Settings):
         return {"uma": 35.0, "umi": 10.0}[self.channel.model] if given_m is None else given_m
 
     @property
+    def heard_cells(self) -> int:
+        """The most that a UE has a channel to."""
+        return sum(sorted(len(site.sectors_deg) for site in self.sites)[-self.channel.nearest_sites :])
+
+    @property
     def ue_beam_sweep(self) -> int:
         """N of TS 38.133: the beams that a UE measures in turn."""
         return self.ue.all_beams
@@ -98,6 +109,21 @@ class Scenario(Settings):
     @property
     def ue_polarisations(self) -> int:
         return self.ue.polarisations or self.radio.polarisations
+
+    @property
+    def ue_turn_deg(self) -> float:
+        """In one slot, clockwise."""
+        return 360 * self.ue.rotation_rpm / 60 * self.slot_s if self.ue.panels else 0.0
+
+    @property
+    def has_pilots(self) -> bool:
+        """Whether a beam receives one complex number: there is one polarisation, and no UE beam."""
+        return self.radio.polarisations == self.ue_polarisations == 1 and not self.ue.panels
+
+    @property
+    def has_papers_antennas(self) -> bool:
+        """One vertical row, and one vertical antenna. Polarisation then drops out of the channel."""
+        return self.has_pilots and self.radio.rows == 1
 
     @property
     def symbols_per_slot(self) -> float:
@@ -139,6 +165,13 @@ class Scenario(Settings):
                     f"traffic: {ues} UEs x {count} {name} x {self.radio.beams} beams is past the limit of "
                     f"{limit:,}; use fewer UEs, {key} or radio.antennas"
                 )
+        pairs = self.radio.beams * self.ue.all_beams
+        most = MAX_LINK_PAIRS // (pairs * (self.heard_cells + _SOUNDING_CELLS))
+        if self.ue.panels and ues > most:
+            raise InputError(
+                f"traffic: {ues} UEs are past the limit of {most:,} for {pairs} beam pairs to each of "
+                f"{self.heard_cells} cells; use fewer UEs, ue.beams or channel.nearest_sites"
+            )
 
     def check_room(self, symbols: int, what: str) -> None:
         """Refuse a sounding that could never be granted."""
@@ -155,6 +188,18 @@ class Scenario(Settings):
             raise InputError(
                 f"{key}: {time:.10g} is not a whole number of {self.slot_s * 1e3:g} ms slots; "
                 f"use {below * slot:.10g} or {(below + 1) * slot:.10g}, or change slot_s"
+            )
+
+    def _check_antennas(self) -> None:
+        if self.radio.codebook == "literal" and not self.has_papers_antennas:
+            raise InputError(
+                "radio.codebook: literal is for one row, one polarisation and UEs without panels; use centred"
+            )
+        most_deg = MAX_SLOT_TURN_DEG / self.ue.antennas
+        if self.link.truth == "slot" and abs(self.ue_turn_deg) > most_deg:
+            raise InputError(
+                f"ue.rotation_rpm: a UE turns {abs(self.ue_turn_deg):g} degrees in a slot, and a slot's mean "
+                f"holds up to {most_deg:.3g}; lower it or slot_s, or set link.truth to instant"
             )
 
     @model_validator(mode="before")
@@ -190,6 +235,7 @@ class Scenario(Settings):
             raise InputError(f"policies: name from 1 to {MAX_POLICIES} policies, not {len(self.policies)}")
         self._check_whole_slots("duration_s", self.duration_s, self.slot_s)
         self.check_periods()
+        self._check_antennas()
         self.check_size(self.traffic.ues)
         beams = self.radio.beams
         self.sounding.check_beams(self.radio.beam_shape, "codebook")

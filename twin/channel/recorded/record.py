@@ -9,7 +9,6 @@ import numpy as np
 from twin.channel.attachment import Attachment
 from twin.channel.recorded.trace import Trace
 from twin.channel.world import World
-from twin.radio.sounding import subband_power
 from twin.scenario.schema import Scenario
 
 
@@ -32,15 +31,17 @@ def record_drop(scenario: Scenario, drop: int, responses: bool = False) -> list[
                 if ue not in current or current[ue].cell != cell:
                     current[ue] = _Stay(block.names[column], cell, defaultdict(list))
                     stays.append(current[ue])
-                slots, (clean, sounded) = list(run), block.responses(column, cell)
+                slots, sounded = list(run), block.sound(column, cell)
                 piece = {
-                    "power": block.true_power(column, cell, clean),
-                    "measured": subband_power(sounded),
+                    "power": sounded.power,
+                    "measured": sounded.measured,
                     "mean_power": block.mean_power[:, column, cell],
                     "los": block.los[:, column, cell],
                     "speed_mps": block.speed_mps[:, column],
                 }
-                for field, values in (piece | {"response": sounded} if responses else piece).items():
+                if responses and sounded.response is not None:
+                    piece["response"] = sounded.response
+                for field, values in piece.items():
                     current[ue].pieces[field].append(values[slots])
     return [
         Trace(

@@ -1,7 +1,4 @@
-"""Clusters and their rays: TR 38.901 clause 7.5 steps 5-11, for many links at once.
-
-Both ends are vertically polarised, so only the co-polar term of eq. (7.5-22) remains and XPR drops out.
-"""
+"""Clusters and their rays: TR 38.901 clause 7.5 steps 5-11, for many links at once."""
 
 from dataclasses import dataclass
 
@@ -59,6 +56,21 @@ def draw_rays(table: StateTable, spreads: Spreads, path_m: np.ndarray, keys: np.
     aod, aoa, zod, zoa = _ray_angles(table, spreads, centre_deg, coupling_keys)
     phase_cycles = uniform(phase_keys, table.clusters * RAYS).astype(np.float32).reshape(aod.shape)
     return Rays(delay_s, power, phase_cycles, _unit_vectors(zod, aod), _unit_vectors(zoa, aoa))
+
+
+def draw_polarisation(table: StateTable, keys: np.ndarray) -> np.ndarray:
+    """Steps 9 and 10: [link, 2, 2, ray] the matrix of eq. (7.5-22), with phases counted from the first's.
+
+    Only polarised antennas need it, so it has random numbers of its own.
+    """
+    xpr_keys, phase_keys = hashed_arrays(keys, np.arange(6, 8, dtype=np.uint64)[:, None])
+    rays = table.clusters * RAYS
+    xpr_db = table.xpr_mean_db + table.xpr_deviation_db * normal(xpr_keys, rays).astype(np.float32)
+    phase_rad = 2 * np.pi * uniform(phase_keys, 3 * rays).astype(np.float32).reshape(len(keys), 3, rays)
+    matrix = np.ones((len(keys), 4, rays), np.complex64)
+    matrix.real[:, 1:], matrix.imag[:, 1:] = np.cos(phase_rad), np.sin(phase_rad)
+    matrix[:, 1:3] *= 10 ** (-xpr_db[:, None] / 20)
+    return matrix.reshape(len(keys), 2, 2, rays)
 
 
 def tap_delays_s(table: StateTable, delay_s: np.ndarray) -> np.ndarray:

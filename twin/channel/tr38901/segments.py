@@ -9,7 +9,14 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from twin.channel.paths import SPEED_OF_LIGHT_MPS, Paths, smooth_step
-from twin.channel.tr38901.clusters import IN_SUBCLUSTER, RAYS, SPLIT, draw_rays, tap_delays_s
+from twin.channel.tr38901.clusters import (
+    IN_SUBCLUSTER,
+    RAYS,
+    SPLIT,
+    draw_polarisation,
+    draw_rays,
+    tap_delays_s,
+)
 from twin.channel.tr38901.large_scale import LargeScale
 from twin.mobility.track import Track
 from twin.randomness import keys
@@ -36,6 +43,7 @@ class Segments:
     def __init__(self, scenario: Scenario, drop: int, site: int, large_scale: LargeScale) -> None:
         self.length_m = scenario.channel.segment_m or SEGMENT_M[scenario.channel.model]
         self._seed, self._drop, self._site, self._large_scale = scenario.seed, drop, site, large_scale
+        self._polarised = not scenario.has_papers_antennas
         self._kept: dict[SegmentId, Paths] = {}
 
     def get(self, wanted: Iterable[SegmentId], ues: Mapping[int, Track]) -> dict[SegmentId, Paths]:
@@ -53,12 +61,9 @@ class Segments:
         anchor_m = np.column_stack([xy_m - [each[3:] for each in new], [ues[each].height_m for each in ue]])
         path_m = anchor_m - (0, 0, self._large_scale.mast_m)
         table = self._large_scale.tables[los]
-        rays = draw_rays(
-            table,
-            self._large_scale.spreads(los, anchor_m),
-            path_m,
-            keys(self._seed, self._drop, "rays", self._site, los, ue, place),
-        )
+        link_keys = keys(self._seed, self._drop, "rays", self._site, los, ue, place)
+        rays = draw_rays(table, self._large_scale.spreads(los, anchor_m), path_m, link_keys)
+        polarisation = draw_polarisation(table, link_keys) if self._polarised else None
         length_m = np.maximum(np.linalg.norm(path_m, axis=1), 1)[:, None] + SPEED_OF_LIGHT_MPS * rays.delay_s
         source_m = rays.arrival * length_m.astype(np.float32)[..., None, None]
         amplitude = np.sqrt(rays.power / RAYS).astype(np.float32)
@@ -71,6 +76,7 @@ class Segments:
                 rays.phase_cycles[link, :kept].flatten(),
                 rays.departure[link, :kept].reshape(-1, 3).copy(),
                 source_m[link, :kept].reshape(-1, 3).T.copy(),
+                None if polarisation is None else polarisation[link, ..., : kept * RAYS].copy(),
             )
             for link, kept in enumerate(np.maximum(np.count_nonzero(amplitude, axis=1), SPLIT))
         ]

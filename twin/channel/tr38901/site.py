@@ -6,12 +6,11 @@ import numpy as np
 
 from twin.channel.blockage import Blockers
 from twin.channel.paths import smooth_step
-from twin.channel.synthesis import BeamSpace, Link, Scattering, direct_path
+from twin.channel.site_antennas import SiteAntennas
+from twin.channel.synthesis import BeamSpace, Link, Scattering
 from twin.channel.tr38901.large_scale import LargeScale
 from twin.channel.tr38901.segments import SegmentId, Segments, segment_shares
 from twin.mobility.track import Track
-from twin.radio.codebook import Codebook
-from twin.radio.panel import Panels
 from twin.scenario.schema import Scenario
 
 
@@ -21,19 +20,18 @@ class SiteChannel:
     One of these serves the site's outdoor UEs, and another those that are `indoor`.
     """
 
-    def __init__(
-        self, scenario: Scenario, drop: int, site: int, codebook: Codebook, indoor: bool = False
-    ) -> None:
+    def __init__(self, scenario: Scenario, drop: int, site: int, indoor: bool = False) -> None:
         self.number, self.indoor = site, indoor
         self.large_scale = LargeScale(scenario, drop, site, indoor)
-        self._scenario, self._codebook = scenario, codebook
-        self._panels = Panels(scenario.sites[site], scenario.radio)
+        self._scenario = scenario
+        self._antennas = SiteAntennas(scenario, drop, site, self.large_scale.mast_m)
         self._segments = Segments(scenario, drop, site, self.large_scale)
         self._beam_spaces: dict[SegmentId, BeamSpace] = {}
 
     def links(
         self,
         ues: Mapping[int, Track],
+        first_slot: int,
         origin_m: np.ndarray,
         xy_m: np.ndarray,
         distance_m: np.ndarray,
@@ -58,19 +56,10 @@ class SiteChannel:
         for row, track in enumerate(ues.values()):
             if blockers is not None and direct_power[row].any():
                 direct_power[row] *= blockers.direct(track, origin_m[row], self.large_scale.mast_m)
-        radio, path_m = self._scenario.radio, point_m - (0, 0, self.large_scale.mast_m)
-        direct, phasor = direct_path(path_m, direct_power, self._panels, self._codebook, radio.carrier_hz)
-
-        hardware = radio, self._codebook, self._panels, self.large_scale.mast_m
-        links = {
-            ue: Link(
-                *hardware, point_m[row], los_progress[row], direct_power[row], direct[row], phasor[row], []
-            )
-            for row, ue in enumerate(ues)
-        }
+        links = self._antennas.links(list(ues), first_slot, point_m, los_progress, direct_power)
         powers = self._segment_powers(list(ues), origin_m, distance_m, {True: los_power, False: nlos_power})
         self._beam_spaces = {
-            each: self._beam_spaces.get(each) or BeamSpace(segment, self._panels, self._codebook, radio)
+            each: self._beam_spaces.get(each) or self._antennas.beam_space(segment)
             for each, segment in self._segments.get(powers, ues).items()
         }
         for each, beams in self._beam_spaces.items():

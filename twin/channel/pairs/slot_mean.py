@@ -1,0 +1,231 @@
+"""A beam pair's power averaged over a slot, sampled as `twin.channel.slot_mean` samples a beam's.
+
+The scattered rays meet the UE's beams as these point in the middle of the slot.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+
+from twin.channel.pairs.link import PairLink, direct_coupling
+from twin.channel.paths import SPEED_OF_LIGHT_MPS
+from twin.channel.slot_mean import (
+    Samples,
+    TapRays,
+    sample_direct,
+    sample_slots,
+    scattered_rays,
+    tap_correlation,
+)
+from twin.channel.synthesis import ray_phasor
+
+_LANES = 8
+"""The real and imaginary parts of up to four ports, which fill one vector register."""
+_SAMPLES_AT_ONCE = 128
+_ONE: Any = np.float32(1)
+
+_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
+
+
+def slot_mean_pairs(link: PairLink, sector: int, slots: np.ndarray, best: np.ndarray) -> np.ndarray:
+    """[slot, ue beam, beam] for these consecutive slots of a link that also holds the start of the next."""
+    coupling = np.hstack([link.coupling(part, sector) for part in link.scattering]).T
+    # The ports fade apart, so the beats that an unsampled tap would bring matter less.
+    samples = sample_slots(link, slots, best * coupling.shape[1])
+    rays, correlation = scattered_rays(link, sector), tap_correlation(link)
+    ue_gains = np.concatenate([link.ue_gains(part, slots + 0.5) for part in link.scattering], axis=2)
+    lanes = np.stack([_lanes(coupling), _lanes(1j * coupling)], axis=1)
+    direct = _direct(link, sector, samples)
+    cycles_per_m = np.float32(link.radio.carrier_hz / SPEED_OF_LIGHT_MPS)
+    power = np.empty((len(slots), link.handset.beams, link.radio.beams), np.float32)
+    batch = max(1, _SAMPLES_AT_ONCE // samples.counts.max())
+    for first in range(0, len(slots), batch):
+        end = min(first + batch, len(slots))
+        start, stop = samples.edges[first], samples.edges[end]
+        phasors = _phasors(rays, samples.point_m[0, start:stop], samples.point_m[1, start:stop], cycles_per_m)
+        for row in range(first, end):
+            here = slice(samples.edges[row], samples.edges[row + 1])
+            power[row] = _slot_power(
+                rays,
+                slots[row],
+                (samples.amplitude_times[here] - slots[row]).astype(np.float32),
+                phasors,
+                here.start - start,
+                lanes,
+                ue_gains[min(row, len(ue_gains) - 1)],
+                (direct[0][here], direct[1][here], direct[2][here]),
+                correlation,
+                np.float32(samples.floor[row]),
+            )
+    return np.maximum(power, 0)
+
+
+def _lanes(ports: np.ndarray) -> np.ndarray:
+    """[row, lane] from complex [row, port]."""
+    lanes = np.zeros((len(ports), _LANES // 2), np.complex64)
+    lanes[:, : ports.shape[1]] = ports
+    return lanes.view(np.float32)
+
+
+def _direct(link: PairLink, sector: int, samples: Samples) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The direct path's three factors: [sample, ue beam], [sample, beam] and [sample, lane]."""
+    gain, phasor = sample_direct(link, samples.point_m, samples.amplitude_times)
+    coupling = direct_coupling(samples.point_m.T - (0, 0, link.mast_m), link.panels, link.handset)
+    ue_gains = link.direct_ue_gains(samples.point_m.T, samples.times)
+    return ue_gains, gain[:, sector].copy(), _lanes(coupling[:, sector] * phasor.view(np.complex64))
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+def _phasors(rays: TapRays, x_m: np.ndarray, y_m: np.ndarray, cycles_per_m: np.float32) -> np.ndarray:
+    """[ray, 2, sample] of unit amplitude."""
+    phasors = np.empty((len(rays.phase_cycles), 2, len(x_m)), np.float32)
+    for tap in range(len(rays.anchor_m)):
+        x, y = (
+            (x_m - rays.anchor_m[tap, 0]).astype(np.float32),
+            (y_m - rays.anchor_m[tap, 1]).astype(np.float32),
+        )
+        for ray in range(rays.first[tap], rays.first[tap + 1]):
+            source = rays.source_m[0, ray], rays.source_m[1, ray], rays.source_m[2, ray]
+            phase, real, imaginary = rays.phase_cycles[ray], phasors[ray, 0], phasors[ray, 1]
+            for sample in range(len(x)):
+                real[sample], imaginary[sample] = ray_phasor(
+                    source, phase, x[sample], y[sample], cycles_per_m, _ONE
+                )
+    return phasors
+
+
+@_kernel
+def _slot_power(
+    rays: TapRays,
+    slot: int,
+    progress: np.ndarray,
+    phasors: np.ndarray,
+    offset: int,
+    lanes: np.ndarray,
+    ue_gains: np.ndarray,
+    direct: tuple[np.ndarray, np.ndarray, np.ndarray],
+    correlation: np.ndarray,
+    floor: np.float32,
+) -> np.ndarray:
+    """[ue beam, beam] over one slot, whose samples begin at `offset` in `phasors`."""
+    mean = _tap_powers(rays, slot, ue_gains)
+    (taps, pairs), beams, count = mean.shape, rays.gains.shape[1], len(progress)
+    power, chosen = np.zeros(pairs, np.float32), np.empty(pairs, np.intp)
+    # For each pair, its sampled taps and their rows in `series`.
+    sizes, members, rows = (
+        np.zeros(pairs, np.intp),
+        np.empty((pairs, taps), np.intp),
+        np.empty((pairs, taps), np.intp),
+    )
+    series, used = np.empty((np.count_nonzero(mean > floor), count * _LANES), np.float32), 0
+    for tap in range(taps):
+        found = 0
+        for pair in range(pairs):
+            if mean[tap, pair] > floor:
+                chosen[found], members[pair, sizes[pair]], rows[pair, sizes[pair]] = pair, tap, used + found
+                sizes[pair] += 1
+                found += 1
+            else:
+                power[pair] += mean[tap, pair]
+        if found:
+            first, end = rays.first[tap], rays.first[tap + 1]
+            gains = np.empty((found, end - first), np.float32)
+            for place in range(found):
+                ue_beam, beam = divmod(chosen[place], beams)
+                for ray in range(first, end):
+                    gains[place, ray - first] = ue_gains[ue_beam, ray] * rays.gains[ray, beam, 0]
+            coupled = _coupled(rays.amplitude, slot, progress, phasors, offset, lanes, first, end)
+            np.dot(gains, coupled, series[used : used + found])
+            used += found
+    _add_sampled(power, series, sizes, members, rows, direct, correlation)
+    return power.reshape(-1, beams)
+
+
+@_kernel
+def _tap_powers(rays: TapRays, slot: int, ue_gains: np.ndarray) -> np.ndarray:
+    """[tap, pair] with fading averaged out."""
+    taps, beams = len(rays.anchor_m), rays.gains.shape[1]
+    mean = np.zeros((taps, len(ue_gains), beams), np.float32)
+    gains, squares = rays.gains.reshape(-1, beams), np.empty(beams, np.float32)
+    for tap in range(taps):
+        for ray in range(rays.first[tap], rays.first[tap + 1]):
+            power = (rays.amplitude[ray, slot] ** 2 + rays.amplitude[ray, slot + 1] ** 2) * np.float32(0.5)
+            if power == 0:
+                continue
+            for beam in range(beams):
+                squares[beam] = gains[ray, beam] * gains[ray, beam]
+            for ue_beam in range(len(ue_gains)):
+                weight = power * ue_gains[ue_beam, ray] * ue_gains[ue_beam, ray]
+                for beam in range(beams):
+                    mean[tap, ue_beam, beam] += weight * squares[beam]
+    return mean.reshape(taps, -1)
+
+
+@_kernel
+def _coupled(
+    amplitude: np.ndarray,
+    slot: int,
+    progress: np.ndarray,
+    phasors: np.ndarray,
+    offset: int,
+    lanes: np.ndarray,
+    first: int,
+    end: int,
+) -> np.ndarray:
+    """[ray, sample x lane] what each port takes from some rays, before the beams."""
+    count = len(progress)
+    coupled = np.empty((end - first, _LANES * count), np.float32)
+    for ray in range(first, end):
+        start, change = amplitude[ray, slot], amplitude[ray, slot + 1] - amplitude[ray, slot]
+        real, imaginary, row = phasors[ray, 0, offset:], phasors[ray, 1, offset:], coupled[ray - first]
+        plain, turned = lanes[ray, 0], lanes[ray, 1]
+        for sample in range(count):
+            scale = start + change * progress[sample]
+            x, y = scale * real[sample], scale * imaginary[sample]
+            for lane in range(_LANES):
+                row[_LANES * sample + lane] = x * plain[lane] + y * turned[lane]
+    return coupled
+
+
+@_kernel
+def _add_sampled(
+    power: np.ndarray,
+    series: np.ndarray,
+    sizes: np.ndarray,
+    members: np.ndarray,
+    rows: np.ndarray,
+    direct: tuple[np.ndarray, np.ndarray, np.ndarray],
+    correlation: np.ndarray,
+) -> None:
+    """Add to `power` [pair] the sampled taps and the direct path, averaged over time and subcarriers."""
+    ue_gains, gains, lanes = direct
+    (count, beams), last = gains.shape, len(correlation) - 1
+    strength, lit = (lanes * lanes).sum(axis=1), gains.any()
+    path = np.zeros(count * _LANES, np.float32)
+    for pair in range(len(power)):
+        total = np.float32(0)
+        ue_beam, beam = divmod(pair, beams)
+        for sample in range(count if lit else 0):
+            gain = ue_gains[sample, ue_beam] * gains[sample, beam]
+            total += gain * gain * strength[sample]
+            if sizes[pair]:
+                for lane in range(_LANES):
+                    path[_LANES * sample + lane] = gain * lanes[sample, lane]
+        for place in range(sizes[pair]):
+            one, tap = series[rows[pair, place]], members[pair, place]
+            total += _inner(one, one)
+            if lit:
+                total += np.float32(2) * correlation[tap, last] * _inner(one, path)
+            for earlier in range(place):
+                weight = np.float32(2) * correlation[tap, members[pair, earlier]]
+                total += weight * _inner(one, series[rows[pair, earlier]])
+        power[pair] += total / count
+
+
+@_kernel
+def _inner(one: np.ndarray, other: np.ndarray) -> np.float32:
+    total = np.float32(0)
+    for place in range(len(one)):
+        total += one[place] * other[place]
+    return total

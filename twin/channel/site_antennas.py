@@ -1,0 +1,51 @@
+"""The antennas at both ends of a site's links. Any propagation model's paths become links here."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from twin.channel.pairs.link import PairLink, PolarisedSpace, direct_coupling
+from twin.channel.paths import Paths
+from twin.channel.synthesis import BeamSpace, Link, direct_path
+from twin.radio.codebook import Codebook
+from twin.radio.handset import Handset
+from twin.radio.panel import Panels
+from twin.scenario.schema import Scenario
+
+_codebook = lru_cache(maxsize=4)(Codebook)
+
+
+class SiteAntennas:
+    def __init__(self, scenario: Scenario, drop: int, site: int, mast_m: float) -> None:
+        self._radio, self._mast_m = scenario.radio, mast_m
+        self._codebook, self._panels = _codebook(scenario.radio), Panels(scenario.sites[site], scenario.radio)
+        self._handset = None if scenario.has_papers_antennas else Handset(scenario, drop)
+
+    def beam_space(self, paths: Paths) -> BeamSpace:
+        if self._handset is None:
+            return BeamSpace(paths, self._panels, self._codebook, self._radio)
+        return PolarisedSpace(paths, self._panels, self._codebook, self._radio, self._handset)
+
+    def links(
+        self,
+        ues: list[int],
+        first_slot: int,
+        point_m: np.ndarray,
+        los_progress: np.ndarray,
+        direct_power: np.ndarray,
+    ) -> dict[int, Link]:
+        """By UE, with no scattering yet. The arrays are `Link`'s fields, after an axis of UEs."""
+        panels, handset, path_m = self._panels, self._handset, point_m - (0, 0, self._mast_m)
+        hardware = self._radio, self._codebook, panels, self._mast_m
+        direct, phasor = direct_path(path_m, direct_power, panels, self._codebook, self._radio.carrier_hz)
+        if handset is not None:
+            bearing_deg = handset.bearing_deg(np.array(ues), first_slot)
+            coupling = direct_coupling(path_m, panels, handset)
+        links: dict[int, Link] = {}
+        for row, ue in enumerate(ues):
+            course = point_m[row], los_progress[row], direct_power[row], direct[row], phasor[row]
+            if handset is None:
+                links[ue] = Link(*hardware, *course, [])
+            else:
+                links[ue] = PairLink(*hardware, *course, [], handset, bearing_deg[row], coupling[row])
+        return links

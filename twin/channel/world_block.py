@@ -1,0 +1,222 @@
+"""A block of a simulated world: its links, and their powers and soundings."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from twin.channel.block import Block, Index, through_best_ue_beam
+from twin.channel.blockage import Blockers
+from twin.channel.pairs.link import PairLink
+from twin.channel.pairs.slot_mean import slot_mean_pairs
+from twin.channel.paths import SPEED_OF_LIGHT_MPS
+from twin.channel.slot_mean import slot_mean_power
+from twin.channel.synthesis import Link
+from twin.mobility.track import Track
+from twin.radio.sounding import SUBBANDS, add_noise, noisy_power, subband_power
+from twin.randomness import hashed_arrays, keys
+
+if TYPE_CHECKING:
+    from twin.channel.world import World
+
+
+class Sounded(NamedTuple):
+    """One link, sounded in every slot of a block."""
+
+    pair_power: np.ndarray
+    """[slot, ue beam, beam] as `link.truth` says."""
+    pair_measured: np.ndarray
+    """[slot, ue beam, subband, beam]"""
+    response: np.ndarray | None
+    """[slot, subcarrier, beam] with its noise, where the radio has pilots."""
+
+    @property
+    def power(self) -> np.ndarray:
+        return self.pair_power.max(axis=1)
+
+    @property
+    def measured(self) -> np.ndarray:
+        return through_best_ue_beam(self.pair_measured)
+
+
+class WorldBlock(Block):
+    """Fading-averaged powers are ready for the nearest sites. A link's fading is computed on first use."""
+
+    def __init__(
+        self, world: "World", slots: np.ndarray, ues: dict[int, Track], movers: Sequence[Track]
+    ) -> None:
+        scenario, tracks, shape = world.scenario, ues.values(), (len(ues), len(slots))
+        self._world, self._slots = world, slots
+        self.first_slot, self.ue = int(slots[0]), np.array(list(ues), np.int64)
+        self.names = [track.name for track in tracks]
+        spans = np.array([(track.first_slot, track.last_slot) for track in tracks]).reshape(-1, 2)
+        self.last_slot = spans[:, 1]
+        self.present = (slots[:, None] >= spans[:, 0]) & (slots[:, None] <= spans[:, 1])
+        self._whole_slots = scenario.link.truth == "slot"
+        # A mean over the last slot needs the start of the next.
+        times = np.append(slots, slots[-1] + 1) if self._whole_slots else slots
+        motion = np.reshape([_motion(track, times) for track in tracks], (len(ues), len(times), 3))
+        self._origin_m, self._weight = world.images.seen_by(tracks, times)
+        self.xy_m = world.images.folded_m(motion[:, : len(slots), :2].swapaxes(0, 1), self._origin_m)
+        self.speed_mps = np.reshape([track.step_m(slots) for track in tracks], shape).T / scenario.slot_s
+
+        beams, self.ue_beams = scenario.radio.beams, scenario.ue.all_beams
+        self.los = np.zeros((len(slots), len(ues), scenario.cells), bool)
+        self.mean_power = np.zeros((*self.los.shape, beams), np.float32)
+        # Pairs are kept only for the cells that a UE hears. The first row, of zeros, stands for the others.
+        heard = len(ues) * scenario.heard_cells if self.ue_beams > 1 else 0
+        self._mean_pairs = np.zeros((1 + heard, len(slots), self.ue_beams, beams), np.float32)
+        self._heard, self._heard_used = np.zeros((len(ues), scenario.cells), np.intp), 1
+        self._links: dict[tuple[int, int], Link] = {}
+        self._connect(ues, times, motion[..., :2], motion[..., 2], movers)
+
+        self._row = np.full((len(ues), scenario.cells), -1)
+        self._power = np.empty((len(ues), len(slots), self.ue_beams, beams), np.float32)
+        self._measured = np.empty((len(ues), len(slots), self.ue_beams, SUBBANDS, beams), np.float32)
+        self._rows_used = 0
+        self._responses: list[np.ndarray] = []
+
+    def power(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
+        power = self.pair_power(slot, column, cell)
+        return power[:, 0] if self.ue_beams == 1 else power.max(axis=1)
+
+    def measured(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
+        return through_best_ue_beam(self.pair_measured(slot, column, cell))
+
+    def response(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray | None:
+        if not self._world.scenario.has_pilots:
+            return None
+        return np.stack([self._responses[row][slot] for row in self._rows(column, cell)])
+
+    def pair_power(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
+        rows = self._rows(column, cell)
+        return self._power[rows, slot]
+
+    def pair_measured(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
+        rows = self._rows(column, cell)
+        return self._measured[rows, slot]
+
+    def pair_mean_power(
+        self, slot: Index, column: Index, cell: Index, ue_beam: Index, beam: Index
+    ) -> np.ndarray:
+        if self.ue_beams == 1:
+            return self.mean_power[slot, column, cell, beam]
+        return self._mean_pairs[self._heard[column, cell], slot, ue_beam, beam]
+
+    def responses(self, column: int, cell: int) -> tuple[np.ndarray, np.ndarray]:
+        """[slot, subcarrier, beam] of one link of a radio that has pilots: without noise, and as sounded."""
+        radio, (link, sector) = self._world.scenario.radio, self._link(column, cell)
+        if link is None:
+            clean = np.zeros((len(self._slots), radio.subcarriers, radio.beams), np.complex64)
+        else:
+            clean = link.response(sector)[: len(self._slots)]
+        return clean, add_noise(clean, self._slot_keys(column, cell))
+
+    def sound(self, column: int, cell: int) -> Sounded:
+        scenario, (link, sector), response = self._world.scenario, self._link(column, cell), None
+        averaged = self._whole_slots and link is not None
+        if scenario.has_pilots:
+            clean, response = self.responses(column, cell)
+            measured = subband_power(response)[:, None]
+            clean = clean if averaged else subband_power(clean)[:, None]
+        else:
+            clean = np.zeros(self._measured.shape[1:], np.float32)
+            if isinstance(link, PairLink):
+                clean = link.subband_power(sector, len(self._slots))
+            measured = noisy_power(clean, scenario.radio.subcarriers, self._slot_keys(column, cell))
+        return Sounded(self._slot_means(column, cell) if averaged else clean.mean(axis=2), measured, response)
+
+    def _link(self, column: int, cell: int) -> tuple[Link | None, int]:
+        """None if the UE does not hear the cell; and the cell's sector."""
+        site, sector = self._world.cells[cell]
+        return self._links.get((column, site)), sector
+
+    def _slot_keys(self, column: int, cell: int) -> np.ndarray:
+        return hashed_arrays(self._noise_keys[column, cell], self._slots.astype(np.uint64))
+
+    def _slot_means(self, column: int, cell: int) -> np.ndarray:
+        """[slot, ue beam, beam]"""
+        (link, sector), slots = self._link(column, cell), np.flatnonzero(self.present[:, column])
+        best = self.mean_power[slots, column, cell].max(axis=1)
+        power = np.zeros(self._power.shape[1:], np.float32)
+        if isinstance(link, PairLink):
+            power[slots] = slot_mean_pairs(link, sector, slots, best)
+        elif link is not None:
+            power[slots, 0] = slot_mean_power(link, sector, slots, best)
+        return power
+
+    def _connect(
+        self,
+        ues: dict[int, Track],
+        times: np.ndarray,
+        xy_m: np.ndarray,
+        distance_m: np.ndarray,
+        movers: Sequence[Track],
+    ) -> None:
+        """Set up each UE's links to its nearest sites."""
+        world, scenario = self._world, self._world.scenario
+        wavelength_m = SPEED_OF_LIGHT_MPS / scenario.radio.carrier_hz
+        blockers = Blockers(movers, times, wavelength_m) if scenario.channel.blockage and movers else None
+        scale = world.snr_scale(ues)[:, None, None] * self._weight
+        self._noise_keys = keys(
+            scenario.seed, world.drop, "noise", self.ue[:, None], np.arange(scenario.cells)
+        )
+        reach_m = np.linalg.norm(xy_m[:, :1] - self._origin_m, axis=-1)
+        nearest = np.argsort(reach_m, axis=1, kind="stable")[:, : scenario.channel.nearest_sites]
+        indoor = np.array([track.indoors is not None for track in ues.values()])
+        for site in world.sites:
+            number = site.number
+            columns = np.flatnonzero((nearest == number).any(axis=1) & (indoor == site.indoor))
+            near = {int(ue): ues[ue] for ue in self.ue[columns]}
+            links, los = site.links(
+                near,
+                self.first_slot,
+                self._origin_m[columns, number],
+                xy_m[columns],
+                distance_m[columns],
+                scale[columns, number],
+                blockers,
+            )
+            first = world.cells.index((number, 0))
+            cells = slice(first, first + len(scenario.sites[number].sectors_deg))
+            self.los[:, columns, cells] = los.T[: len(self._slots), :, None]
+            for column, link in zip(columns, links, strict=True):
+                self._links[int(column), number] = link
+                self._keep_mean(int(column), cells, link.mean_power())
+
+    def _keep_mean(self, column: int, cells: slice, mean: np.ndarray) -> None:
+        """From [slot, sector, beam] at the start of each slot, or [slot, ue beam, sector, beam]."""
+        if self._whole_slots:
+            mean = (mean[:-1] + mean[1:]) / 2
+        if self.ue_beams > 1:
+            rows = self._heard_used + np.arange(cells.stop - cells.start)
+            self._heard[column, cells], self._mean_pairs[rows] = rows, np.moveaxis(mean, 2, 0)
+            self._heard_used += len(rows)
+            mean = mean.max(axis=1)
+        self.mean_power[:, column, cells] = mean
+
+    def _rows(self, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
+        """Where the links' powers are stored, after computing those that are new."""
+        rows = self._row[column, cell]
+        if not rows.size or rows.min() >= 0:
+            return rows
+        for link in dict.fromkeys(zip(column[rows < 0], cell[rows < 0], strict=True)):
+            if self._rows_used == len(self._power):
+                self._power, self._measured = (np.concatenate([a, a]) for a in (self._power, self._measured))
+            self._power[self._rows_used], self._measured[self._rows_used], response = self.sound(*link)
+            if self._world.keeps_responses and response is not None:
+                self._responses.append(response)
+            self._row[link] = self._rows_used
+            self._rows_used += 1
+        return self._row[column, cell]
+
+
+def _motion(track: Track, slots: np.ndarray) -> np.ndarray:
+    """[slot, 3] x, y and the distance travelled. A UE keeps moving until its last slot is over."""
+    motion = np.column_stack([track.position(slots), track.distance(slots)])
+    if slots[-1] > track.last_slot:
+        last = np.array([track.last_slot - 1, track.last_slot])
+        step_m = track.step_m(last)[1]
+        along_m = np.diff(track.position(last), axis=0)[0] if len(track.slot) > 1 else (step_m, 0)
+        motion[slots > track.last_slot] += (*along_m, step_m)
+    return motion
