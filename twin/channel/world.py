@@ -6,35 +6,17 @@ from itertools import count
 import numpy as np
 
 from twin.channel.block import BLOCK_SLOTS
-from twin.channel.tr38901.path_loss import building_loss_db
-from twin.channel.tr38901.site import SiteChannel
+from twin.channel.deployment import Deployment
 from twin.channel.world_block import WorldBlock
-from twin.channel.wrap_around import SiteImages
 from twin.mobility.track import Track
 from twin.mobility.traffic import movers
-from twin.radio.budget import snr_per_gain
-from twin.randomness import keys, normal
-from twin.scenario.schema import Scenario
 
 TURNOVER = 4
 """A block may hold this many times the UEs that are allowed at a time, since each needs a column."""
 
 
-class World:
+class World(Deployment):
     """Everything here is a function of (seed, drop, UE, cell, slot), and of no policy."""
-
-    def __init__(self, scenario: Scenario, drop: int, keeps_responses: bool = False) -> None:
-        self.scenario, self.drop, self.keeps_responses = scenario, drop, keeps_responses
-        self.images = SiteImages(scenario)
-        self.sites = [
-            SiteChannel(scenario, drop, site, indoor)
-            for indoor in ((False, True) if scenario.traffic.uniform.indoor_share else (False,))
-            for site in range(len(scenario.sites))
-        ]
-        self.cells = [
-            (i, sector) for i, site in enumerate(scenario.sites) for sector in range(len(site.sectors_deg))
-        ]
-        """The site and the sector of each cell."""
 
     def blocks(self) -> Iterator[WorldBlock]:
         """The whole drop. Only the movers of the current block are held."""
@@ -65,15 +47,3 @@ class World:
         return WorldBlock(
             self, np.arange(first_slot, first_slot + slots), dict(sorted(ues.items())), blockers
         )
-
-    def snr_scale(self, ues: Mapping[int, Track]) -> np.ndarray:
-        """[ue] from channel gain to uplink SNR, with the penetration losses of TR 38.901 clause 7.4.3."""
-        scenario = self.scenario
-        inside = [scenario.channel.in_car_loss and track.kind != "pedestrian" for track in ues.values()]
-        draw = normal(keys(scenario.seed, self.drop, "in-car", np.array(list(ues))), 1)[:, 0]
-        loss_db = np.maximum(0, 9 + 5 * draw) * inside
-        for row, track in enumerate(ues.values()):
-            if track.indoors:
-                release, carrier_hz = scenario.channel.release, scenario.radio.carrier_hz
-                loss_db[row] = building_loss_db(track.indoors, release, carrier_hz, draw[row])
-        return snr_per_gain(scenario.radio) * 10 ** (-loss_db / 10)

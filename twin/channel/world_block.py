@@ -1,12 +1,13 @@
 """A block of a simulated world: its links, and their powers and soundings."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from twin.channel.block import Block, Index, through_best_ue_beam
 from twin.channel.blockage import Blockers
+from twin.channel.deployment import Deployment
 from twin.channel.pairs.link import PairLink
 from twin.channel.pairs.slot_mean import slot_mean_pairs
 from twin.channel.paths import SPEED_OF_LIGHT_MPS
@@ -15,9 +16,6 @@ from twin.channel.synthesis import Link
 from twin.mobility.track import Track
 from twin.radio.sounding import SUBBANDS, add_noise, noisy_power, subband_power
 from twin.randomness import hashed_arrays, keys
-
-if TYPE_CHECKING:
-    from twin.channel.world import World
 
 
 class Sounded(NamedTuple):
@@ -43,7 +41,7 @@ class WorldBlock(Block):
     """Fading-averaged powers are ready for the nearest sites. A link's fading is computed on first use."""
 
     def __init__(
-        self, world: "World", slots: np.ndarray, ues: dict[int, Track], movers: Sequence[Track]
+        self, world: Deployment, slots: np.ndarray, ues: dict[int, Track], movers: Sequence[Track]
     ) -> None:
         scenario, tracks, shape = world.scenario, ues.values(), (len(ues), len(slots))
         self._world, self._slots = world, slots
