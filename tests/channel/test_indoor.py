@@ -1,11 +1,17 @@
+import json
+from importlib.util import find_spec
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from tests.channel.worlds import db, scattering, straight
 from twin.channel.tr38901.path_loss import building_loss_db
+from twin.channel.tr38901.tables import PARAMETERS, state_table
 from twin.channel.world import World
 from twin.mobility.track import Indoors
 from twin.radio.budget import snr_per_gain
+from twin.scenario.physics import ChannelSettings
 from twin.scenario.schema import Scenario
 
 
@@ -78,3 +84,31 @@ def test_the_los_state_is_that_of_the_outer_wall_and_floors_are_uncorrelated():
         for up_m in (0, 3)
     ]
     assert abs(np.corrcoef(shadowing_db)[0, 1]) < 0.2
+
+
+@pytest.mark.skipif(not find_spec("sionna"), reason="needs the sionna extra")
+@pytest.mark.parametrize("release", ["16.1", "19.2"])
+@pytest.mark.parametrize("model", ["UMa", "UMi"])
+def test_the_o2i_column_is_sionnas(model, release):
+    folder = Path(find_spec("sionna").submodule_search_locations[0], "phy/channel/tr38901/models")
+    theirs = json.loads((folder / f"v{release.replace('.', '_')}" / f"{model}_O2I.json").read_text())
+    table = state_table(ChannelSettings(model=model.lower(), release=release), 30e9, False, indoor=True)
+    ours = {
+        "muXPR": table.xpr_mean_db,
+        "sigmaXPR": table.xpr_deviation_db,
+        "numClusters": table.clusters,
+        "rTau": table.delay_scaling,
+        "zeta": table.cluster_shadowing_db,
+        "cDSa": table.cluster_ds_s * 1e9,
+        "cASD": table.cluster_asd_deg,
+        "cASA": table.cluster_asa_deg,
+        "cZSA": table.cluster_zsa_deg,
+    }
+    correlation = table.mixing @ table.mixing.T
+    for row, name in enumerate(PARAMETERS):
+        ours |= {f"corr{name}vs{other}": correlation[row, column] for column, other in enumerate(PARAMETERS)}
+        ours |= {f"mu{name}c": table.mean[row], f"corrDist{name}": table.correlation_m[row]}
+        ours |= dict.fromkeys([f"sigma{name}", f"sigma{name}c"], table.deviation[row])
+    both = ours.keys() & theirs.keys() - {"corrDistK"}
+    assert len(both) == 47
+    assert {key: ours[key] for key in both} == pytest.approx({key: theirs[key] for key in both})
