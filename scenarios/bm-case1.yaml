@@ -1,0 +1,34 @@
+# TR 38.843's BM-Case1: the best of 32 beams, from one L1-RSRP report of 8. For `twin evaluate`.
+name: bm-case1
+seed: 1
+drops: 12
+duration_s: 0.4
+slot_s: 0.04
+policies: [oracle, best-measured, tracker]
+
+layout: {sites: 7, isd_m: 200, downtilt_deg: 0}
+
+radio:
+  carrier_hz: 30e9
+  rows: 4
+  antennas: 8
+  polarisations: 2
+  codebook: grid             # Set A: 16 azimuths, 7.5 degrees apart, at each zenith
+  grid: {zenith_deg: [98, 113]}
+
+traffic:
+  ues: 210                   # ten for each cell
+  speed_kmh: 3
+  uniform:
+    indoor_share: 0          # the TR's other choice is 0.8
+
+sounding:
+  beams: [0, 4, 8, 12, 18, 22, 26, 30]   # Set B
+  report: rsrp
+
+evaluation:
+  soundings: 1
+  horizons_ms: [0]
+
+link:
+  truth: instant

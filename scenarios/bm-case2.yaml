@@ -1,0 +1,35 @@
+# TR 38.843's BM-Case2: the best of 32 beams up to 800 ms ahead, from five L1-RSRP reports of 8.
+name: bm-case2
+seed: 1
+drops: 8
+duration_s: 4
+slot_s: 0.02
+policies: [oracle, persistence, tracker]
+
+layout: {sites: 7, isd_m: 200, downtilt_deg: 0}
+
+radio:
+  carrier_hz: 30e9
+  rows: 4
+  antennas: 8
+  polarisations: 2
+  codebook: grid             # Set A: 16 azimuths, 7.5 degrees apart, at each zenith
+  grid: {zenith_deg: [98, 113]}
+
+traffic:
+  ues: 63                    # three for each cell
+  speed_kmh: 30
+  uniform:
+    trajectory: straight     # or turns, or smooth_turns
+
+sounding:
+  period_ms: 80
+  beams: [0, 4, 8, 12, 18, 22, 26, 30]   # Set B
+  report: rsrp
+
+evaluation:
+  soundings: 5
+  horizons_ms: [80, 160, 320, 480, 800]
+
+link:
+  truth: instant
