@@ -101,7 +101,7 @@ def _tables(setting: "Setting", kind: str) -> list[dict[str, Cell]]:
         "UE throughput\nmean, Mbit/s": _figure("ue_throughput_mbps", 1, 1),
         "UE throughput\n5%, Mbit/s": _figure("ue_throughput_p5_mbps", 1, 1),
     }
-    if setting.horizons:
+    if kind == "evaluate" and setting.predicts_as_3gpp:
         hits = {
             "Top-3/1\n%": _figure("top3", 100, 1),
             "Top-1/3\n%": _figure("top1_of_3", 100, 1),
@@ -122,7 +122,7 @@ def _tables(setting: "Setting", kind: str) -> list[dict[str, Cell]]:
         paired_loss | paired_top1 | paired_continuity,
         by_scene,
     ]
-    if setting.scenario.sounding.report == "rsrp":
+    if setting.predicts_as_3gpp:
         tables.append(saving)
     events = {
         "Cell\nhandovers": "cell_handovers",

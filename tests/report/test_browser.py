@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+import twin
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -96,6 +98,30 @@ def test_a_beam_in_line_of_sight_is_drawn_over_its_ue(page, run, names):
         });
     }""")
     assert sum(covered) > 0.9 * len(covered)
+
+
+def test_on_a_wrapped_grid_each_best_beam_in_line_of_sight_is_drawn_over_its_ue(
+    browser, tmp_path, monkeypatch
+):
+    for chart in ("event_map", "curves.continuity", "curves.loss_tail", "breakdowns.by_scene"):
+        monkeypatch.setattr(f"twin.report.build.{chart}", lambda *_: None)
+    radio = {"antennas": 8, "rows": 4, "codebook": "grid", "grid": {"zenith_deg": [98, 113]}}
+    overrides = {"radio": radio, "layout": {"sites": 7, "downtilt_deg": 0}, "channel.los": "los"}
+    overrides |= {"drops": 1, "duration_s": 0.03, "traffic.ues": 32}
+    twin.run(twin.Scenario(), overrides=overrides, policies=["genie"], out=tmp_path, workers=1)
+    page = browser.new_page(offline=True)
+    page.goto((tmp_path / "report.html").as_uri())
+    covered = page.evaluate("""() => data.ues.map((ue) => {
+        const sample = ue.start + 1, [x, y] = place(sample);
+        const cell = nearestImage(data.cells[at("cell", sample)], [x, y]);
+        const [from, to] = beamEdges(cell, at("beam", sample), [x, y]).angles;
+        const past = (Math.atan2(y - cell.y_m, x - cell.x_m) - from + 4 * Math.PI) % (2 * Math.PI);
+        return past <= to - from && to - from < 0.5;
+    })""")
+    assert sum(covered) >= 28
+    shown = readout(page)
+    assert shown["Direction"].startswith("98°" if int(shown["Served beam"]) < 16 else "113°")
+    page.close()
 
 
 def test_names_stay_text(page, names):

@@ -9,7 +9,7 @@ import pytest
 
 import twin
 from twin.errors import InputError
-from twin.report import breakdowns, curves, places, sweeps
+from twin.report import breakdowns, curves, horizons, places, sweeps
 from twin.report.build import build_report
 from twin.report.compared import Comparison
 from twin.report.replay import read_places
@@ -38,7 +38,7 @@ def comparison_of(results, index=0):
 @pytest.fixture
 def unsaved(monkeypatch):
     """Makes the chart functions return their matplotlib figures."""
-    for module in (breakdowns, curves, places, sweeps):
+    for module in (breakdowns, curves, horizons, places, sweeps):
         monkeypatch.setattr(module, "finish", lambda figure, name, caption: figure)
     with paper_style():
         yield
@@ -147,6 +147,14 @@ def test_a_trace_is_judged_by_beam_loss(tmp_path):
     html = build_report(tmp_path / "out").read_text("utf-8")
     assert "Persistence has a beam loss of" in html and "There is no replay" in html
     assert "beam-loss" in figures(tmp_path / "out") and "continuity" not in figures(tmp_path / "out")
+
+
+def test_horizons_are_drawn_from_their_own_figures(unsaved):
+    overrides = SMALL | {"evaluation.soundings": 2, "evaluation.horizons_ms": [0, 100]}
+    results = twin.evaluate("highway", policies=["persistence"], overrides=overrides)
+    marks = horizons.by_horizon(comparison_of(results)).axes[-1].lines[-1]
+    by_horizon = results.settings[0].policies["persistence"]["by_horizon"]
+    assert marks.get_xydata().tolist() == [[float(ms), own["beam_loss_db"]] for ms, own in by_horizon.items()]
 
 
 def test_sweep(tmp_path, request):

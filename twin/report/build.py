@@ -15,6 +15,7 @@ from twin.report import breakdowns, compared, curves
 from twin.report.chart import Chart
 from twin.report.collect import MAX_UES_AT_ONCE
 from twin.report.compared import Comparison
+from twin.report.horizons import by_horizon
 from twin.report.places import event_map
 from twin.report.replay import for_page, read_places, read_replay
 from twin.report.style import paper_style, policy_styles
@@ -82,6 +83,7 @@ def _contents(results: Results, only: int | None) -> tuple[dict[str, Any], list[
     replay, places_m = read_replay(shown.setting), read_places(shown.setting)
     sweeps = list(sweep_charts(comparisons))
     sections = {
+        "Horizons": [by_horizon(shown)],
         "Continuity": [curves.continuity(shown)],
         "Beam loss": [curves.loss_against_overhead(shown), curves.loss_tail(shown)],
         "Outages": [curves.outage_tail(shown), breakdowns.outage_causes(shown)],
@@ -100,6 +102,11 @@ def _contents(results: Results, only: int | None) -> tuple[dict[str, Any], list[
         "sweeps": sweeps,
         "sections": {title: charts for title, charts in drawn.items() if charts},
         "columns": [metric for metric in _COLUMNS if any(own.get(metric) for own in shown.policies)],
+        "prediction_columns": [
+            metric
+            for metric in compared.OF_TR_38843
+            if shown.setting.predicts_as_3gpp and any(own.get(metric) for own in shown.policies)
+        ],
         "paired_columns": [
             metric
             for metric in _PAIRED_COLUMNS

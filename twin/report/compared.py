@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from twin.metrics.estimates import ROUNDING
-from twin.metrics.figures import SHARES
 from twin.metrics.pool import REFERENCE
 from twin.report.style import PolicyStyle, shortened
 from twin.results.read import Results
@@ -49,7 +48,7 @@ class Metric:
     def estimate(self, value: float | None, interval: Sequence[float] | None) -> Estimate | None:
         if value is None:
             return None
-        scale = 100 if self.key in SHARES else 1000 if self.unit == "ms" else 1
+        scale = 100 if self.unit == "%" else 1000 if self.unit == "ms" else 1
         return Estimate(value * scale, (interval[0] * scale, interval[1] * scale) if interval else None)
 
 
@@ -61,6 +60,16 @@ THROUGHPUT = Metric("throughput_bps_hz", "Throughput", "bit/s/Hz", 2)
 OUTAGES = Metric("outages_per_ue_min", "Outages", "per UE-minute", 1)
 OUTAGE_P95 = Metric("outage_p95_s", "Outage length, p95", "ms", 0)
 SWITCHES = Metric("beam_switches_per_ue_min", "Beam switches", "per UE-minute", 0)
+WITHIN_1DB = Metric("within_1db", "Within 1 dB", "%", 1)
+OF_TR_38843 = (
+    Metric("top3", "Top-3/1", "%", 1),
+    Metric("top1_of_3", "Top-1/3", "%", 1),
+    WITHIN_1DB,
+    Metric("beam_loss_p95_db", "Beam loss, p95", "dB", 2),
+    Metric("rs_overhead_reduction", "RS overhead reduction", "%", 1),
+    Metric("ue_throughput_mbps", "UE throughput", "Mbit/s", 1),
+    Metric("ue_throughput_p5_mbps", "UE throughput, p5", "Mbit/s", 1),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +97,9 @@ class Compared:
     def get(self, metric: Metric, scene: str = "all") -> Estimate | None:
         figures = self.figures if scene == "all" else self.figures["by_scene"][scene]
         return metric.estimate(figures[metric.key], figures["ci95"].get(metric.key))
+
+    def at_horizon(self, horizon: str) -> "Compared":
+        return replace(self, figures=self.figures["by_horizon"][horizon])
 
     def versus(self, other: "Compared | None", metric: Metric) -> Estimate | None:
         """The paired difference: this policy's figure less the other's."""

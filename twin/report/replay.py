@@ -13,6 +13,8 @@ from twin.link.events import LinkState
 from twin.report import collect
 from twin.report.compared import Comparison
 from twin.results.read import Setting
+from twin.scenario.layout import SIXTH_TURN
+from twin.scenario.physics import RadioSettings
 
 _SENT = {
     **dict.fromkeys(("state", "los"), "<i1"),
@@ -66,15 +68,38 @@ def _arrays(setting: Setting, content: bytes) -> dict[str, np.ndarray]:
         return dict(file)
 
 
+def _edges_u(radio: RadioSettings) -> np.ndarray:
+    """[beam, 2] where each beam gives way to those beside it, as u = sin(zenith) sin(azimuth)."""
+    if radio.codebook != "grid":
+        edges = np.linspace(-1, 1, radio.beams + 1)[None]
+    else:
+        centres = np.outer(
+            np.sin(np.radians(radio.grid_zenith_deg)), np.sin(np.radians(radio.grid_azimuth_deg))
+        )
+        half_width = 1 / radio.antennas
+        middles = (centres[:, 1:] + centres[:, :-1]) / 2
+        edges = np.hstack([centres[:, :1] - half_width, middles, centres[:, -1:] + half_width])
+    return np.stack([edges[:, :-1], edges[:, 1:]], axis=-1).reshape(-1, 2)
+
+
 def for_page(replay: Replay, comparison: Comparison, places_m: np.ndarray) -> dict[str, Any]:
     """All that the script needs, ready for JSON."""
     scenario, arrays = comparison.setting.scenario, replay.arrays
     by_key = {policy.key: policy for policy in comparison.policies}
     roads_m = np.unique(places_m.round(), axis=0)
+    radio, is_grid = scenario.radio, scenario.radio.codebook == "grid"
+    images_m = [
+        0j,
+        *(scenario.layout.period_m * SIXTH_TURN**turn for turn in range(6) if scenario.layout.sites),
+    ]
     return {
         "slot_s": scenario.slot_s,
         "required_snr_db": scenario.link.required_snr_db,
         "beams": arrays["below_best"].shape[1],
+        "edges_u": _edges_u(radio).round(6).tolist(),
+        "zeniths_deg": radio.grid_zenith_deg if is_grid else None,
+        "azimuths_deg": radio.grid_azimuth_deg if is_grid else None,
+        "images_m": [(shift_m.real, shift_m.imag) for shift_m in images_m],
         "steps_per_db": collect.STEPS_PER_DB,
         "colours": colormaps["viridis"](np.linspace(0, 1, 64), bytes=True).tolist(),
         "states": [state.name.lower() for state in LinkState],

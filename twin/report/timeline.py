@@ -22,6 +22,7 @@ def timeline(comparison: Comparison, replay: Replay | None) -> Chart | None:
     ue, slot_s = replay.featured, comparison.slot_s
     time_s = replay.arrays["slot"][replay.samples[ue]][:_MOST_SLOTS] * slot_s
     edges_s = np.append(time_s, time_s[-1] + slot_s)
+    zeniths, azimuths = comparison.setting.scenario.radio.beam_shape
     dot_size = np.interp(len(time_s), (30, 300), (7, 2.4))
     figure, grid = new_figure(0.5 + 1.1 * len(policies), len(policies), sharex=True, sharey=True)
     for axes, policy in zip(grid[:, 0], policies, strict=True):
@@ -43,6 +44,8 @@ def timeline(comparison: Comparison, replay: Replay | None) -> Chart | None:
         axes.grid(visible=False)
     low, high = axes.get_ylim()
     axes.set(xlabel="Time (s)", ylim=(min(low, (low + high) / 2 - 1.5), max(high, (low + high) / 2 + 1.5)))
+    for own in grid[:, 0]:
+        own.hlines(azimuths * np.arange(1, zeniths) - 0.5, *edges_s[[0, -1]], MUTED, ":", linewidth=0.6)
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     entries = [
         (Line2D([], [], color=policies[0].style.colour), "Served beam, in the policy's colour"),
@@ -56,4 +59,6 @@ def timeline(comparison: Comparison, replay: Replay | None) -> Chart | None:
         f"UE {replay.names[ue]} of drop 0, the longest track in the replay, under each policy."
         " Beams are those of the serving cell."
     )
+    if zeniths > 1:
+        caption += f" Dotted lines part the zeniths, so a jump of {azimuths} beams is one step in zenith."
     return finish(figure, "beam-timeline", caption)

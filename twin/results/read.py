@@ -56,6 +56,11 @@ class Setting:
         """The keys of each policy's `by_horizon`, rising."""
         return list(next(iter(self.policies.values())).get("by_horizon", ()))
 
+    @property
+    def predicts_as_3gpp(self) -> bool:
+        """Whether TR 38.843's figures are shown beside the usual ones."""
+        return bool(self.horizons) or self.scenario.sounding.report == "rsrp"
+
     def table(self, name: str, columns: Sequence[str] | None = None, filters: object = None) -> pa.Table:
         """`handovers`, `failures`, `outages` or `slots`; `filters` as in `pyarrow.parquet.read_table`."""
         return _read_table(self.folder, name, columns, filters)

@@ -92,7 +92,7 @@ class Job:
                 for horizon, own in meters.items():
                     own.add([records[run_key(key, horizon)] for key in keys])
                 if collector:
-                    collector.add({key: records[run_key(key, next(iter(meters)))] for key in keys})
+                    collector.add(records)
             for number, own in enumerate(meters.values()):
                 np.savez(folder / TALLY.format(number), allow_pickle=False, **own.finish().to_arrays())
             tables.finish()

@@ -20,6 +20,7 @@ const at = (name, sample) => arrays[name][sample * data.policies.length + elemen
 const place = (sample) => [arrays.xy_m[2 * sample], arrays.xy_m[2 * sample + 1]];
 const sampleOf = (ue, slot) => (slot >= ue.first && slot < ue.first + ue.slots ? ue.start + slot - ue.first : null);
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+const degrees = (angle) => `${minus(Number(angle.toFixed(1)))}\u00b0`;
 const nearestSlot = () => clamp(now(), chosenUe().first, chosenUe().first + chosenUe().slots - 1);
 
 const bounds = ["x_m", "y_m"].map((key, axis) => extent([
@@ -27,14 +28,21 @@ const bounds = ["x_m", "y_m"].map((key, axis) => extent([
 ]));
 let mapPlot, heatPlot;
 
-// The ground that a beam covers at the UE's distance. Its edges are even in u = sin(zenith) sin(azimuth).
+// The cell as a UE at this place sees it: in a wrapped layout, the nearest image.
+function nearestImage(cell, [x, y]) {
+  const images = data.images_m.map(([east, north]) => ({ ...cell, x_m: cell.x_m + east, y_m: cell.y_m + north }));
+  const distances = images.map((image) => Math.hypot(x - image.x_m, y - image.y_m));
+  return images[distances.indexOf(Math.min(...distances))];
+}
+
+// The ground that a beam covers at the UE's distance. Its edges are given as u = sin(zenith) sin(azimuth).
 function beamEdges(cell, beam, [x, y]) {
   const bearing = cell.bearing_deg * Math.PI / 180, reach = Math.hypot(x - cell.x_m, y - cell.y_m);
   const sinZenith = Math.max(reach / Math.hypot(reach, cell.height_m - UE_HEIGHT_M), 1e-6);
-  // A linear array cannot tell front from back, so the lobe on the UE's side is drawn.
+  // An array cannot tell front from back, so the lobe on the UE's side is drawn.
   const behind = (x - cell.x_m) * Math.cos(bearing) + (y - cell.y_m) * Math.sin(bearing) < 0;
-  const angles = [beam, beam + 1].map((edge) => {
-    const azimuth = Math.asin(clamp((2 * edge / data.beams - 1) / sinZenith, -1, 1));
+  const angles = data.edges_u[beam].map((edge) => {
+    const azimuth = Math.asin(clamp(edge / sinZenith, -1, 1));
     return bearing + (behind ? Math.PI - azimuth : azimuth);
   });
   return { reach, angles: extent(angles) };
@@ -64,8 +72,8 @@ function drawMap() {
     const dot = Math.max(4, 1.5 * scale);
     for (const [x, y] of data.roads_m) pen.fillRect(mapPlot.x(x) - dot / 2, mapPlot.y(y) - dot / 2, dot, dot);
     for (const [ue, sample] of present) {
-      const cell = data.cells[at("cell", sample)];
-      if (!cell || !["access", "connected"].includes(data.states[at("state", sample)])) continue;
+      if (!["access", "connected"].includes(data.states[at("state", sample)])) continue;
+      const cell = nearestImage(data.cells[at("cell", sample)], place(sample));
       const { reach, angles } = beamEdges(cell, at("beam", sample), place(sample));
       wedge(pen, cell, reach * scale + 6, angles);
       Object.assign(pen, { fillStyle: policyColour(), strokeStyle: policyColour(), lineWidth: 0.5 });
@@ -142,6 +150,15 @@ function drawHeat() {
     .flatMap((point, index, all) => (index && point[1] !== all[index - 1][1] ? [[0, NaN], point] : [point]));
   heatPlot.line(served, "#000", 3.4);
   heatPlot.line(served, "#fff", 1.8);
+  data.zeniths_deg?.forEach((zenith, row) => {
+    const [low, high] = [row, row + 1].map((edge) => edge * data.azimuths_deg.length - 0.5);
+    if (row) heatPlot.line(times.map((end) => [end, low]), "#fff", 1, [2, 2]);
+    if (heatPlot.y(low) - heatPlot.y(high) < 20) return;
+    const label = `Zenith ${degrees(zenith)}`;
+    pen.fillStyle = "#ffffffc0";
+    pen.fillRect(left + 3, heatPlot.y(high) + 3, pen.measureText(label).width + 6, 16);
+    heatPlot.text(label, left + 6, heatPlot.y(high) + 11, "left", "middle");
+  });
   heatPlot.frame(null, "Beam (index)", 1);
 
   const [low, high] = extent([data.required_snr_db, ...samples.map((sample) => at("sinr_db", sample))]);
@@ -163,6 +180,11 @@ function drawHeat() {
   }
 }
 
+function direction(beam) {
+  const azimuths = data.azimuths_deg.length;
+  return [data.zeniths_deg[Math.floor(beam / azimuths)], data.azimuths_deg[beam % azimuths]].map(degrees).join(", ");
+}
+
 function drawReadout() {
   const sample = sampleOf(chosenUe(), now());
   const amount = (value, unit, digits) => (Number.isFinite(value) ? `${minus(value.toFixed(digits))} ${unit}` : "\u2013");
@@ -172,6 +194,7 @@ function drawReadout() {
     Link: at("down", sample) && ["access", "connected"].includes(state) ? "SINR too low" : STATES[state],
     Cell: index("cell"),
     "Served beam": index("beam"),
+    ...(data.zeniths_deg && { Direction: direction(at("beam", sample)) }),
     "Best beam": index("best_beam"),
     "Beam loss": amount(at("loss_db", sample), "dB", 1),
     SINR: amount(at("sinr_db", sample), "dB", 1),
