@@ -1,0 +1,25 @@
+import numpy as np
+import pytest
+
+from benchmarks.calibration import COMPANIES_DB, PERCENTILES, SET_UP, figures_db, path_gains
+from twin.channel.world import World
+from twin.mobility.traffic import movers
+from twin.radio.budget import snr_per_gain
+from twin.scenario.load import load_scenario
+
+
+def test_coupling_gain_and_geometry_meet_the_companies_medians():
+    coupling_db, geometry_db = np.percentile(figures_db(SET_UP, drops=6), PERCENTILES[1:-1], axis=1).T
+    assert coupling_db == pytest.approx(COMPANIES_DB["Coupling gain"][1:-1], abs=3)
+    assert geometry_db == pytest.approx(COMPANIES_DB["Geometry"][1:-1], abs=2)
+
+
+def test_the_calibrated_gains_are_those_of_the_channels_blocks():
+    """An orthonormal codebook of isotropic elements shares out all of a link's power."""
+    radio = {"antennas": 4, "m": 1, "rf_chains": 1, "element": "isotropic"}
+    scenario = load_scenario(SET_UP, {"radio": radio, "traffic.ues": 12})
+    world, ues = World(scenario, 0), dict(enumerate(movers(scenario, 0)))
+    assert {track.indoors is None for track in ues.values()} == {True, False}
+    gain = world.block(0, 1, ues).mean_power[0, :, ::3].mean(axis=-1) / snr_per_gain(scenario.radio)
+    # Clusters that are 25 dB down are left out.
+    assert gain == pytest.approx(path_gains(world, ues)[1], rel=0.02, abs=0)
