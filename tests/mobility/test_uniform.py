@@ -3,6 +3,7 @@ import pytest
 from scipy.stats import chisquare, kstest
 
 from twin.mobility.traffic import movers
+from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
 
 
@@ -51,6 +52,13 @@ def test_the_three_trajectories():
     assert np.mean(np.abs(smooth) > 1e-6) > 0.99
     ends = np.abs(sharp) > 1e-6
     assert smooth.cumsum(axis=1)[ends] == pytest.approx(sharp.cumsum(axis=1)[ends], abs=1e-4)
+
+
+def test_turns_come_at_the_same_times_whatever_the_slot():
+    scenario, _ = dropped(3, 100, trajectory="turns")
+    fine, coarse = (movers(load_scenario(scenario, {"slot_s": slot_s}), 0) for slot_s in (0.01, 0.04))
+    for one, other in zip(fine, coarse, strict=True):
+        assert other.slot * 0.04 == pytest.approx(one.slot * 0.01, abs=0.1)
 
 
 def test_a_longer_drop_continues_the_same_tracks_and_replaces_ues_in_time():

@@ -44,7 +44,8 @@ def _succession(scenario: Scenario, place: Place, random: np.random.Generator) -
 
         slot = knot_slots(first_slot, min(first_slot + life, scenario.slots) - 1, scenario.slot_s, STEP_S)
         step_m = (INDOOR_MPS if indoors else speed_mps) * scenario.slot_s
-        headings_rad = heading_rad + _turned_rad(settings.trajectory, len(slot) - 1, legs)
+        steps = np.round((slot[:-1] - first_slot) * scenario.slot_s / STEP_S, 6)
+        headings_rad = heading_rad + _turned_rad(settings.trajectory, steps, legs)
         path_m = start_m + np.append(0, np.cumsum(step_m * np.diff(slot) * np.exp(1j * headings_rad)))
         track = place.track(turn, *knots(slot, np.column_stack([path_m.real, path_m.imag])), step_m)
         yield replace(track, kind="pedestrian", height_m=height_m, indoors=indoors) if indoors else track
@@ -70,13 +71,13 @@ def _building(settings: UniformSettings, random: np.random.Generator) -> tuple[I
     return indoors if inside < settings.indoor_share else None, ABOVE_FLOOR_M + FLOOR_M * int(level * floors)
 
 
-def _turned_rad(trajectory: str, steps: int, random: np.random.Generator) -> np.ndarray:
-    """[step] from the first heading."""
+def _turned_rad(trajectory: str, steps: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """From the first heading, at times that are counted in `STEP_S`."""
     if trajectory == "straight":
-        return np.zeros(steps)
-    length, angle = random.random((steps, 2)).T
+        return np.zeros_like(steps)
+    length, angle = random.random((int(steps.max(initial=0)) + 1, 2)).T
     ends = np.append(0, np.cumsum(1 + np.floor(-np.log1p(-length) * MEAN_LEG_S / STEP_S)))
     turned_rad = np.append(0, np.cumsum(WIDEST_TURN_RAD * (2 * angle - 1)))
     if trajectory == "smooth_turns":
-        return np.interp(np.arange(steps), ends, turned_rad)
-    return turned_rad[np.searchsorted(ends, np.arange(steps), side="right") - 1]
+        return np.interp(steps, ends, turned_rad)
+    return turned_rad[np.searchsorted(ends, steps, side="right") - 1]
