@@ -1,6 +1,6 @@
 """How often the 95% intervals of a run of 8 drops hold the truth, on the simulator itself.
 
-python -m benchmarks.coverage [DROPS]
+python -m benchmarks.coverage [DROPS_IN_POOL]
 
 One pool of independent drops stands for the truth, and runs are drawn from it with replacement.
 """
@@ -14,12 +14,12 @@ import twin
 from twin.metrics.estimates import Estimates
 from twin.metrics.intervals import estimate
 
-RUNS = 2000
+RUNS = 1000
 DROPS_IN_RUN = 8
 POLICIES = ["persistence", "ssb"]
 REGIMES = {
-    "highway, 2 s": ("highway", {"duration_s": 2}),
-    "highway, 2 s, 4 UEs": ("highway", {"duration_s": 2, "traffic.ues": 4}),
+    "highway, 1 s": ("highway", {"duration_s": 1}),
+    "highway, 5 s": ("highway", {}),
     "urban, 1 s": ("urban", {"duration_s": 1}),
 }
 FIGURES = ("beam_failures", "radio_link_failures", "outages", "continuity")
@@ -63,7 +63,7 @@ def measure(regime: str, sums: dict[str, np.ndarray], slot_s: float) -> None:
 
 
 def main() -> None:
-    drops = int(sys.argv[1]) if len(sys.argv) > 1 else 160
+    drops = int(sys.argv[1]) if len(sys.argv) > 1 else 80
     print("| Pool | Figure | Truth in 8 drops | Student's t | Reported | Paired |\n|---|---|---|---|---|---|")
     for regime, (scenario, settings) in REGIMES.items():
         measure(regime, *pool_of(scenario, settings, drops))
