@@ -18,9 +18,12 @@ RUNS = 1000
 DROPS_IN_RUN = 8
 POLICIES = ["persistence", "ssb"]
 REGIMES = {
-    "highway, 1 s": ("highway", {"duration_s": 1}),
-    "highway, 5 s": ("highway", {}),
+    "highway": ("highway", {}),
     "urban, 1 s": ("urban", {"duration_s": 1}),
+    "far highway, 4 UEs in cars": (
+        "highway",
+        {"traffic.highway.offset_m": 150, "traffic.ues": 4, "channel.in_car_loss": True},
+    ),
 }
 FIGURES = ("beam_failures", "radio_link_failures", "outages", "continuity")
 
