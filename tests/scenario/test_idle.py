@@ -71,8 +71,12 @@ def test_an_override_that_changes_nothing_is_refused(command, given, key, value,
         ("highway", {"procedures.enabled": False, "link.downlink_power_dbm": 30}, "closed"),
         ("highway", {"policies": ["ssb"], "sounding.period_ms": 20, "sounding.airtime_cap": 0.1}, "open"),
         ("highway", {"traffic": load_scenario("highway").traffic.model_dump()}, "closed"),
-        # Without it, the sweep of `exhaustive` passes the airtime cap.
-        ("highway", {"slot_s": 0.001, "radio.antennas": 128, "sounding.airtime_cap": 1}, "none"),
+        # Without it, a sounding passes the airtime cap.
+        (
+            "highway",
+            {"slot_s": 0.001, "radio.antennas": 128, "radio.rf_chains": 1, "sounding.airtime_cap": 1},
+            "none",
+        ),
     ],
 )
 def test_an_override_that_matters_or_only_turns_off_is_taken(source, overrides, loop, caplog):
