@@ -1,5 +1,6 @@
 """Whole evaluations of files as people have them."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -111,6 +112,15 @@ def test_the_saved_scenario_repeats_the_evaluation_of_a_file(tmp_path):
 
 def test_the_saved_scenario_repeats_the_evaluation_of_a_data_set(tmp_path):
     assert_repeats(Path(__file__).parents[1] / "released/dataset", tmp_path, {"seed": 5}, split="train")
+
+
+def test_a_saved_scenario_of_format_1_finds_its_trace_in_the_summary(tmp_path):
+    source = {"path": str(CASES / "beam-power-as-measured/power.npy"), "sha256": "", "split": "all"}
+    (tmp_path / "summary.json").write_text(json.dumps({"provenance": {"source": source}}))
+    (tmp_path / "scenario.yaml").write_text("format: 1\nname: power.npy")
+    assert figures(tmp_path / "scenario.yaml")["ue_slots"] == 14
+    with pytest.raises(twin.InputError, match="score it with"):
+        twin.run(tmp_path / "scenario.yaml")
 
 
 def test_a_setting_for_traces_is_refused_where_it_would_be_idle():

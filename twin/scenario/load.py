@@ -15,7 +15,7 @@ from twin.scenario.explain import explain
 from twin.scenario.files import map_paths
 from twin.scenario.schema import Scenario
 from twin.scenario.site_overrides import kept_origin, layout_of, without_rivals
-from twin.scenario.upgrade import FORMAT
+from twin.scenario.upgrade import FORMAT, with_its_trace
 from twin.scenario.yaml_text import Key, dotted, parse_document, read_document
 
 
@@ -64,7 +64,7 @@ def load_scenario(source: str | Path | Scenario, overrides: Mapping[str, object]
     version = document.data.get("format", FORMAT)
     if isinstance(version, int) and version > FORMAT:
         raise origins.error(("format",), f"{version} is newer than this twin reads ({FORMAT}); upgrade twin")
-    return _build({"name": path.stem, **document.data}, origins, overrides or {})
+    return _build({"name": path.stem, **with_its_trace(document.data, path)}, origins, overrides or {})
 
 
 def parse_settings(assignments: Iterable[str]) -> dict[str, object]:
