@@ -21,7 +21,12 @@ DEPTHS = {layers: f"depth-{layers}" for layers in (2, 4, 8, 12)}
 MOE_LAYERS = {0: "no-moe", 1: "moe-1", 2: "moe-2", 3: FULL, 4: "depth-4"}
 SEEDS = 3
 
-_PAPER_TASK: dict[str, object] = {"recipe.irregular": False, "recipe.frames": 10, "recipe.muon": False}
+_PAPER_TASK: dict[str, object] = {
+    "recipe.irregular": False,
+    "recipe.frames": 10,
+    "recipe.muon": False,
+    "architecture.served_history": False,
+}
 _BUDGETS: dict[str, dict[str, object]] = {
     "compact": {"recipe.steps": (1800, 60, 90), "recipe.batch": 64, "recipe.epoch_steps": 600},
     "gpt2": {"recipe.steps": (1100, 40, 40), "recipe.batch": 16, "recipe.epoch_steps": 275},
