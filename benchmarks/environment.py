@@ -39,9 +39,7 @@ def main() -> None:
                 for _ in range(_REPEATS)
             ]
             ran, stepped = map(min, zip(*times, strict=True))
-            print(
-                f"{scenario}, {ues} UEs, {policy}: {500 / stepped:,.0f} steps/s, {ran / stepped:.0%} of a run's speed"
-            )
+            print(f"{scenario}, {ues} UEs, {policy}: {500 / stepped:,.0f}/s, {ran / stepped:.0%} of a run")
 
 
 if __name__ == "__main__":

@@ -22,6 +22,8 @@ from twin.metrics.slots import rate_bps_hz
 from twin.mobility.traffic import movers
 from twin.policies.interface import Decision, Observation, Policy
 from twin.policies.registry import PolicyEntry, resolve
+from twin.scenario.idle import check_idle_keys
+from twin.scenario.idle_rules import Use
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
 
@@ -54,6 +56,7 @@ class BeamEnv(gymnasium.Env[Arrays, Any]):
     ) -> None:
         """With `pilots`, `observation.pilots()` gives the raw pilots."""
         self._scenario, self._reward = load_scenario(scenario, overrides), reward
+        check_idle_keys(scenario, overrides or {}, [Use(self._scenario, "closed")])
         self._entry = PolicyEntry(_KEY, _KEY, "Agent", "", "", reads_pilots=pilots)
         self._drop = -1
         self._simulation: Simulation | None = None

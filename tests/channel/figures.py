@@ -5,6 +5,7 @@ import numpy as np
 from tests.channel.paper_drop import paper_powers, persistence, score
 from tests.channel.spreads import measured
 from tests.channel.test_sionna import recipe, sionna_spreads
+from tests.channel.test_slot_mean import error_db
 from tests.channel.test_spreads import lg_medians
 
 
@@ -29,7 +30,17 @@ def show_beams(release):
             print(release, "LOS" if state else "NLOS", f"{name}: {top1:.1%}, {loss_db:.2f} dB")
 
 
+def show_slot_means():
+    for speed_kmh in (0, 3, 30, 120, 300):
+        errors_db = [
+            np.concatenate([error_db(speed_kmh, drop, channel={"los": los}) for drop in range(40)])
+            for los in ("auto", "los", "nlos")
+        ]
+        print(speed_kmh, "km/h, RMS in dB:", *(f"{np.sqrt(np.mean(each**2)):.2f}" for each in errors_db))
+
+
 if __name__ == "__main__":
+    show_slot_means()
     for los in (True, False):
         show_spreads(los)
     for release in ("16.1", "19.2"):

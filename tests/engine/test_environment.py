@@ -115,3 +115,14 @@ def test_the_example_trains_an_agent(monkeypatch, capsys):
     runpy.run_path(str(Path(__file__).parents[2] / "examples/train_agent.py"), run_name="__main__")
     before, after = (float(line.split()[-2]) for line in capsys.readouterr().out.splitlines())
     assert after < before / 2
+
+
+def test_an_idle_key_is_refused():
+    with pytest.raises(twin.InputError, match="no effect"):
+        make(**{"traffic.blockers.trucks": 3})
+
+
+def test_the_manuals_example_runs(capsys):
+    page = (Path(__file__).parents[2] / "docs/policies.md").read_text("utf-8")
+    exec(page.partition("## Reinforcement learning")[2].split("```")[1].removeprefix("python"), {})
+    assert 0.5 < float(capsys.readouterr().out) <= 1
