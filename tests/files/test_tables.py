@@ -28,8 +28,8 @@ def test_any_file_name_means_that_file(read, name):
 
 
 def test_text_stays_text(read):
-    names = ["007", "#3", "NULL", "a, b", 'the "old" mast', "5' x"]
-    rows = read('name,x\n007,1\n#3,2\nNULL,3\n"a, b",4\n"the ""old"" mast",5\n5\' x,6\n')
+    names = ["007", "#3", "NULL", "a, b", 'the "old" mast', "5' x", "two lines"]
+    rows = read('name,x\n007,1\n#3,2\nNULL,3\n"a, b",4\n"the ""old"" mast",5\n5\' x,6\n"two\nlines",7')
     assert rows.texts("name").tolist() == names
 
 
@@ -45,6 +45,8 @@ def test_every_row_keeps_its_line_across_batches(read, monkeypatch):
         'name,x,note\na,1,"two\nlines"\nb,2,\n',
         "name,x\na,1,\nb,2,\n",
         "name,x,\na,1\nb,2,\n",
+        "name,x,\na,1,a note\n,\n,,,,\nb,2,\n",
+        '"Run 4\nname,x\na,1\nb,2\n',
         "Meßfahrt\nname,x,°C\na,1,schön\nb,2,\n".encode("cp1252"),
     ],
 )
@@ -59,6 +61,9 @@ def test_what_lies_outside_the_used_columns_does_no_harm(read, content):
         ('name,x,note\na,1,"oops\nb,2,\nc,3,"oops\n', "cannot be read as CSV"),
         ("name;x\na;900\nb;1.000\n", "line 3: x is '1.000'; it may hold a thousands separator"),
         ("name,x\na,1\nb,2,5\n", "line 3: has more cells"),
+        ("name,x\na,1,,,5\n", "line 2: has more cells"),
+        ("name,x\na,1\nb,2,5\nc,3,5\nd,4,5\n", "line 3: has more cells"),
+        ('name,x\n\n"Old" mast,1\n', "line 3: .*quotation mark is not closed"),
         ("name,x\nMüller,1\n".encode("cp1252"), "line 2: name is .*save as UTF-8"),
         ("Title\nname,east\na,1\n", "no header with x; the columns found are 'name, east'"),
     ],

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import statistics
-import tempfile
+import string
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -14,7 +14,6 @@ from typing import Any
 import duckdb
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet
 
 from twin.errors import InputError
@@ -29,10 +28,12 @@ _OFFLINE: dict[str, Any] = {
     "autoload_known_extensions": False,
     "threads": 1,
 }
-# No cell equals `nullstr`, so that a null is a cell that the row lacks.
-_READ_CSV = """FROM read_csv($file, delim = $delimiter, columns = $columns, quote = '"', escape = '"',
-    header = false, auto_detect = false, null_padding = true, nullstr = chr(1), strict_mode = $strict,
-    parallel = false)"""
+_DIALECT: dict[str, Any] = {"auto_detect": False, "quotechar": '"', "escapechar": '"', "store_rejects": True}
+_FAULTS = {
+    "MISSING COLUMNS": "has {count} cells where the header has {width}",
+    "TOO MANY COLUMNS": "has more cells where the header has {width}",
+    "UNQUOTED VALUE": "cannot be read as CSV, since a quotation mark is not closed at its cell's end",
+}
 
 
 def column_name(spelt: str) -> str:
@@ -82,11 +83,9 @@ class TableFile:
             raise InputError(f"{self.path}: the column {twice[0]} appears twice; remove or rename one")
         wanted = {name: self.columns.index(name) for name in names}
         decimal_marks: set[str] | None = None if self._header.delimiter == "," else set()
-        done = self._header.number
         try:
-            for cells in self._parquet_batches(wanted) if self._parquet else self._csv_batches(wanted):
-                rows = Rows(self._where, done + 1 + np.arange(len(cells)), cells, decimal_marks).filled()
-                done += len(cells)
+            for lines, cells in self._parquet_batches(wanted) if self._parquet else self._csv_batches(wanted):
+                rows = Rows(self._where, lines, cells, decimal_marks).filled()
                 if len(rows.line):
                     yield rows
         except (*READ_ERRORS, pa.ArrowException, duckdb.Error) as error:
@@ -102,7 +101,7 @@ class TableFile:
         return io.TextIOWrapper(open_input(self.path, self._max_bytes), "utf-8-sig", errors="replace")
 
     def _first_lines(self) -> list["_Line"]:
-        """Only the header tells the delimiter: DuckDB's sniffer takes decimal commas for one."""
+        """Only the names tell the header: DuckDB's sniffer may skip it, and rows too, as title lines."""
         if self._parquet:
             return [_Line(0, ",", pyarrow.parquet.read_schema(self.path).names)]
         with self._text() as text:
@@ -119,54 +118,40 @@ class TableFile:
         missing = needs if isinstance(needs, str) else needs(likeliest.names if likeliest else [])
         return InputError(f"{self.path}: no header with {missing}; the columns found are {found[:300]!r}")
 
-    def _parquet_batches(self, wanted: dict[str, int]) -> Iterator[pa.Table]:
-        spelt = [self._header.cells[index] for index in wanted.values()]
+    def _parquet_batches(self, wanted: dict[str, int]) -> Iterator[tuple[np.ndarray, pa.Table]]:
+        spelt, done = [self._header.cells[index] for index in wanted.values()], 0
         with pyarrow.parquet.ParquetFile(self.path) as file:
             check_size(self.path, 8 * len(spelt) * file.metadata.num_rows, self._max_bytes)
             for batch in file.iter_batches(columns=spelt, use_threads=False):
-                yield pa.table(batch.select(spelt).columns, list(wanted))
+                yield done + 1 + np.arange(len(batch)), pa.table(batch.select(spelt).columns, list(wanted))
+                done += len(batch)
 
-    def _csv_batches(self, wanted: dict[str, int]) -> Iterator[pa.Table]:
-        """DuckDB gets the text piece by piece, so it meets no name, packing or line ending of the user's."""
-        width, delimiter, done = len(self.columns), self._header.delimiter, self._header.number
-        columns = dict.fromkeys(map(str, range(width + 2)), "VARCHAR")
-        with (
-            self._text() as text,
-            tempfile.TemporaryDirectory() as folder,
-            duckdb.connect(config=_OFFLINE) as db,
-        ):
-            file = Path(folder, "piece.csv")
+    def _csv_batches(self, wanted: dict[str, int]) -> Iterator[tuple[np.ndarray, pa.Table]]:
+        """DuckDB gets lines of text, not the file: it would tell no row's line, and keep to no limit."""
+        done, blank = self._header.number, self._header.delimiter + string.whitespace
+        with self._text() as text, duckdb.connect(config=_OFFLINE) as db:
             for _ in range(done):
                 text.readline()
             while piece := text.read(_BATCH_CHARACTERS) + text.readline(_LINE_CHARACTERS):
-                # With one more cell at its end, an empty line is a row too, and the lines can be counted.
-                piece = (piece.removesuffix("\n") + "\n").replace("\n", delimiter + "\n")
-                file.write_bytes(piece.encode())
-                options = {"file": str(file), "delimiter": delimiter, "columns": columns}
-                cells = db.sql(_READ_CSV, params=options | {"strict": False}).to_arrow_table()
-                if len(cells) != piece.count("\n"):
-                    if piece.count('"') % 2:
-                        raise InputError(f"{self.path}: a quotation mark is not closed; close or remove it")
-                    cells = db.sql(_READ_CSV, params=options | {"strict": True}).to_arrow_table()
-                self._check_widths(cells, done)
-                done += len(cells)
-                yield pa.table(cells.select(list(wanted.values())).columns, list(wanted))
+                lines = {n: line for n, line in enumerate(piece.split("\n"), done + 1) if line.strip(blank)}
+                cells = self._parse(db, lines).select(list(wanted.values()))
+                yield np.fromiter(lines, int, len(cells)), cells.rename_columns(list(wanted))
+                done += piece.count("\n")
 
-    def _check_widths(self, cells: pa.Table, done: int) -> None:
-        """A row may end in one more delimiter than the header, or in one fewer if the header ends in one."""
-        width = len(self.columns)
-        short = cells[width - (not self.columns[-1])].is_null()
-        long = pc.not_equal(
-            pc.binary_join_element_wise(*cells.columns[width:], "", null_handling="replace"), ""
-        )
-        uneven = np.flatnonzero(pc.or_(short, long))
-        if (bad := Rows("", uneven, cells.take(uneven), None).filled()).line.size:
-            count = sum(cell is not None for cell in cells.slice(bad.line[0], 1).to_pylist()[0].values()) - 1
+    def _parse(self, db: duckdb.DuckDBPyConnection, lines: dict[int, str]) -> pa.Table:
+        """A row may end in more delimiters than the header, or lack the one that ends the header."""
+        width, delimiter = len(self.columns), self._header.delimiter
+        end = "\n" if self.columns[-1] else f"{delimiter}\n"
+        text = io.BytesIO(end.join([*lines.values(), ""]).encode())
+        columns = dict.fromkeys(map(str, range(width)), "VARCHAR")
+        cells = db.read_csv(text, delimiter=delimiter, columns=columns, **_DIALECT).to_arrow_table()
+        rejects = db.sql("SELECT line, error_type, column_idx FROM reject_errors ORDER BY ALL LIMIT 1")
+        for row, kind, count in rejects.fetchall():
+            problem = _FAULTS.get(kind, "cannot be read as CSV").format(count=count, width=width)
             raise self.error(
-                done + 1 + bad.line[0],
-                f"has {count if count < width else 'more'} cells "
-                f"where the header has {width}; mend the line, or export the file again if it was cut off",
+                list(lines)[row - 1], f"{problem}; mend the line, or export the file again if it was cut off"
             )
+        return cells
 
 
 def _numbered(lines: list["_Line"]) -> list["_Line"]:
