@@ -1,7 +1,6 @@
 """The commands that run a study or rebuild its report."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,6 +14,7 @@ if TYPE_CHECKING:
 
 
 def run(
+    context: typer.Context,
     scenario: options.ScenarioSource,
     policies: options.Policies = None,
     assignments: options.Assignments = None,
@@ -28,11 +28,11 @@ def run(
     report: options.Report = True,
 ) -> None:
     """Compare policies in closed loop."""
-    study = partial(twin.run, scenario, per_slot=per_slot, on_training_data=on_training_data, report=report)
-    _carry_out(study, assignments, out, policies, seed, overwrite, workers, scheduler)
+    _carry_out(twin.run, **context.params)
 
 
 def evaluate(
+    context: typer.Context,
     source: Annotated[str, typer.Argument(metavar="SOURCE", help="A scenario, a trace file or a data set.")],
     policies: options.Policies = None,
     assignments: options.Assignments = None,
@@ -56,11 +56,11 @@ def evaluate(
 
     Each policy observes 10 soundings of a track, is scored up to the next, and slides on.
     """
-    study = partial(twin.evaluate, source, split=split, per_slot=per_slot, on_training_data=on_training_data)
-    _carry_out(study, assignments, out, policies, seed, overwrite, workers, scheduler)
+    _carry_out(twin.evaluate, **context.params)
 
 
 def sweep(
+    context: typer.Context,
     scenario: options.ScenarioSource,
     vary: Annotated[
         list[str], typer.Option("--vary", metavar="KEY=A,B,...", help="A key's values. Repeat for a grid.")
@@ -82,15 +82,8 @@ def sweep(
     """
     from twin.scenario.load import parse_grid
 
-    study = partial(
-        twin.sweep,
-        scenario,
-        parse_grid(vary),
-        per_slot=per_slot,
-        on_training_data=on_training_data,
-        report=report,
-    )
-    _carry_out(study, assignments, out, policies, seed, overwrite, workers, scheduler)
+    context.params["vary"] = parse_grid(vary)
+    _carry_out(twin.sweep, **context.params)
 
 
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")]) -> None:
@@ -102,27 +95,16 @@ def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result 
 
 
 def _carry_out(
-    study: Callable[..., "Results"],
-    assignments: list[str] | None,
-    out: Path | None,
-    policies: list[str] | None,
-    seed: int | None,
-    overwrite: bool,
-    workers: int | None,
-    scheduler: str | None,
+    study: Callable[..., "Results"], assignments: list[str] | None, out: Path | None, **given: Any
 ) -> None:
+    """A command's other parameters have the names that the Python API gives them."""
     from cli.progress import progress_bar
     from twin.scenario.load import parse_settings
 
-    given: dict[str, Any] = {
-        "policies": policies,
-        "overrides": parse_settings(assignments or []),
-        "seed": seed,
-    }
-    given |= {"out": out or True, "overwrite": overwrite, "workers": workers, "scheduler": scheduler}
+    overrides = parse_settings(assignments or [])
     try:
         with progress_bar() as progress:
-            results = study(progress=progress, **given)
+            results = study(overrides=overrides, out=out or True, progress=progress, **given)
     except KeyboardInterrupt:
         typer.echo("Stopped. Finished tasks are saved: the same command goes on from there.", err=True)
         raise typer.Exit(130) from None
