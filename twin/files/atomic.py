@@ -1,11 +1,10 @@
 """Files and folders that appear whole or not at all."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from twin.errors import InputError
 
@@ -30,12 +29,9 @@ def staged(target: Path) -> Iterator[Path]:
     """
     target = real_path(target)
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=f".{target.name}.", suffix=".partial", dir=target.parent))
-    try:
-        yield scratch / target.name
-        (scratch / target.name).replace(target)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+    with TemporaryDirectory(".partial", f".{target.name}.", target.parent, ignore_cleanup_errors=True) as tmp:
+        yield Path(tmp, target.name)
+        Path(tmp, target.name).replace(target)
 
 
 def write_whole(target: Path, content: bytes | str) -> None:
