@@ -7,11 +7,10 @@ from typing import Any
 from twin.channel.source import ChannelData, ChannelSource, Part, SimulatedChannel
 from twin.errors import InputError
 from twin.scenario.bundled import bundled_scenarios
+from twin.scenario.idle_rules import NOT_FOR_TRACES
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
 from twin.scenario.worlds import on_training_seed
-
-_NOT_FOR_TRACES = ("drops", "duration_s", "traffic", "sites", "sites_file", "channel")
 
 
 def open_data(argument: str | Path | Scenario, overrides: Mapping[str, object]) -> ChannelData:
@@ -28,15 +27,16 @@ def open_data(argument: str | Path | Scenario, overrides: Mapping[str, object]) 
     if (path := scenario.recorded.source) is None:
         return ScenarioData(scenario)
     _check_overrides(path, overrides)
-    left_out: dict[str, Any] = dict.fromkeys(_NOT_FOR_TRACES, True) | {"recorded": {"source", "split"}}
+    left_out: dict[str, Any] = dict.fromkeys(NOT_FOR_TRACES.split(), True) | {"recorded": {"source", "split"}}
     return _open_recorded(
         path, scenario.model_dump(exclude_unset=True, exclude=left_out), scenario.recorded.split
     )
 
 
 def _check_overrides(path: str | Path, overrides: Mapping[str, object]) -> None:
+    """Before a large file is read."""
     for key in overrides:
-        if key.partition(".")[0] in _NOT_FOR_TRACES:
+        if key.partition(".")[0] in NOT_FOR_TRACES.split():
             raise InputError(f"{path}: {key} cannot change a recorded channel; leave it out")
 
 

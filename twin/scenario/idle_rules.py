@@ -60,6 +60,7 @@ def _vehicles_block(scenario: Scenario) -> bool:
     return scenario.channel.blockage and blockers.cars + blockers.trucks > 0
 
 
+NOT_FOR_TRACES = "drops duration_s traffic sites sites_file channel link.truth"
 _ADAPTIVE = "cat-moeformer-adaptive"
 _KIND = "traffic.kind is {scenario.traffic.kind}"
 _NO_PILOTS = "none of the policies is sounded with pilots"
@@ -69,11 +70,7 @@ _NETWORK = (
 )
 
 RULES = (
-    Rule(
-        "drops duration_s traffic sites sites_file channel link.truth",
-        lambda use: use.recorded,
-        "it cannot change a recorded channel",
-    ),
+    Rule(NOT_FOR_TRACES, lambda use: use.recorded, "it cannot change a recorded channel"),
     Rule(
         f"policies context sounding adaptive exhaustive ssb link.required_snr_db {_NETWORK}",
         lambda use: use.loop == "none",
