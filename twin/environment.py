@@ -26,6 +26,7 @@ from twin.scenario.idle import check_idle_keys
 from twin.scenario.idle_rules import Use
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
+from twin.scenario.worlds import on_training_seed
 
 Arrays = dict[str, np.ndarray]
 _KEY = "agent"
@@ -58,6 +59,9 @@ class BeamEnv(gymnasium.Env[Arrays, Any]):
         self._scenario, self._reward = load_scenario(scenario, overrides), reward
         check_idle_keys(scenario, overrides or {}, [Use(self._scenario, "closed")])
         self._entry = PolicyEntry(_KEY, _KEY, "Agent", "", "", reads_pilots=pilots)
+        if "seed" not in (overrides or {}):
+            # An agent that is given no seed must not learn the worlds that `twin run` scores.
+            self._scenario = on_training_seed(self._scenario)
         self._drop = -1
         self._simulation: Simulation | None = None
         self.setup = rules_for(SimulatedChannel(self._scenario), closed_loop=True).setup

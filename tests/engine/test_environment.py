@@ -16,7 +16,7 @@ def make(scenario="highway", **overrides):
 
 def episode(env, act):
     """Each step's (arrays, reward, info), from the reset on."""
-    arrays, info = env.reset()
+    arrays, info = env.reset(seed=1)
     steps, act, ended = [(arrays, None, info)], act(env), False
     while not ended:
         arrays, reward, _, ended, info = env.step(act(arrays))
@@ -126,3 +126,9 @@ def test_the_manuals_example_runs(capsys):
     page = (Path(__file__).parents[2] / "docs/policies.md").read_text("utf-8")
     exec(page.partition("## Reinforcement learning")[2].split("```")[1].removeprefix("python"), {})
     assert 0.5 < float(capsys.readouterr().out) <= 1
+
+
+def test_without_a_seed_it_plays_other_worlds_than_a_run_scores():
+    unseeded, scored, named = make().reset(), make().reset(seed=1), make(seed=1).reset()
+    assert (unseeded[0]["power_db"] != scored[0]["power_db"]).any()
+    assert (named[0]["power_db"] == scored[0]["power_db"]).all()

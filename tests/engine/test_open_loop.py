@@ -139,3 +139,12 @@ def test_each_ue_is_scored_and_recorded_in_the_cell_that_would_serve_it():
     assert sum(track.power.sum(dtype=float) for track in tracks) == pytest.approx(
         records.power.sum(dtype=float)
     )
+
+
+def test_until_its_first_decision_a_policy_is_served_on_the_beam_of_access_and_not_scored():
+    slow = {"ssb": {"period_ms": 160}, "exhaustive": {"delay_ms": 120}}
+    parked = {"kind": "scatter", "ues": 4, "speed_kmh": 0, "scatter": {"track_slots": 17}}
+    settings = scenario("ssb", "exhaustive", duration_s=0.34, channel={"los": "los"}, traffic=parked, **slow)
+    for records in join(run_drop(settings, 0, closed_loop=False)).values():
+        assert records.loss_db[records.state > 0].max() < 0.5
+        assert np.flatnonzero(records.scored.any(axis=1)).tolist() == [16, 33]

@@ -29,7 +29,7 @@ class Observer:
         rows = self._sounder.sounded.nonzero()[0]
         sounded = step, clock.column[rows], links.cell[rows]
         # In the open loop a policy knows only its soundings: not the beam of initial access, and no data.
-        served_beam = links.beam if self._closed_loop else links.beam * (links.arrived_slot < slot)
+        served_beam = links.beam if self._closed_loop else links.beam * links.decided
         measured = Measurements(
             self._sounder.mask(),
             block.measured(*sounded),

@@ -100,7 +100,7 @@ class PolicyLoop:
                 self._transmit()
         outcome = self.outcome()
         self._log.write(clock.step, links, self._power, self._air)
-        links.end_access(forget_beam=not self._rules.closed_loop)
+        links.end_access()
         if self._monitor is not None and len(links.ue):
             self._monitor.observe()
         return outcome

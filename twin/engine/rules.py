@@ -7,7 +7,7 @@ network taken away: no procedures, interference, airtime cap or data to measure 
 from dataclasses import dataclass
 
 from twin.channel.source import ChannelSource
-from twin.link.airtime import pilot_plan
+from twin.link.airtime import pilot_plan, slowest_start
 from twin.policies.interface import Setup
 
 OBSERVED_SOUNDINGS = 10
@@ -32,6 +32,7 @@ def rules_for(source: ChannelSource, closed_loop: bool) -> Rules:
         # Until the decision on the tenth sounding serves. The same for all policies, to keep them paired.
         plan = pilot_plan(scenario, source.beams)
         unscored_slots = (OBSERVED_SOUNDINGS - 1) * plan.period_slots + plan.lead_slots
+        unscored_slots = max(unscored_slots, slowest_start(scenario, source.beams))
     return Rules(
         Setup(scenario, source.beams, scenario.slot_s, source.from_array), closed_loop, unscored_slots
     )

@@ -78,6 +78,20 @@ def burst_plan(scenario: Scenario, beams: int) -> SoundingPlan:
     )
 
 
+def _burst_slots(plan: SoundingPlan, scenario: Scenario) -> int:
+    return math.ceil(plan.symbols / scenario.sounding_symbols_cap)
+
+
+def slowest_start(scenario: Scenario, beams: int) -> int:
+    """The most slots that the scenario's sweeping policies leave a newcomer on the beam of its access."""
+    burst, waits = burst_plan(scenario, beams), [0]
+    if "ssb" in scenario.policies:
+        waits.append(max(burst.period_slots, _burst_slots(burst, scenario)) - 1 + burst.lead_slots)
+    if "exhaustive" in scenario.policies:
+        waits.append(sweep_plan(scenario, beams).lead_slots)
+    return max(waits)
+
+
 class Sounder:
     """Grants one policy's soundings. Its attributes describe the current slot."""
 
@@ -110,7 +124,7 @@ class Sounder:
         self._tickets = 0
         self._on_request = self._by_beam = False
         if plan.broadcast:
-            clock.env.process(self._bursts(math.ceil(plan.symbols / scenario.sounding_symbols_cap)))
+            clock.env.process(self._bursts(_burst_slots(plan, scenario)))
             return
         if shared:
             scenario.check_room(plan.symbols, "a sounding")

@@ -27,6 +27,8 @@ class Links:
     """[ue, beam] the ranking that `beam` leads."""
     expert: np.ndarray
     """[ue] that made the ranking, or -1."""
+    decided: np.ndarray
+    """[ue] whether the beam is the policy's choice, and not that of an access or a recovery."""
     arrived_slot: np.ndarray
     entered_slot: np.ndarray
     """[ue] when it came to its cell: by arrival, handover or re-establishment."""
@@ -38,6 +40,7 @@ class Links:
         self._table = UeTable(
             state=np.array(LinkState.ABSENT, np.int8),
             scores=np.zeros(beams),
+            decided=False,
             **dict.fromkeys(("cell", "beam", "expert", "arrived_slot", "entered_slot", "up_slot"), 0),
         )
         self.admit()
@@ -72,6 +75,7 @@ class Links:
 
     def resume(self, rows: np.ndarray, beam: np.ndarray) -> None:
         self.state[rows], self.up_slot[rows] = LinkState.CONNECTED, self._clock.slot
+        self.decided[rows] = False
         self.beam[rows], self.scores[rows], self.expert[rows] = beam, ranking_around(beam, self._beams), -1
 
     def interrupt(self, row: int, state: LinkState) -> None:
@@ -81,10 +85,9 @@ class Links:
         """Take a policy's decision in the [ue] rows that are `valid`."""
         np.copyto(self.scores, scores, where=valid[:, None])
         np.copyto(self.expert, -1 if expert is None else expert, "unsafe", valid)
+        self.decided |= valid
         self.scores.argmax(axis=1, out=self.beam)
 
-    def end_access(self, forget_beam: bool) -> None:
+    def end_access(self) -> None:
         """Access lasts one slot."""
-        if forget_beam and (accessing := self.state == LinkState.ACCESS.value).any():
-            self.beam[accessing], self.scores[accessing] = 0, 0
         np.maximum(self.state, LinkState.CONNECTED.value, out=self.state)
