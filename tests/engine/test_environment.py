@@ -16,7 +16,7 @@ def make(scenario="highway", **overrides):
 
 def episode(env, act):
     """Each step's (arrays, reward, info), from the reset on."""
-    arrays, info = env.reset()
+    arrays, info = env.reset(seed=1)
     steps, act, ended = [(arrays, None, info)], act(env), False
     while not ended:
         arrays, reward, _, ended, info = env.step(act(arrays))
@@ -115,3 +115,20 @@ def test_the_example_trains_an_agent(monkeypatch, capsys):
     runpy.run_path(str(Path(__file__).parents[2] / "examples/train_agent.py"), run_name="__main__")
     before, after = (float(line.split()[-2]) for line in capsys.readouterr().out.splitlines())
     assert after < before / 2
+
+
+def test_an_idle_key_is_refused():
+    with pytest.raises(twin.InputError, match="no effect"):
+        make(**{"traffic.blockers.trucks": 3})
+
+
+def test_the_manuals_example_runs(capsys):
+    page = (Path(__file__).parents[2] / "docs/policies.md").read_text("utf-8")
+    exec(page.partition("## Reinforcement learning")[2].split("```")[1].removeprefix("python"), {})
+    assert 0.5 < float(capsys.readouterr().out) <= 1
+
+
+def test_without_a_seed_it_plays_other_worlds_than_a_run_scores():
+    unseeded, scored, named = make().reset(), make().reset(seed=1), make(seed=1).reset()
+    assert (unseeded[0]["power_db"] != scored[0]["power_db"]).any()
+    assert (named[0]["power_db"] == scored[0]["power_db"]).all()

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from twin.channel.source import ChannelSource
-from twin.link.airtime import pilot_plan
+from twin.link.airtime import pilot_plan, slowest_start
 from twin.policies.interface import Setup
 
 
@@ -56,6 +56,8 @@ class Rules:
     unscored_slots: int
     """A track needs more slots than this to be scored."""
     trials: Trials | None = None
+    access_slots: int = 0
+    """For so long, a policy that sweeps may still be on the beam of initial access."""
 
     def by_horizon(self) -> dict[str | None, "Rules"]:
         """A policy runs once for each, since it is told one lead. Without horizons the only key is None."""
@@ -68,7 +70,9 @@ class Rules:
         }
 
     def scored(self, age: np.ndarray, slots_left: np.ndarray) -> np.ndarray:
-        return age >= self.unscored_slots if self.trials is None else self.trials.predicted(age, slots_left)
+        if self.trials is None:
+            return age >= self.unscored_slots
+        return self.trials.predicted(age, slots_left) & (age >= self.access_slots)
 
 
 def run_key(policy: str, horizon: str | None) -> str:
@@ -77,7 +81,7 @@ def run_key(policy: str, horizon: str | None) -> str:
 
 
 def rules_for(source: ChannelSource, closed_loop: bool) -> Rules:
-    scenario, unscored_slots, trials = source.scenario, 1, None
+    scenario, unscored_slots, trials, access_slots = source.scenario, 1, None, 0
     if not closed_loop:
         procedures = scenario.procedures.model_copy(update={"enabled": False})
         link = scenario.link.model_copy(update={"load": 0.0})
@@ -88,5 +92,6 @@ def rules_for(source: ChannelSource, closed_loop: bool) -> Rules:
             trials, lead_slots = Trials(evaluation.soundings, plan.period_slots, horizons, 0), horizons[-1]
         # Until the decision on the last sounding serves. The same for all policies, to keep them paired.
         unscored_slots = (evaluation.soundings - 1) * plan.period_slots + lead_slots
+        access_slots = slowest_start(scenario, source.beams)
     setup = Setup(scenario, source.beams, scenario.slot_s, source.from_array)
-    return Rules(setup, closed_loop, unscored_slots, trials)
+    return Rules(setup, closed_loop, max(unscored_slots, access_slots), trials, access_slots)
