@@ -22,6 +22,7 @@ from twin.metrics.slots import rate_bps_hz
 from twin.mobility.traffic import movers
 from twin.policies.interface import Decision, Observation, Policy
 from twin.policies.registry import PolicyEntry, resolve
+from twin.radio.grid import BeamGrid
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
 
@@ -157,7 +158,9 @@ class BeamEnv(gymnasium.Env[Arrays, Any]):
                 action = Decision(
                     beam[self.seat], None if sound is None else np.asarray(sound)[self.seat] != 0
                 )
-            return checked(action, len(self.seat), self.setup.beams)
+            return checked(
+                action, len(self.seat), BeamGrid(*self.setup.beam_shape), self._scenario.ue.all_beams
+            )
         except InputError as error:
             raise InputError(f"the action: {error}") from None
 

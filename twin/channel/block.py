@@ -69,6 +69,14 @@ class Block(ABC):
         """As `mean_power`, at indices that broadcast."""
         return self.mean_power[slot, column, cell, beam]
 
+    def best_ue_beam(self, slot: int, column: np.ndarray, cell: np.ndarray, beam: np.ndarray) -> np.ndarray:
+        """[link] for these beams, with fading averaged out."""
+        if self.ue_beams == 1:
+            return np.zeros(len(column), np.int64)
+        return self.pair_mean_power(slot, column, cell, np.arange(self.ue_beams)[:, None], beam).argmax(
+            axis=0
+        )
+
 
 def through_best_ue_beam(measured: np.ndarray) -> np.ndarray:
     """[link, subband, beam] from [link, ue beam, subband, beam]: what a UE reports of each beam."""

@@ -21,6 +21,8 @@ class ChannelSource(ABC):
     scenario: Scenario
     """As policies are told it."""
     beams: int
+    ue_beams = 1
+    """Recorded tracks hold each beam as the best UE beam hears it, and so have no others."""
     from_array = True
     """Whether the scenario's radio made the powers. Those of an unknown array have no known noise level."""
     has_budget = True
@@ -75,6 +77,7 @@ class SimulatedChannel(ChannelSource):
     def __init__(self, scenario: Scenario) -> None:
         scenario.recorded.check_unused()
         self.scenario, self.beams = scenario, scenario.radio.beams
+        self.ue_beams = scenario.ue.all_beams
 
     @property
     def longest_track(self) -> int:

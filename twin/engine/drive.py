@@ -21,7 +21,7 @@ def run_drop(
     if not closed_loop and source.longest_track <= rules.unscored_slots:
         raise _nothing_to_score(rules, drop)
     agents = {
-        run_key(entry.key, horizon): Agent(entry, rules.setup)
+        run_key(entry.key, horizon): Agent(entry, rules.setup, source.ue_beams)
         for horizon in rules.by_horizon()
         for entry in entries
         if entry.sounding != "none"

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from twin.engine.outcome import lead_db
+from twin.engine.outcome import Outcome, lead_db
 from twin.engine.records import Records
 from twin.engine.rules import Rules
 from twin.link.air import Air
@@ -26,6 +26,7 @@ class Logbook:
         self._state = np.zeros(shape, np.int8)
         self._cell = np.full(shape, -1)
         self._beam = np.full(shape, -1)
+        self._ue_beam = np.zeros(shape, np.int64)
         self._expert = np.full(shape, -1, np.int8)
         self._first_slot = np.zeros(shape, np.int64)
         self._sounded = np.zeros(shape, bool)
@@ -33,20 +34,21 @@ class Logbook:
         self._deferred = np.zeros(shape, bool)
         self._scores = np.zeros((*shape, beams))
         self._power = np.zeros((*shape, beams), clock.block.mean_power.dtype)
+        self._served = np.zeros(shape, self._power.dtype)
         self._sinr, self._noise = np.zeros(shape), np.ones(shape)
         self._downlink_sinr = np.zeros(shape)
         self.overhead = np.zeros((slots, cells))
         """[slot, cell]"""
         self._cell_overhead = np.zeros((slots, cells))
 
-    def write(self, step: int, links: Links, power: np.ndarray, air: Air) -> None:
+    def write(self, step: int, links: Links, ue_beam: np.ndarray, outcome: Outcome, air: Air) -> None:
         place = self._place(step)
         self._state[place] = links.state
         self._cell[place] = links.cell
-        self._beam[place] = links.beam
+        self._beam[place], self._ue_beam[place] = links.beam, ue_beam
         self._expert[place] = links.expert
         self._scores[place] = links.scores
-        self._power[place] = power
+        self._power[place], self._served[place] = outcome.power, outcome.served_power
         self._first_slot[place] = links.arrived_slot
         self._sinr[place], self._noise[place] = air.uplink_sinr, air.uplink_noise
         self._downlink_sinr[place] = air.downlink_sinr
@@ -69,12 +71,12 @@ class Logbook:
         mean_power = block.mean_power[serving]
         best_beam, best = _strongest(self._power)
         genie_beam, mean_best = _strongest(mean_power)
-        served = self._power[step, column, beam]
+        served = self._served
         loss_db = np.where(best_beam >= 0, lead_db(best, served), np.nan)
         sinr_db, mean_sinr_db, served_dbm, downlink_sinr_db = np.full((4, *state.shape), np.nan)
         if self._has_budget:
             sinr_db = decibels(self._sinr)
-            mean_sinr_db = decibels(mean_power[step, column, beam] / self._noise)
+            mean_sinr_db = decibels(block.pair_mean_power(*serving, self._ue_beam, beam) / self._noise)
             served_dbm = rsrp_dbm(self._rules.setup.scenario, 0) + decibels(served)
             downlink_sinr_db = decibels(self._downlink_sinr)
         slot, trials = block.first_slot + step, self._rules.trials
@@ -87,7 +89,7 @@ class Logbook:
             beam=beam,
             best_beam=best_beam,
             best_rank=self._rank(best_beam),
-            served_rank=np.count_nonzero(self._power > served[..., None], axis=-1),
+            served_rank=np.count_nonzero(self._power > self._power[step, column, beam, None], axis=-1),
             genie_beam=np.where(block.present, genie_beam, -1),
             los=np.where(block.present, block.los[serving].astype(np.int8), -1),
             power=self._power,

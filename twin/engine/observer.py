@@ -1,11 +1,14 @@
 """Takes one policy's measurements from the channel."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from twin.engine.rules import Rules
 from twin.link.airtime import Sounder
 from twin.link.clock import Clock
 from twin.link.links import Links
+from twin.link.ue_beams import UeBeams
 from twin.policies.context import ContextEstimator
 from twin.policies.interface import Observation
 from twin.policies.observation import Measurements, observe
@@ -20,6 +23,7 @@ class Observer:
         clock: Clock,
         links: Links,
         sounder: Sounder,
+        ue_beams: UeBeams | None,
         entry: PolicyEntry,
         rules: Rules,
         drop: int,
@@ -27,6 +31,7 @@ class Observer:
     ) -> None:
         setup, self._closed_loop = rules.setup, rules.closed_loop
         self._clock, self._links, self._sounder, self._setup = clock, links, sounder, setup
+        self._ue_beams = ue_beams
         self._drop, self._rsrp = drop, RsrpReport.of(setup.scenario.sounding)
         self._reads_pilots = entry.reads_pilots and setup.scenario.sounding.report == "pilots"
         # A sweep replaces all that is known, and keeps its own times, so it has nothing to forget.
@@ -48,7 +53,7 @@ class Observer:
             new, served_beam = self._trials.begin(slot - links.arrived_slot), 0 * served_beam
         measured = Measurements(
             mask,
-            block.measured(*sounded),
+            block.measured(*sounded) if self._ue_beams is None else self._ue_beams.measure(rows, mask[rows]),
             served_beam,
             served_power,
             self._closed_loop and links.up,
@@ -59,6 +64,8 @@ class Observer:
             plan.beam_width,
         )
         seen = observe(self._setup, slot, plan.lead_slots, links.ue, new, measured)
+        if self._ue_beams is not None:
+            seen = replace(seen, ue_beam=np.where(seen.power > 0, self._ue_beams.choice, -1))
         if self._estimator is not None:
             seen.los[:], seen.speed_mps[:] = self._estimator.estimate(seen)
         if self._given:

@@ -15,7 +15,7 @@ class Outcome:
     up: np.ndarray
     """Not interrupted."""
     power: np.ndarray
-    """[ue, beam] the uplink SNR of every beam of the serving cell, linear."""
+    """[ue, beam] the uplink SNR of every beam of the serving cell, linear, through its best UE beam."""
     served_power: np.ndarray
     sinr: np.ndarray
     """Of the served beam in the uplink, linear."""

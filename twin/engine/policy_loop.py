@@ -16,8 +16,10 @@ from twin.link.clock import Clock, Phase, Process
 from twin.link.events import LinkState, ProcedureEvent
 from twin.link.links import Links
 from twin.link.monitor import Monitor
+from twin.link.ue_beams import UeBeams
 from twin.policies.interface import Decision, Observation
 from twin.policies.registry import PolicyEntry
+from twin.radio.grid import BeamGrid
 
 _PLANS = {"pilots": pilot_plan, "sweep": sweep_plan, "burst": burst_plan}
 _CONNECTED = LinkState.CONNECTED.value
@@ -31,19 +33,25 @@ class PolicyLoop:
     ) -> None:
         setup, scenario = rules.setup, rules.setup.scenario
         self._clock, self._rules, self._key, self._has_budget = clock, rules, entry.key, source.has_budget
-        self._links = links = Links(clock, setup.beams)
+        grid = BeamGrid(*setup.beam_shape)
+        self._links = links = Links(clock, grid)
         self._air = Air(clock, links, scenario, drop)
         self._events: list[ProcedureEvent] = []
         self._monitor = (
             Monitor(clock, links, self._air, scenario, self._events) if scenario.procedures.enabled else None
         )
         self._sounder: Sounder | None = None
+        self._ue_beams: UeBeams | None = None
         if entry.sounding != "none":
             plan = _PLANS[entry.sounding](scenario, setup.beams)
             if rules.trials is not None:
                 plan = replace(plan, lead_slots=rules.trials.horizon_slots)
             self._sounder = Sounder(clock, links, plan, scenario, drop, shared=rules.closed_loop)
-            self._observer = Observer(clock, links, self._sounder, entry, rules, drop, source.labelled)
+            if source.ue_beams > 1:
+                self._ue_beams = UeBeams(clock, links, grid, source.ue_beams, plan.broadcast)
+            self._observer = Observer(
+                clock, links, self._sounder, self._ue_beams, entry, rules, drop, source.labelled
+            )
 
     def open_block(self) -> None:
         self._log = Logbook(self._clock, self._rules, self._has_budget)
@@ -55,10 +63,11 @@ class PolicyLoop:
 
     def admit(self) -> None:
         """Follow a change in who is present."""
-        for part in (self._links, self._sounder, self._monitor):
+        for part in (self._links, self._sounder, self._ue_beams, self._monitor):
             if part is not None:
                 part.admit()
         self._rows = np.arange(len(self._links.ue))
+        self._ue_beam = np.zeros_like(self._rows)
 
     def attach(self, cell: np.ndarray) -> None:
         """The open loop: UEs whose [ue] cell has changed start afresh in it."""
@@ -73,6 +82,8 @@ class PolicyLoop:
         """None if there is nothing to decide: no UE is present, or the policy is a bound."""
         clock, links, step = self._clock, self._links, self._clock.step
         self._power = clock.block.power(step, clock.column, links.cell)
+        if self._ue_beams is not None:
+            self._ue_beams.follow_links()
         if self._sounder is None:
             truth = (
                 clock.block.mean_power[step, clock.column, links.cell]
@@ -103,25 +114,45 @@ class PolicyLoop:
                 clock.env.process(self._commit_later(decision, links.ue, clock.slot, sounder))
             else:
                 valid = sounder.heard_by(clock.slot) & (links.state == _CONNECTED)
-                links.commit(decision.scores, decision.expert, valid)
+                links.commit(decision.scores, decision.expert, valid, decision.ue_beam)
                 self._transmit()
         outcome = self.outcome()
-        self._log.write(clock.step, links, self._power, self._air)
+        self._log.write(clock.step, links, self._ue_beam, outcome, self._air)
         links.end_access(forget_beam=not self._rules.closed_loop)
         if self._monitor is not None and len(links.ue):
             self._monitor.observe()
         return outcome
 
     def _transmit(self) -> None:
-        self._served = self._power[self._rows, self._links.beam]
-        self._air.serve(self._served)
+        clock, links = self._clock, self._links
+        if clock.block.ue_beams == 1:
+            self._served = self._power[self._rows, links.beam]
+        else:
+            pairs = clock.block.pair_power(clock.step, clock.column, links.cell)[self._rows, :, links.beam]
+            committed = links.committed_ue_beam
+            self._ue_beam = np.where(committed >= 0, committed, self._own_ue_beam(pairs))
+            self._served = pairs[self._rows, self._ue_beam]
+        self._air.serve(self._served, self._ue_beam)
+
+    def _own_ue_beam(self, pairs: np.ndarray) -> np.ndarray:
+        """[ue] given the served beam's true power [ue, ue beam], which only the oracle may serve by.
+
+        The open loop serves nothing. It scores the base station's beam alone, as TR 38.843 does.
+        """
+        clock, links = self._clock, self._links
+        if self._key == "genie" and self._rules.closed_loop:
+            return clock.block.best_ue_beam(clock.step, clock.column, links.cell, links.beam)
+        if self._ue_beams is not None and self._rules.closed_loop:
+            return self._ue_beams.own()
+        return pairs.argmax(axis=1)
 
     def _commit_later(self, decision: Decision, ue: np.ndarray, slot: int, sounder: Sounder) -> Process:
         """A decision lapses if its UE had not been sounded yet, or has been interrupted since."""
         yield self._clock.at(slot + sounder.plan.lead_slots, Phase.COMMIT)
-        links, scores, expert = self._links, decision.scores, decision.expert
+        links, scores, expert, ue_beam = self._links, decision.scores, decision.expert, decision.ue_beam
         if ue is not links.ue:
             # A UE that came later takes any row here: it was first heard after this decision.
             rows = np.minimum(ue.searchsorted(links.ue), len(ue) - 1)
             scores, expert = scores[rows], None if expert is None else expert[rows]
-        links.commit(scores, expert, sounder.heard_by(slot))
+            ue_beam = None if ue_beam is None else ue_beam[rows]
+        links.commit(scores, expert, sounder.heard_by(slot), ue_beam)

@@ -1,4 +1,7 @@
-"""The SINRs under one policy, in both directions. Interference has its fading averaged out."""
+"""The SINRs under one policy, in both directions. Interference has its fading averaged out.
+
+It passes through the beams at both ends: the sender's own, and the one that the receiver listens through.
+"""
 
 from typing import NamedTuple
 
@@ -44,8 +47,8 @@ class Air:
         self._cell = self._beam = np.empty(0, np.int64)
         self._share = np.empty(0)
 
-    def serve(self, power: np.ndarray) -> None:
-        """Take the [ue] served beams' uplink SNRs of this slot."""
+    def serve(self, power: np.ndarray, ue_beam: np.ndarray) -> None:
+        """Take the [ue] uplink SNRs of this slot, on the served beams and these UE beams."""
         clock, links = self._clock, self._links
         self._power = power
         self.uplink_noise = np.ones(len(power))
@@ -55,9 +58,11 @@ class Air:
             share = self._bursts.shares(clock.slot, links.ue[up], links.cell[up])
             on_air = up[share > 0]
             self._cell, self._beam, self._share = links.cell[on_air], links.beam[on_air], share[share > 0]
-            heard = clock.block.mean_power[clock.step][clock.column[on_air, None], links.cell, links.beam]
+            heard = clock.block.pair_mean_power(
+                clock.step, clock.column[on_air, None], links.cell, ue_beam[on_air, None], links.beam
+            )
             self.uplink_noise += self._from_other_cells(heard, links.cell)
-            downlink_noise = self._downlink_noise(clock.column, links.cell)
+            downlink_noise = self._downlink_noise(clock.column, links.cell, ue_beam)
         self.uplink_sinr = power / self.uplink_noise
         self.downlink_sinr = power * self._gain / downlink_noise
 
@@ -68,17 +73,22 @@ class Air:
 
     def candidate(self, row: int, cell: int) -> Candidate:
         """The cell's beam of the highest RSRP, under the bursts of the slot served last."""
-        column = self._clock.column[[row]]
-        mean_power = self._clock.block.mean_power[self._clock.step, column[0], cell]
-        snr = float(mean_power.max()) * self._gain
-        (noise,) = self._downlink_noise(column, np.array([cell]))
-        return Candidate(int(mean_power.argmax()), snr, snr / float(noise))
+        block, step, column, cells = (
+            self._clock.block,
+            self._clock.step,
+            self._clock.column[[row]],
+            np.array([cell]),
+        )
+        mean_power = block.mean_power[step, column, cells]
+        beam, snr = mean_power.argmax(axis=1), float(mean_power.max()) * self._gain
+        (noise,) = self._downlink_noise(column, cells, block.best_ue_beam(step, column, cells, beam))
+        return Candidate(int(beam[0]), snr, snr / float(noise))
 
-    def _downlink_noise(self, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
+    def _downlink_noise(self, column: np.ndarray, cell: np.ndarray, ue_beam: np.ndarray) -> np.ndarray:
         """[ue] noise and interference of the UEs that listen to these cells, in units of their noise."""
-        heard = self._clock.block.mean_power[self._clock.step][
-            column, self._cell[:, None], self._beam[:, None]
-        ]
+        heard = self._clock.block.pair_mean_power(
+            self._clock.step, column, self._cell[:, None], ue_beam, self._beam[:, None]
+        )
         return 1 + self._gain * self._from_other_cells(heard, cell)
 
     def _from_other_cells(self, heard: np.ndarray, cell: np.ndarray) -> np.ndarray:

@@ -67,7 +67,7 @@ def pilot_plan(scenario: Scenario, beams: int) -> SoundingPlan:
         masks = subset_masks(beams, sounded, settings.pattern == "rotating", grid[0])
     return SoundingPlan(
         _period_slots(scenario, settings.period_ms),
-        math.ceil(sounded / scenario.radio.rf_chains),
+        scenario.sounding_symbols(sounded),
         masks,
         _lead_slots(scenario),
         power_only=settings.report == "power",
@@ -173,7 +173,7 @@ class Sounder:
         if not self._by_beam:
             return np.full(len(self._table.ue), self.plan.symbols)
         beams = self._table["asked"].sum(axis=1)
-        return np.where(beams > 0, -(-beams // self._scenario.radio.rf_chains), self.plan.symbols)
+        return np.where(beams > 0, self._scenario.sounding_symbols(beams), self.plan.symbols)
 
     def _sweeps(self) -> Process:
         clock, links, table = self._clock, self._links, self._table

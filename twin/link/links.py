@@ -4,14 +4,15 @@ import numpy as np
 
 from twin.link.clock import Clock
 from twin.link.events import LinkState
+from twin.radio.grid import BeamGrid
 from twin.ue_table import UeTable
 
 NEVER = 2**62
 
 
-def ranking_around(beam: np.ndarray, beams: int) -> np.ndarray:
+def ranking_around(beam: np.ndarray, grid: BeamGrid) -> np.ndarray:
     """[ue, beam] scores for a bare choice of beam: that beam, then the others by their distance from it."""
-    return -np.abs(np.arange(beams, dtype=float) - beam[:, None])
+    return -grid.steps_from(beam).astype(float)
 
 
 class Links:
@@ -25,6 +26,8 @@ class Links:
     beam: np.ndarray
     scores: np.ndarray
     """[ue, beam] the ranking that `beam` leads."""
+    committed_ue_beam: np.ndarray
+    """[ue] the policy's, or -1 where it leaves the choice to the UE."""
     expert: np.ndarray
     """[ue] that made the ranking, or -1."""
     arrived_slot: np.ndarray
@@ -33,11 +36,12 @@ class Links:
     up_slot: np.ndarray
     """[ue] when its link last came up; `NEVER` while it is interrupted."""
 
-    def __init__(self, clock: Clock, beams: int) -> None:
-        self._clock, self._beams = clock, beams
+    def __init__(self, clock: Clock, grid: BeamGrid) -> None:
+        self._clock, self._grid = clock, grid
         self._table = UeTable(
             state=np.array(LinkState.ABSENT, np.int8),
-            scores=np.zeros(beams),
+            scores=np.zeros(grid.beams),
+            committed_ue_beam=-1,
             **dict.fromkeys(("cell", "beam", "expert", "arrived_slot", "entered_slot", "up_slot"), 0),
         )
         self.admit()
@@ -72,15 +76,23 @@ class Links:
 
     def resume(self, rows: np.ndarray, beam: np.ndarray) -> None:
         self.state[rows], self.up_slot[rows] = LinkState.CONNECTED, self._clock.slot
-        self.beam[rows], self.scores[rows], self.expert[rows] = beam, ranking_around(beam, self._beams), -1
+        self.beam[rows], self.scores[rows], self.expert[rows] = beam, ranking_around(beam, self._grid), -1
+        self.committed_ue_beam[rows] = -1
 
     def interrupt(self, row: int, state: LinkState) -> None:
         self.state[row], self.up_slot[row] = state, NEVER
 
-    def commit(self, scores: np.ndarray, expert: np.ndarray | None, valid: np.ndarray) -> None:
+    def commit(
+        self,
+        scores: np.ndarray,
+        expert: np.ndarray | None,
+        valid: np.ndarray,
+        ue_beam: np.ndarray | None = None,
+    ) -> None:
         """Take a policy's decision in the [ue] rows that are `valid`."""
         np.copyto(self.scores, scores, where=valid[:, None])
         np.copyto(self.expert, -1 if expert is None else expert, "unsafe", valid)
+        np.copyto(self.committed_ue_beam, -1 if ue_beam is None else ue_beam, "unsafe", valid)
         self.scores.argmax(axis=1, out=self.beam)
 
     def end_access(self, forget_beam: bool) -> None:

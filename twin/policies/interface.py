@@ -62,6 +62,8 @@ class Observation:
     """Call it for the raw pilots [ue, subcarrier, beam]; zero for UEs not sounded."""
     rsrp_dbm: np.ndarray | None = None
     """[ue, beam] the L1-RSRP report, NaN where it has no value; None unless `sounding.report` is `rsrp`."""
+    ue_beam: np.ndarray | None = None
+    """[ue, beam] the UE beam that heard each `power`, or -1 without one; None unless UEs have several."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,8 @@ class Decision:
     """[ue] whom to sound in the next slot, in place of the period; or [ue, beam] on which beams."""
     expert: np.ndarray | None = None
     """[ue] the expert that decided, or -1."""
+    ue_beam: np.ndarray | None = None
+    """[ue] the UE beam to commit with the beam, or -1 to leave it to the UE."""
 
 
 class Policy(ABC):

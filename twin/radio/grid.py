@@ -29,7 +29,12 @@ class BeamGrid:
     @cached_property
     def steps(self) -> np.ndarray:
         """[beam, beam] moves from one to the other, a diagonal one counting as one."""
-        return np.abs(self.places[:, None] - self.places).max(axis=-1)
+        return self.steps_from(np.arange(self.beams))
+
+    def steps_from(self, beam: np.ndarray) -> np.ndarray:
+        """Those rows of `steps`, without the others."""
+        zenith, azimuth = self.places.T
+        return np.maximum(np.abs(zenith[beam, None] - zenith), np.abs(azimuth[beam, None] - azimuth))
 
     @cached_property
     def neighbours(self) -> np.ndarray:

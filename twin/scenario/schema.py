@@ -139,9 +139,13 @@ class Scenario(Settings):
         """The zeniths and azimuths of a source's beams. Those of another radio are taken as a row."""
         return self.radio.beam_shape if beams == self.radio.beams else (1, beams)
 
+    def sounding_symbols(self, beams: Any) -> Any:
+        """The length of a sounding, which is repeated for each UE beam. Takes a count or an array of them."""
+        return -(-beams // self.radio.rf_chains) * self.ue_beam_sweep
+
     def sweep_symbols(self, beams: int) -> int:
         """The length of one sweep of `exhaustive`."""
-        return math.ceil(beams / (self.exhaustive.rf_chains or self.radio.rf_chains))
+        return math.ceil(beams / (self.exhaustive.rf_chains or self.radio.rf_chains)) * self.ue_beam_sweep
 
     def slots_in(self, time_ms: float) -> int:
         """A time in slots, rounded up."""
@@ -239,9 +243,7 @@ class Scenario(Settings):
         self.check_size(self.traffic.ues)
         beams = self.radio.beams
         self.sounding.check_beams(self.radio.beam_shape, "codebook")
-        self.check_room(
-            math.ceil(self.sounding.beam_count(self.radio.beam_shape) / self.radio.rf_chains), "a sounding"
-        )
+        self.check_room(self.sounding_symbols(self.sounding.beam_count(self.radio.beam_shape)), "a sounding")
         if "exhaustive" in self.policies:
             self.check_room(self.sweep_symbols(beams), "a sweep of exhaustive")
         return self
