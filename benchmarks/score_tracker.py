@@ -1,64 +1,68 @@
-"""Score the tracker and the context estimator on the mixture's validation seeds, in the engine's open loop.
+"""The figures of docs/tracker.md, from the engine's own loops, on seeds that tuned nothing.
 
 python -m benchmarks.score_tracker [--data FOLDER]
 """
 
 import argparse
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from twin.channel.recorded.source import RecordedChannel
-from twin.channel.recorded.trace import Trace
+from twin.channel.source import ChannelSource, SimulatedChannel
 from twin.engine.drive import run_drop
 from twin.policies.registry import resolve
+from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
-from twin.training.replay import SCENARIO, Case, add_data_option, draw_pieces, estimated, mixture
+from twin.training.replay import Case, Replay, add_data_option, draw_pieces, mixture
 
-SOUNDINGS: dict[str, dict[str, Any]] = {
-    "10 ms": {"period_ms": 10},
-    "80 ms": {"period_ms": 80},
-    "160 ms": {"period_ms": 160},
-    "20 ms, 8 beams, power only": {"period_ms": 20, "beams": 8, "pattern": "rotating", "report": "power"},
+POLICIES = ["persistence", "tracker", "genie"]
+HIGHWAY_SEED, HIGHWAY_DROPS = 2_500_000, 6
+SOUNDINGS: dict[str, tuple[dict[str, Any], Case]] = {
+    "10 ms": ({"period_ms": 10}, Case(1)),
+    "80 ms": ({"period_ms": 80}, Case(8)),
+    "160 ms": ({"period_ms": 160}, Case(16)),
+    "20 ms, 8 rotating beams": ({"period_ms": 20, "beams": 8, "pattern": "rotating"}, Case(2, beams=8)),
 }
 
 
-def beam_losses(traces: Sequence[Trace], policies: list[str], **settings: Any) -> dict[str, np.ndarray]:
+def beam_losses(source: ChannelSource, drops: Iterable[int], closed_loop: bool) -> list[str]:
     """Each policy's mean loss in dB, in LOS and in NLOS."""
     sums: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((2, 2)))
-    source = RecordedChannel(Scenario.model_validate(settings), traces)
-    for block in run_drop(source, 0, resolve(policies), closed_loop=False):
-        for key, records in block.items():
-            for row, los in enumerate((1, 0)):
-                loss_db = records.loss_db[records.scored & (records.los == los)]
-                sums[key][row] += loss_db.sum(), len(loss_db)
-    return {key: total[:, 0] / total[:, 1] for key, total in sums.items()}
+    for drop in drops:
+        for block in run_drop(source, drop, resolve(POLICIES), closed_loop):
+            for key, records in block.items():
+                for row, los in enumerate((1, 0)):
+                    loss_db = records.loss_db[records.scored & (records.los == los)]
+                    sums[key][row] += loss_db.sum(), len(loss_db)
+    return ["{:.2f} / {:.2f}".format(*sums[key][:, 0] / sums[key][:, 1]) for key in POLICIES]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_option(parser)
     dataset = mixture(parser.parse_args().data)
-    traces = dataset.traces("validation")
-    print("Beam loss in dB, LOS / NLOS")
-    for name, sounding in SOUNDINGS.items():
-        losses = beam_losses(traces, ["persistence", "tracker", "genie"], sounding=sounding)
-        losses["estimated"] = beam_losses(traces, ["tracker"], sounding=sounding, context="estimated")[
-            "tracker"
-        ]
-        print(name, *(f"{key} {los:.2f} / {nlos:.2f}" for key, (los, nlos) in losses.items()), sep=" | ")
+    traces = [trace for trace in dataset.traces("validation") if trace.whole_slots]
+    print("Beam loss in dB, LOS / NLOS, of", *POLICIES, "on the highway, then on the mixture")
+    for name, (sounding, _) in SOUNDINGS.items():
+        settings = {f"sounding.{key}": value for key, value in sounding.items()}
+        highway = SimulatedChannel(load_scenario("highway", {"seed": HIGHWAY_SEED, **settings}))
+        recorded = RecordedChannel(Scenario.model_validate({"sounding": sounding}), traces)
+        losses = beam_losses(highway, range(HIGHWAY_DROPS), True) + beam_losses(recorded, [0], False)
+        print("", name, *losses, "", sep=" | ", flush=True)
 
-    pieces = draw_pieces(dataset, "validation", drops=len(traces), each=len(traces))
+    pieces = draw_pieces(dataset, "validation", each=len(traces))
     speed_mps = pieces.speed_mps
     print(f"The median speed as a guess is off by {np.abs(speed_mps - np.median(speed_mps)).mean():.1f} m/s")
-    for case in (Case(1), Case(8), Case(16), Case(2, beams=8)):
-        guess = estimated(pieces, case)
-        los, guess_mps = guess.los, guess.speed_mps
-        right, error_mps = los == pieces.los, np.abs(guess_mps - speed_mps)
+    for name, (_, case) in SOUNDINGS.items():
+        observations = Replay(pieces, case).observations
+        right = np.stack([seen.los for seen in observations]) == pieces.los
+        guess_mps = np.stack([seen.speed_mps for seen in observations])
+        error_mps = np.abs(guess_mps - speed_mps)
         print(
-            f"{case.period * SCENARIO.slot_s * 1e3:.0f} ms, {case.beams or 'all'} beams",
+            name,
             f"LOS state right {right.mean():.1%} ({right[0].mean():.1%} at first)",
             f"speed off by {error_mps[pieces.los].mean():.1f} / {error_mps[~pieces.los].mean():.1f} m/s",
             f"under 3 m/s found {(guess_mps < 3)[speed_mps < 3].mean():.0%}",

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.linalg import expm
 
 import twin
 from twin.channel.recorded.record import record_drop
@@ -14,16 +15,17 @@ from twin.policies.baselines import Persistence
 from twin.policies.context import ContextEstimator
 from twin.policies.interface import Observation, Setup
 from twin.policies.observation import Measurements, observe
-from twin.policies.tracker import Tracker
+from twin.policies.tracker import Tracker, beam_filter, shipped_tuning
 from twin.policies.tracker import motion as tracker_motion
 from twin.radio.codebook import Codebook, steering
 from twin.scenario.schema import Scenario
+from twin.training.replay import Case, Pieces, Replay
 
 SLOT_S = 0.01
 
 
-def array(**radio):
-    scenario = Scenario.model_validate({"radio": {"rf_chains": 4, **radio}})
+def array(truth="instant", **radio):
+    scenario = Scenario.model_validate({"radio": {"rf_chains": 4, **radio}, "link": {"truth": truth}})
     return Setup(scenario, scenario.radio.beams, SLOT_S)
 
 
@@ -52,8 +54,8 @@ def rayleigh(slots, ues=3):
     return mean * np.random.default_rng(0).exponential(size=(slots, ues, 4, 32))
 
 
-def observation(setup, slot, power, mask, beam, los=True, speed_mps=25.0, lead=1):
-    """`power` is [ue, beam] or [ue, subband, beam], without noise."""
+def observation(setup, slot, power, mask, beam, los=True, speed_mps=25.0, lead=1, heard=None):
+    """`power` is [ue, beam] or [ue, subband, beam], without noise. Serving shows `heard` [ue, beam]."""
     ue = np.arange(len(power))
     subbands = np.broadcast_to(power if power.ndim == 3 else power[:, None], (len(ue), 4, setup.beams))
     subbands, mask = subbands + setup.from_array, np.zeros((len(ue), setup.beams), bool) | mask
@@ -68,19 +70,20 @@ def observation(setup, slot, power, mask, beam, los=True, speed_mps=25.0, lead=1
         power=subbands.mean(axis=1) * mask,
         subband_power=subbands * mask[:, None],
         served_beam=beam,
-        served_power=subbands.mean(axis=1)[ue, beam],
+        served_power=(subbands.mean(axis=1) if heard is None else heard)[ue, beam],
         los=np.full(len(ue), los),
         speed_mps=np.full(len(ue), speed_mps),
         pilots=None,
     )
 
 
-def serve(power, setup=ARRAY, policy=Tracker, sounded=None, masks=(True,), lead=1, **context):
+def serve(power, setup=ARRAY, policy=Tracker, sounded=None, masks=(True,), lead=1, heard=None, **context):
     """[slot, ue] served beams."""
     policy, beams, turn = policy(setup), np.zeros((len(power) + lead, power.shape[1]), np.intp), 0
     for slot in range(len(power)):
         now = sounded is None or slot in sounded
         mask, turn = masks[turn % len(masks)] & now, turn + now
+        context["heard"] = None if heard is None else heard[slot]
         scores = policy.decide(observation(setup, slot, power[slot], mask, beams[slot], lead=lead, **context))
         assert np.isfinite(scores).all()
         beams[slot + lead] = scores.argmax(axis=1)
@@ -102,15 +105,15 @@ def estimates(power, setup=ARRAY, period=1, masks=(True,), **context):
 
 
 def test_the_filter_equals_the_matrix_kalman_filter():
-    motion, step_s, noise = tracker_motion.Motion(0.3, 0.1, 0.2, 0.0, 2.0, 0.0), 0.08, 1e-4
+    motion, step_s, noise = tracker_motion.Motion(0.3, 0.1, 0.2, 0.0, 2.0, 0.0, 1.0), 0.08, 1e-4
     track = np.zeros(1, [*tracker_motion.STATE, ("spare", float)])[0]
-    tracker_motion.start(track, 0.1, noise, 19.0, motion)
+    tracker_motion.start(track, 0.1, noise, 20.0, motion)
     mean, covariance, kept = np.array([0.1, 0, 0]), np.diag([noise, 0.3**2, 0.2**2]), 1 / (1 + step_s / 2)
     move = np.array([[1, step_s, step_s**2 / 2], [0, 1, step_s], [0, 0, kept]])
     process = np.diag([0, 0, (1 - kept**2) * 0.2**2])
     process[:2, :2] = 0.1**2 * np.array([[step_s**3 / 3, step_s**2 / 2], [step_s**2 / 2, step_s]])
     for measured in (0.12, 0.15, 0.16, 0.21):
-        tracker_motion.predict(track, step_s, 19.0, motion)
+        tracker_motion.predict(track, step_s, 20.0, motion)
         tracker_motion.correct(track, measured - track["u"], track["uu"] + noise, 0.0)
         mean, covariance = move @ mean, move @ covariance @ move.T + process
         gain = covariance[0] / (covariance[0, 0] + noise)
@@ -170,6 +173,54 @@ def test_the_last_sounding_is_trusted_only_while_the_fading_holds():
     power[40:, :, 15] = 1200
     assert serve(power, los=False, speed_mps=0.0)[41] == 15
     assert serve(power, los=False, speed_mps=25.0)[41] == 5
+
+
+def test_the_beam_filter_equals_the_matrix_kalman_filter():
+    state, mean, covariance = beam_filter.blank(1), np.array([5.0, 0, 0]), np.diag([2.1, 2, 2])
+    beam_filter.predict(state, 0.0, 0.0, 2.0)
+    beam_filter.correct(state, 0, 5.0, 1.0, 0.1, 1.0)
+    covariance[0, 1] = covariance[1, 0] = -2
+    for value, share, time in [(4.0, 1.0, 0.3), (6.5, 0.4, 1.5), (3.0, 0.9, 0.05)]:
+        beam_filter.predict(state, 0.2, time, 2.0)
+        beam_filter.correct(state, 0, 99.0, 1.0, 0.1, 0.0)
+        beam_filter.correct(state, 0, value, share, 0.1, 1.0)
+        move, row = expm(time * np.array([[0, 0, 0], [0, 0, 1], [0, -1, -2]])), np.array([1, share, 0])
+        steady = np.diag([0, 2, 2])
+        mean, covariance = move @ mean, move @ (covariance - steady) @ move.T + np.diag([0.2, 2, 2])
+        gain = covariance @ row / (row @ covariance @ row + 0.1)
+        mean, covariance = mean + gain * (value - row @ mean), covariance - np.outer(gain, row @ covariance)
+    np.testing.assert_allclose(state[:9, 0], [*mean, *covariance[np.triu_indices(3)]], atol=1e-6)
+
+
+def test_it_aims_at_the_middle_of_a_slot_that_is_scored_whole():
+    u = np.linspace(-0.9, -0.8, 40) + 0.02 * np.arange(80)[:, None]
+    start, middle = ray(u), ray(u + 0.01)
+
+    def right(truth, heard):
+        beams = serve(start, array(truth), heard=heard + 1)[20:]
+        return [np.mean(beams == power[20:].argmax(axis=2)) for power in (start, middle)]
+
+    assert np.argmax(right("instant", start)) == 0
+    assert np.argmax(right("slot", middle)) == 1
+
+
+def test_slow_fading_is_followed_though_the_speed_is_overestimated():
+    rng = np.random.default_rng(0)
+    doppler = rng.uniform(-0.25, 0.25, (8, 12, 32)) * np.arange(260)[:, None, None, None]
+    fading = np.abs(np.exp(1j * (doppler + rng.uniform(0, 7, (8, 12, 32)))).sum(axis=1)) ** 2
+    power, how = fading * 100 / (1 + ((np.arange(32) - 12) / 1.5) ** 2), {"los": False, "speed_mps": 8.0}
+    assert loss_db(power, **how) < loss_db(power, policy=Persistence, **how)
+
+
+def test_below_the_noise_the_served_beam_finds_the_lobe():
+    power = np.tile(0.01 / (1 + (np.arange(32) - np.linspace(3, 28, 20)[:, None]) ** 2), (120, 1, 1))
+    noisy = power[:, :, None] + np.random.default_rng(0).gamma(15, 1 / 15, (120, 20, 4, 32))
+    labels = np.zeros((120, 20), bool), np.full((120, 20), 10.0), np.ones((120, 20), bool)
+    closed_db, open_db = (
+        Replay(Pieces(power, noisy, *labels), Case(1, 120, listening=on)).beam_loss_db(shipped_tuning())
+        for on in (True, False)
+    )
+    assert closed_db < open_db / 2
 
 
 def test_a_lobe_of_an_unknown_codebook_is_followed_in_any_unit():

@@ -22,7 +22,6 @@ from twin.training.replay import (
     add_data_option,
     draw_pieces,
     mixture,
-    observe,
     other_array,
 )
 
@@ -42,7 +41,11 @@ def varied(pieces: Pieces, rng: np.random.Generator) -> tuple[Pieces, Case, np.n
     slots += rng.integers(SLOTS - slots[-1])
     chosen = rng.choice(pieces.size, min(PIECES_PER_CASE, pieces.size), replace=False)
     some = Pieces(*(field[slots[:, None], chosen] for field in pieces))
-    from_array, power, subband_power = rng.random() < 0.72, some.measured, some.subband_power
+    from_array, power, subband_power = (
+        rng.random() < 0.72,
+        some.subband_power.mean(axis=2),
+        some.subband_power,
+    )
     if not from_array:
         power = other_array(power, rng) if rng.random() < 0.6 else some.power
     elif rng.random() < 0.15:
@@ -52,20 +55,21 @@ def varied(pieces: Pieces, rng: np.random.Generator) -> tuple[Pieces, Case, np.n
         subband_power = power[:, :, None]
     beams = power.shape[-1] // rng.choice([2, 4, 4, 8]) if rng.random() < 0.2 else None
     case = Case(period=1, beams=beams, rotating=rng.random() < 0.65, from_array=from_array)
-    return some._replace(power=power, measured=power, subband_power=subband_power), case, slots
+    return some._replace(power=power, subband_power=subband_power), case, slots
 
 
 def examples(pieces: Pieces, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """[piece, feature + LOS + root of the speed]"""
     for _ in range(CASES):
         some, case, slots = varied(pieces, rng)
-        setup = case.setup(some)
+        setup = some.setup(case)
         features, kept = Features(setup), {0, *rng.permutation(len(slots))[:SOUNDINGS_KEPT]}
         for sounding, slot in enumerate(slots):
-            seen = observe(some, case, sounding, np.zeros(some.size, int))
+            seen = some.observation(setup, case, sounding)
             values = features.update(replace(seen, time_s=slot * setup.slot_s))
             if sounding in kept:
-                yield np.column_stack([values, seen.los, np.sqrt(seen.speed_mps)]).astype(np.float32)
+                labels = some.los[sounding], np.sqrt(some.speed_mps[sounding])
+                yield np.column_stack([values, *labels]).astype(np.float32)
 
 
 def fit(rows: np.ndarray) -> EstimatorWeights:
@@ -106,7 +110,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=SHIPPED)
     options = parser.parse_args()
     torch.set_num_threads(1)
-    pieces = draw_pieces(mixture(options.data), "train", drops=800, each=5)
+    pieces = draw_pieces(mixture(options.data), "train", each=5)
     network = fit(np.concatenate(list(examples(pieces, generator(0, 0, "context")))))
     options.out.write_text(network.model_dump_json() + "\n")
 

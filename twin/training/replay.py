@@ -1,6 +1,7 @@
 """Pieces of the mixture's tracks side by side, replayed as observations. Fitting needs many quick passes."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,16 +10,15 @@ from scipy.ndimage import gaussian_filter1d
 
 from twin.channel.recorded.dataset import Dataset, open_dataset
 from twin.link.airtime import subset_masks
-from twin.policies import observation
 from twin.policies.context import ContextEstimator
 from twin.policies.interface import Observation, Setup
-from twin.policies.observation import Measurements
+from twin.policies.observation import Measurements, heard_power, observe
+from twin.policies.tracker import Tracker, Tuning
 from twin.randomness import generator
 from twin.scenario.schema import Scenario
 from twin.training.mixture import mixture_plan
 
 SLOTS = 256
-SCENARIO = Scenario()
 
 
 class Case(NamedTuple):
@@ -30,21 +30,20 @@ class Case(NamedTuple):
     rotating: bool = True
     lead: int = 1
     from_array: bool = True
-    weight: float = 1.0
-
-    def setup(self, pieces: "Pieces") -> Setup:
-        return Setup(SCENARIO, pieces.power.shape[2], SCENARIO.slot_s, self.from_array)
+    listening: bool = True
+    """Whether the served beam is measured, as in the closed loop."""
+    given: bool = False
+    """Whether the true LOS state and speed are told."""
 
 
 class Pieces(NamedTuple):
     """All [slot, piece, ...]."""
 
     power: np.ndarray
-    best: np.ndarray
     subband_power: np.ndarray
-    measured: np.ndarray
     los: np.ndarray
     speed_mps: np.ndarray
+    whole_slots: np.ndarray
 
     @property
     def size(self) -> int:
@@ -52,12 +51,51 @@ class Pieces(NamedTuple):
 
     def as_trace(self, power: np.ndarray) -> "Pieces":
         """As a file of these beam powers gives them: what is measured is the truth."""
-        return self._replace(
-            power=power, best=power.max(axis=2), measured=power, subband_power=power[:, :, None]
-        )
+        return self._replace(power=power, subband_power=power[:, :, None], whole_slots=self.los & False)
 
     def pick(self, chosen: np.ndarray) -> "Pieces":
         return Pieces(*(np.ascontiguousarray(field[:, chosen]) for field in self))
+
+    def setup(self, case: Case) -> Setup:
+        scenario = Scenario.model_validate(
+            {"link": {"truth": "slot" if self.whole_slots.all() else "instant"}}
+        )
+        return Setup(scenario, self.power.shape[2], scenario.slot_s, case.from_array)
+
+    def observation(self, setup: Setup, case: Case, slot: int) -> Observation:
+        """What the engine would show a policy, without a served beam or a context."""
+        ue, (turn, phase) = np.arange(self.size), divmod(slot, case.period)
+        mask = np.full((self.size, setup.beams), phase == 0)
+        if case.beams:
+            masks = subset_masks(setup.beams, case.beams, case.rotating)
+            mask &= masks[turn % len(masks)]
+        sounding = self.subband_power[slot, : 0 if phase else None]
+        measured = Measurements(mask, sounding, 0 * ue, np.zeros(self.size), listening=False)
+        return observe(setup, slot, case.lead, ue, np.full(self.size, slot == 0), measured)
+
+
+class Replay:
+    """The soundings and their context do not depend on the beams served, so they are worked out once."""
+
+    def __init__(self, pieces: Pieces, case: Case) -> None:
+        self._case, self._setup, self._power = case, pieces.setup(case), pieces.power[: case.slots]
+        self._best = self._power.max(axis=2)
+        self.observations = [pieces.observation(self._setup, case, slot) for slot in range(case.slots)]
+        estimator = ContextEstimator(self._setup)
+        for seen, *labels in zip(self.observations, pieces.los, pieces.speed_mps, strict=False):
+            seen.los[:], seen.speed_mps[:] = labels if case.given else estimator.estimate(seen)
+
+    def beam_loss_db(self, tuning: Tuning) -> float:
+        """The tracker's mean loss, once it has had time to sound every beam."""
+        case, tracker, ue = self._case, Tracker(self._setup, tuning), self.observations[0].ue
+        beam = np.zeros((case.slots, len(ue)), np.intp)
+        for slot, seen in enumerate(self.observations[: -case.lead]):
+            heard = heard_power(self._setup, self._power[slot, ue, beam[slot]].astype(float), case.listening)
+            scores = tracker.decide(replace(seen, served_beam=beam[slot], served_power=heard))
+            beam[slot + case.lead] = scores.argmax(axis=1)
+        served = np.take_along_axis(self._power, beam[..., None], axis=2)[..., 0]
+        first = case.period * (self._setup.beams // case.beams if case.beams else 1) + case.lead
+        return float(np.mean(10 * np.log10(self._best / served)[first:]))
 
 
 def add_data_option(parser: argparse.ArgumentParser) -> None:
@@ -70,19 +108,20 @@ def mixture(folder: Path | None) -> Dataset:
     return open_dataset(folder) if folder else Dataset(mixture_plan())
 
 
-def draw_pieces(dataset: Dataset, split: str, drops: int, each: int) -> Pieces:
-    """Up to `each` pieces from each of the first drops, no two from one track."""
+def draw_pieces(dataset: Dataset, split: str, each: int, fastest_mps: float = np.inf) -> Pieces:
+    """Up to `each` pieces from each drop, no two from one track."""
     rng, cut = generator(0, 0, "pieces"), []
-    for place in list(dataset.plan.drops(split))[:drops]:
+    for place in dataset.plan.drops(split):
         tracks = [track for track in dataset.part(split, *place) if len(track.power) >= SLOTS]
+        tracks = [track for track in tracks if np.mean(np.asarray(track.speed_mps)) < fastest_mps]
         for number in rng.permutation(len(tracks))[:each]:
             track = tracks[number]
             first = rng.integers(len(track.power) - SLOTS + 1)
-            fields = track.power, track.measured, track.los, track.speed_mps
+            whole_slots = np.full(len(track.power), track.whole_slots)
+            fields = track.power, track.measured, track.los, track.speed_mps, whole_slots
             cut.append([np.array(np.asarray(field)[first : first + SLOTS]) for field in fields])
-    power, subband_power, los, speed_mps = (np.stack(field, axis=1) for field in zip(*cut, strict=True))
-    best, measured = power.max(axis=2), subband_power.mean(axis=2)
-    return Pieces(power, best, subband_power, measured, los > 0, speed_mps.astype(float))
+    pieces = Pieces(*(np.stack(field, axis=1) for field in zip(*cut, strict=True)))
+    return pieces._replace(los=pieces.los > 0)
 
 
 def other_array(power: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -92,26 +131,3 @@ def other_array(power: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     gains = np.exp(rng.uniform(0, 0.15) * rng.standard_normal(power.shape[1:]))
     noise = np.exp(rng.uniform(0, 0.08) * rng.standard_normal(power.shape, np.float32))
     return ((power * gains + floor[:, None]) * noise).astype(np.float32)
-
-
-def observe(pieces: Pieces, case: Case, slot: int, served_beam: np.ndarray) -> Observation:
-    """What the engine would show a policy, with the context given."""
-    ue, beams = np.arange(pieces.size), pieces.power.shape[2]
-    turn, phase = divmod(slot, case.period)
-    mask = np.full((len(ue), beams), phase == 0)
-    if case.beams:
-        masks = subset_masks(beams, case.beams, case.rotating)
-        mask &= masks[turn % len(masks)]
-    sounding = pieces.subband_power[slot, : 0 if phase else None]
-    measured = Measurements(mask, sounding, served_beam, pieces.power[slot, ue, served_beam], listening=True)
-    seen = observation.observe(case.setup(pieces), slot, case.lead, ue, np.full(len(ue), slot == 0), measured)
-    seen.los[:], seen.speed_mps[:] = pieces.los[slot], pieces.speed_mps[slot]
-    return seen
-
-
-def estimated(pieces: Pieces, case: Case) -> Pieces:
-    """With the estimator's context in place of the truth."""
-    estimator, served = ContextEstimator(case.setup(pieces)), np.zeros(pieces.size, int)
-    estimates = [estimator.estimate(observe(pieces, case, slot, served)) for slot in range(case.slots)]
-    los, speed_mps = (np.stack(field) for field in zip(*estimates, strict=True))
-    return pieces._replace(los=los, speed_mps=speed_mps)

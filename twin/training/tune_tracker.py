@@ -2,7 +2,7 @@
 
 The search starts from the shipped values.
 
-python -m twin.training.tune_tracker [--data FOLDER] [--stages nlos los unknown]
+python -m twin.training.tune_tracker [--data FOLDER] [--stages average ray lobe] [--trials N]
 """
 
 import argparse
@@ -14,45 +14,80 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
-from twin.policies.tracker import SHIPPED, Tracker, Tuning, shipped_tuning
+from twin.policies.tracker import SHIPPED, Tuning, shipped_tuning
 from twin.randomness import generator
-from twin.training.replay import (
-    Case,
-    Pieces,
-    add_data_option,
-    draw_pieces,
-    estimated,
-    mixture,
-    observe,
-    other_array,
-)
+from twin.training.replay import Case, Pieces, Replay, add_data_option, draw_pieces, mixture, other_array
 
-STAGES = ("nlos", "los", "unknown")
-PARTS = ("average", "motion", "ray", "lobe")
-CASES = [Case(1, slots=80, weight=2), Case(8), Case(16), Case(2, slots=80, beams=8, lead=3, weight=0.3)]
+STAGES = {
+    "average": ("average", "coherence"),
+    "ray": ("motion", "ray", "los_haste", "los_distance_m", "los_variance"),
+    "lobe": ("lobe",),
+}
+"""The parts of the tuning, or single parameters, that each frees."""
+PARTS = ("average", "coherence", "motion", "ray", "lobe")
+EVERY_SLOT, SUBSET = Case(1, slots=96), Case(2, slots=96, beams=8, lead=3)
+FIXED_SUBSET = Case(1, slots=96, beams=8, rotating=False)
+OPEN_LOOP = Case(1, slots=32, listening=False)
+TRACE = OPEN_LOOP._replace(from_array=False, given=True)
+NEGLIGIBLE_DB = 0.05
+CRAWLING_MPS = 0.6
+Runs = list[tuple[float, Replay]]
+
+
+def weighted_runs(pieces: Pieces, crawling: Pieces, stage: str) -> Runs:
+    """Each stage is tuned on the tracks where it decides. Rare kinds of track get runs of their own."""
+    whole, los = pieces.whole_slots[0], pieces.los.mean(axis=0) > 0.5
+    dim, slow = np.median(pieces.power.max(axis=2), axis=0) < 0.5, pieces.speed_mps.mean(axis=0) < 2
+
+    def some(kind: np.ndarray, count: int) -> Pieces:
+        return pieces.pick(np.flatnonzero(kind)[:count])
+
+    snapshots = some(~whole & ~dim, 300)
+    trace = snapshots.as_trace(snapshots.power)
+    runs: list[tuple[float, Pieces, Case]]
+    if stage == "average":
+        moving, walking = some(whole & ~dim & ~los & ~slow, 300), some(whole & ~dim & ~los & slow, 120)
+        fading = (crawling.speed_mps[0] > 0) & (crawling.power[0].max(axis=1) > 3)
+        runs = [
+            (2, crawling.pick(crawling.whole_slots[0] & fading), EVERY_SLOT),
+            (3, moving, EVERY_SLOT),
+            (2, moving, Case(8, slots=160)),
+            (1.5, moving, Case(16)),
+            (0.5, moving, SUBSET),
+            (0.7, moving, OPEN_LOOP),
+            (2, snapshots, OPEN_LOOP),
+            (2, trace, TRACE),
+            (0.5, some(whole & ~dim & los, 150), Case(8, slots=96)),
+            (0.4, some(whole & ~dim, 200), FIXED_SUBSET),
+            (0.7, walking, EVERY_SLOT),
+            (0.4, walking, Case(8, slots=96)),
+            (1.2, some(whole & dim, 150), Case(1, slots=160)),
+        ]
+    elif stage == "ray":
+        direct = some(whole & ~dim & (pieces.los.mean(axis=0) > 0.8), 500)
+        runs = [(2, direct, EVERY_SLOT._replace(slots=64)), (1.5, direct, Case(8, slots=160))]
+        runs += [(1.5, direct, Case(16)), (0.4, direct, SUBSET._replace(slots=64))]
+        runs += [(0.3, some(whole & ~dim & los, 200), FIXED_SUBSET)]
+        runs += [(0.5, direct, Case(8, listening=False)), (0.5, snapshots, OPEN_LOOP._replace(slots=16))]
+    else:
+        rng, power = generator(0, 0, "arrays"), np.array_split(snapshots.power, 16, axis=1)
+        other = snapshots.as_trace(np.hstack([other_array(each, rng) for each in power]))
+        direct = some(~dim & los, 400)
+        # The last has longer slots than the policy is told.
+        runs = [(1, trace, TRACE), (1, direct.as_trace(direct.power), TRACE._replace(slots=16))]
+        runs += [(1, trace, TRACE._replace(period=8, slots=128)), (1, other, TRACE._replace(given=False))]
+        runs += [(1, Pieces(*(field[::8] for field in other)), TRACE._replace(given=False))]
+    return [(weight, Replay(chosen, case)) for weight, chosen, case in runs]
 
 
 def as_dict(tuning: Tuning) -> dict[str, Any]:
     return {"format": tuning.format} | {part: getattr(tuning, part)._asdict() for part in PARTS}
 
 
-def beam_loss_db(tuning: Tuning, pieces: Pieces, case: Case) -> float:
-    """Mean loss of the tracker's own loop, from its third sounding on."""
-    tracker = Tracker(case.setup(pieces), tuning)
-    beam = np.zeros((case.slots + case.lead, pieces.size), np.intp)
-    for slot in range(case.slots - case.lead):
-        beam[slot + case.lead] = tracker.decide(observe(pieces, case, slot, beam[slot])).argmax(axis=1)
-    scored = slice(2 * case.period + case.lead, case.slots)
-    served = np.take_along_axis(pieces.power[scored], beam[scored, :, None], axis=2)[..., 0]
-    return float(np.mean(10 * np.log10(pieces.best[scored] / served)))
-
-
-def tune(tuning: Tuning, names: Sequence[str], runs: Sequence[tuple[Pieces, Case]], trials: int) -> Tuning:
-    """Minimise the weighted mean of log(beam loss), so that each period counts by its relative gain.
-
-    `names` are whole parts of the tuning, or single parameters.
-    """
+def tune(tuning: Tuning, names: Sequence[str], runs: Runs, trials: int) -> Tuning:
+    """Minimise the weighted mean of log(beam loss), so that each run counts by its relative gain."""
     free = [(part, key) for part in PARTS for key in getattr(tuning, part)._fields if {part, key} & {*names}]
+    weights = [weight for weight, _ in runs]
 
     def scaled(log_factors: np.ndarray) -> Tuning:
         values = as_dict(tuning)
@@ -61,55 +96,33 @@ def tune(tuning: Tuning, names: Sequence[str], runs: Sequence[tuple[Pieces, Case
         return Tuning.model_validate(values)
 
     def losses_db(log_factors: np.ndarray) -> np.ndarray:
-        return np.array([beam_loss_db(scaled(log_factors), *run) for run in runs])
+        return np.array([replay.beam_loss_db(scaled(log_factors)) for _, replay in runs])
 
     found = minimize(  # type: ignore[call-overload]
-        lambda log_factors: np.average(np.log(losses_db(log_factors)), weights=[c.weight for _, c in runs]),
+        lambda log_factors: np.average(np.log(losses_db(log_factors) + NEGLIGIBLE_DB), weights=weights),
         np.zeros(len(free)),
         method="COBYQA",
         bounds=[(-3, 3)] * len(free),
-        options={"maxfev": trials, "initial_tr_radius": 0.7, "final_tr_radius": 0.03},
+        options={"maxfev": trials, "initial_tr_radius": 0.6, "final_tr_radius": 0.03},
     )
     print(names, losses_db(0 * found.x).round(3), "to", losses_db(found.x).round(3), "dB", flush=True)
     return scaled(found.x)
 
 
-def unknown_arrays(pieces: Pieces) -> list[tuple[Pieces, Case]]:
-    """Traces of the mixture's own array and of others, some with longer slots than the policy is told."""
-    third = np.arange(pieces.size) % 3
-    own, other, rng = pieces.pick(third == 0), pieces.pick(third == 1), generator(0, 0, "arrays")
-    groups = np.array_split(other.power, 16, axis=1)
-    own, other = (
-        own.as_trace(own.power),
-        other.as_trace(np.hstack([other_array(each, rng) for each in groups])),
-    )
-    case = Case(1, slots=80, from_array=False)
-    slow, slow_case = Pieces(*(field[::8].copy() for field in other)), case._replace(slots=32)
-    return [
-        (own, case),
-        (own, Case(8, slots=128, from_array=False)),
-        (estimated(other, case), case),
-        (estimated(slow, slow_case), slow_case),
-    ]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_option(parser)
-    parser.add_argument("--stages", nargs="+", choices=STAGES, default=STAGES)
+    parser.add_argument("--stages", nargs="+", choices=STAGES, default=list(STAGES))
+    parser.add_argument("--trials", type=int, default=150, help="in each stage")
     parser.add_argument("--out", type=Path, default=SHIPPED)
     options = parser.parse_args()
-    tuning, pieces = shipped_tuning(), draw_pieces(mixture(options.data), "train", drops=400, each=3)
-    # Each part is tuned on the tracks where it decides.
-    mostly_los = pieces.los.mean(axis=0) > 0.5
-    los, nlos = pieces.pick(mostly_los), pieces.pick(~mostly_los)
-    if "nlos" in options.stages:
-        tuning = tune(tuning, ["average"], [(nlos, case) for case in CASES], trials=190)
-    if "los" in options.stages:
-        tuning = tune(tuning, ["motion", "ray", "los_haste"], [(los, case) for case in CASES], trials=200)
-    if "unknown" in options.stages:
-        tuning = tune(tuning, ["lobe"], unknown_arrays(pieces), trials=70)
-    options.out.write_text(json.dumps(as_dict(tuning), indent=2) + "\n")
+    tuning, dataset = shipped_tuning(), mixture(options.data)
+    pieces, crawling = draw_pieces(dataset, "train", each=3), draw_pieces(dataset, "train", 16, CRAWLING_MPS)
+    # Neighbouring pieces share a world, and a run takes the first of its kind.
+    pieces = pieces.pick(generator(0, 0, "order").permutation(pieces.size))
+    for stage in options.stages:
+        tuning = tune(tuning, STAGES[stage], weighted_runs(pieces, crawling, stage), options.trials)
+        options.out.write_text(json.dumps(as_dict(tuning), indent=2) + "\n")
 
 
 if __name__ == "__main__":

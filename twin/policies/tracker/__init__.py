@@ -1,4 +1,4 @@
-"""The classical baseline: Kalman tracking of the angle in LOS, power averaging in NLOS."""
+"""The classical baseline: Kalman filters on the direct ray's angle and on each beam's power."""
 
 from functools import cache
 from pathlib import Path
@@ -8,6 +8,7 @@ import numpy as np
 
 from twin.policies.interface import Observation, Policy, Setup
 from twin.policies.tracker.average import Average, PowerAverage
+from twin.policies.tracker.coherence import Coherence
 from twin.policies.tracker.lobe import Lobe, LobeTracker
 from twin.policies.tracker.motion import Motion
 from twin.policies.tracker.ray import Ray, RayTracker
@@ -19,8 +20,9 @@ SHIPPED = Path(__file__).with_name("tuning.json")
 class Tuning(Settings):
     """What `twin/training/tune_tracker.py` finds."""
 
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     average: Average
+    coherence: Coherence
     motion: Motion
     ray: Ray
     lobe: Lobe
@@ -37,11 +39,11 @@ class Tracker(Policy):
     def __init__(self, setup: Setup, tuning: Tuning | None = None) -> None:
         super().__init__(setup)
         tuning = tuning or shipped_tuning()
-        self._average = PowerAverage(setup, tuning.average)
+        self._average = PowerAverage(setup, tuning.average, tuning.coherence)
         self._direction = (
-            RayTracker(setup, tuning.motion, tuning.ray, tuning.average.exponent)
+            RayTracker(setup, tuning.motion, tuning.ray)
             if setup.from_array and setup.beams == setup.scenario.radio.beams
-            else LobeTracker(tuning.motion, tuning.lobe)
+            else LobeTracker(setup, tuning.motion, tuning.lobe)
         )
         self._time_s = 0.0
 

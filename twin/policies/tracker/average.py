@@ -1,4 +1,8 @@
-"""Each beam's power, averaged over the fading and forgotten as the UE moves on."""
+"""Each beam's power, filtered: a mean that walks as the UE moves, plus fading that decorrelates.
+
+A sounding sees their sum at the slot's start, in noise. The served beam's power sees the mean, and as much of
+the fading as survives the average over a slot. Variances scale with the square of the UE's strongest beam.
+"""
 
 from typing import NamedTuple
 
@@ -6,197 +10,165 @@ import numba
 import numpy as np
 
 from twin.policies.interface import Observation, Setup
+from twin.policies.tracker.beam_filter import blank, correct, forecast, predict, totals
+from twin.policies.tracker.coherence import AGE, HISTORY, LATEST, Coherence, fading_rate, record
 from twin.ue_table import UeTable
 
-# Rows of a UE's state. Each average is followed by its weight, in soundings.
-_RECENT, _OLDER, _SHAPE, _LATEST, _ENVELOPE, _ROWS = 0, 2, 4, 6, 8, 10
-_TINY, _HUGE = np.float32(1e-12), 1e30
-_UNUSUAL, _CLOSE_M = 2.0, 0.5
-"""On a narrow band fading is deep: a surprise must then be this many times the UE's usual distance."""
+_UE = np.dtype([*HISTORY, ("peak", float), ("unsounded_m", float)])
+_TINY, _HUGE = 1e-30, 1e30
+_WEAK_SHARE, _NOISE_DEVIATIONS = 0.1, 6.0
+"""A sum below this share of the strongest beam, or within the noise, cannot surprise."""
 
 
 class Average(NamedTuple):
+    """Variances are in units of the fading's."""
+
     exponent: float
-    """Powers are averaged to this power: beam loss is in decibels, so strong fades must not dominate."""
+    """Powers are filtered to this power: beam loss is in decibels, so strong fades must not dominate."""
     creep_mps: float
     """Added to the speed, so that time forgets as well as distance."""
-    recent_m: float
-    """Memory of the average."""
-    older_m: float
-    """Memory of a slower one. Their difference is the trend."""
-    trend: float
-    """Weight of the trend."""
-    shape_m: float
-    """Memory of the envelope: where the clusters tend to lie once the present ones have gone."""
-    shape_beams: float
-    """Smoothing of the envelope across beams."""
-    shape_weight: float
-    """The envelope counts as this many soundings."""
-    surprise: float
-    """A sounding's squared relative distance from the average, at which the average loses half its weight."""
-    surprise_slope: float
-    served_weight: float
-    """A measurement of the served beam counts as this many soundings."""
-    coherence_m: float
-    """Within this distance, the fading of the latest measurement still holds."""
+    walk_per_m: float
+    """Variance that the mean gains."""
+    steady_m: float
+    """That doubles this far from a sounding: the mean is smooth, and strays faster than a random walk."""
     los_haste: float
     """In LOS, distances count this many times."""
-    dim_snr: float
-    """Linear SNR of the strongest beam at which noise matters as much as fading."""
+    envelope_beams: float
+    """Width of the envelope: the means smoothed across beams, on which an uncertain mean falls back."""
+    envelope_variance: float
+    """Of a mean about the envelope."""
+    surprise: float
+    """The jump in the log of the total power at which the means gain unit variance."""
+    surprise_slope: float
+    sounding_variance: float
+    """What a sounding holds that does not last at all, besides noise."""
+    los_variance: float
+    """The same in LOS."""
+    noise_variance: float
+    """Of a sounding on one subcarrier, over that of the fading of a beam whose compressed SNR is 1."""
+    least_peak: float
+    """The compressed SNR below which variances shrink no further, so that soundings are never ignored."""
     dim_haste: float
-    """Far below it, distances count this many times: noise needs a longer average."""
-    dim_served_weight: float
-    """And the served beam, whose measurement has far less noise, gains this weight."""
+    """Far below the noise, distances count this many times."""
+    slot_averaging: float
+    """A slot keeps 1 / hypot(1, this x time constants in half a slot) of the fading's variance."""
+    served_variance: float
+    """Factor on the part of that which the fading at the slot's middle does not explain."""
+    served_bias: float
+    """Compressed, a slot's mean exceeds the mean of its snapshots by this share."""
+    exploring: float
+    """Deviations added to a score while the served beam is measured: serving a beam also reveals it."""
+    dim_exploring: float
+    """The same far below the noise."""
 
 
 class PowerAverage:
-    def __init__(self, setup: Setup, average: Average) -> None:
-        self._average, self._noise = average, float(setup.from_array)
+    def __init__(self, setup: Setup, average: Average, coherence: Coherence) -> None:
+        self._setup, self._average, self._coherence = setup, average, coherence
         self._table = UeTable(
-            state=np.zeros((_ROWS, setup.beams), np.float32), unit=0.0, usual=0.0, unsounded_m=0.0
+            ue=np.zeros((), _UE),
+            filter=blank(setup.beams),
+            soundings=np.zeros((4, setup.beams)),
+            unit=float(setup.from_array),
         )
 
     @property
     def latest(self) -> np.ndarray:
-        """[ue, beam] each beam's last measurement, to the `exponent`."""
-        return self._table["state"][:, _LATEST]
+        """[ue, beam] each beam's last sounding, to the `exponent`."""
+        return self._table["soundings"][:, LATEST]
 
     def scores(self, observation: Observation, elapsed_s: float) -> np.ndarray:
         """Take in the slot, and give [ue, beam] scores that peak at 1."""
-        self._table.align(observation.ue, reset=observation.new)
-        seen, unit, exponent = observation, self._table["unit"], np.float32(self._average.exponent)
-        # Each UE's first power is its unit, so that a trace's own unit changes nothing.
+        table, seen, setup, average = self._table, observation, self._setup, self._average
+        table.align(seen.ue, reset=seen.new)
+        unit, noise = table["unit"], float(setup.from_array)
+        # Where the noise is unknown, a UE's first power is its unit, so that a trace's own drops out.
         if not unit.all():
             np.copyto(unit, np.maximum(seen.power.max(axis=1), seen.served_power), where=unit == 0)
         scale = 1 / np.where(unit > 0, unit, 1)
-        power = np.minimum(seen.power[seen.sounded] * scale[seen.sounded, None], _HUGE).astype(np.float32)
-        served = np.minimum(seen.served_power * scale, _HUGE).astype(np.float32)
-        pace_mps = (seen.speed_mps + self._average.creep_mps) * np.where(seen.los, self._average.los_haste, 1)
+        power = np.clip(seen.power[seen.sounded] * scale[seen.sounded, None], _TINY, _HUGE).astype(np.float32)
+        sounding = power ** np.float32(average.exponent) - np.float32(noise)
+        served = np.minimum(seen.served_power * scale, _HUGE) ** average.exponent - noise
         return _advance(
-            self._table["state"],
-            self._table["usual"],
-            self._table["unsounded_m"],
-            (seen.sounded, seen.mask, power**exponent, seen.served_beam, served**exponent),
-            self._noise * scale,
-            pace_mps,
-            seen.speed_mps,
-            elapsed_s,
-            seen.lead_s,
-            self._average,
+            (table["ue"], table["filter"], table["soundings"]),
+            (seen.sounded, seen.mask, sounding, seen.served_power > 0, seen.served_beam, served),
+            (seen.los, seen.speed_mps),
+            (elapsed_s, setup.to_middle_s, seen.lead_s),
+            noise * average.noise_variance / setup.scenario.radio.subcarriers,
+            average,
+            self._coherence,
         )
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", inline="always")
-def _add(state: np.ndarray, ue: int, row: int, beam: int, value: float, weight: np.float32) -> None:
-    state[ue, row + 1, beam] += weight
-    state[ue, row, beam] += (value - state[ue, row, beam]) * weight / (state[ue, row + 1, beam] + _TINY)
-
-
-@numba.njit(cache=True, nogil=True, error_model="numpy", inline="always")
-def _smooth(state: np.ndarray, ue: int, width_beams: float) -> None:
-    """The envelope: the shape under a two-sided exponential window, which also fills unsounded beams."""
-    beams, kept = state.shape[2], np.float32(np.exp(-1 / width_beams))
-    total = weight = np.float32(0)
-    for beam in range(beams):
-        total = kept * total + state[ue, _SHAPE, beam] * state[ue, _SHAPE + 1, beam]
-        weight = kept * weight + state[ue, _SHAPE + 1, beam]
-        state[ue, _ENVELOPE, beam], state[ue, _ENVELOPE + 1, beam] = total, weight
-    total = weight = np.float32(0)
-    for beam in range(beams - 1, -1, -1):
-        state[ue, _ENVELOPE, beam] += total
-        state[ue, _ENVELOPE, beam] /= state[ue, _ENVELOPE + 1, beam] + weight + _TINY
-        total = kept * (total + state[ue, _SHAPE, beam] * state[ue, _SHAPE + 1, beam])
-        weight = kept * (weight + state[ue, _SHAPE + 1, beam])
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _surprise(found: float, expected: float, floor: float, average: Average) -> float:
+    """The odds that the channel is a new one. The sum over the beams hardly fades, so its jumps tell."""
+    jump = abs(np.log((max(found, 0.0) + floor) / (max(expected, 0.0) + floor))) / average.exponent
+    return min((jump / average.surprise) ** average.surprise_slope, 1e4)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
 def _advance(
-    state: np.ndarray,
-    usual: np.ndarray,
-    unsounded_m: np.ndarray,
+    tables: tuple[np.ndarray, ...],
     measured: tuple[np.ndarray, ...],
-    noise: np.ndarray,
-    pace_mps: np.ndarray,
-    speed_mps: np.ndarray,
-    elapsed_s: float,
-    lead_s: float,
+    context: tuple[np.ndarray, ...],
+    times_s: tuple[float, ...],
+    noise: float,
     average: Average,
+    coherence: Coherence,
 ) -> np.ndarray:
-    sounded, mask, power, served_beam, served = measured
-    beams, row, one = mask.shape[1], 0, np.float32(1)
-    scores = np.empty(mask.shape, np.float32)
-    for ue in range(len(state)):
-        top = _TINY
+    """Each filter goes from the middle of the last slot to the middle of this one."""
+    (ues, filters, soundings), (los, speed_mps), (elapsed_s, to_middle_s, lead_s) = tables, context, times_s
+    sounded, mask, sounding, heard, served_beam, served = measured
+    beams, row, window = mask.shape[1], 0, np.exp(-1 / average.envelope_beams)
+    scores = np.empty(mask.shape)
+    # A sounding's own noise variance after compression, without the tuned ratio to the fading's.
+    raw_noise = noise / average.noise_variance * average.exponent**2
+    for index in range(len(ues)):
+        ue, state, past = ues[index], filters[index], soundings[index]
+        if ue.peak <= 0:
+            ue.peak = max(sounding[row].max() if sounded[index] else 0.0, served[index])
+        surprise = 0.0
+        if sounded[index]:
+            found, expected, count = totals(state, sounding[row], mask[index])
+            floor = _WEAK_SHARE * max(ue.peak, 0.0) + _NOISE_DEVIATIONS * np.sqrt(count * raw_noise) + _TINY
+            surprise = _surprise(found, expected, floor, average)
+            ue.peak += surprise / (1 + surprise) * (sounding[row].max() - ue.peak)
+        variance = ue.peak**2 + (average.least_peak**2 if noise else _TINY)
+        dim = noise / (noise + variance)
+        pace_mps = (speed_mps[index] + average.creep_mps) * (average.los_haste if los[index] else 1.0)
+        pace_mps *= 1 - dim + dim * average.dim_haste
+        ue.unsounded_m += pace_mps * elapsed_s
+        walk_per_s = pace_mps * average.walk_per_m * variance * (1 + ue.unsounded_m / average.steady_m)
         for beam in range(beams):
-            top = max(top, state[ue, _RECENT, beam])
-        if top <= _TINY and sounded[ue]:
-            top = max(top, power[row].max())  # Without an average yet, every UE would seem to be dim.
-        signal = max(top ** (1 / average.exponent) - noise[ue], 0.0)
-        dim = 1 / (1 + (signal / (average.dim_snr * noise[ue])) ** 2) if noise[ue] else 0.0
-        pace = pace_mps[ue] * (1 - dim + dim * average.dim_haste)
-        moved_m = pace * elapsed_s
-        unsounded_m[ue] += moved_m
-        kept = one
-        if sounded[ue]:
-            apart = size = level = count = _TINY
-            for beam in range(beams):
-                known = np.float32(mask[ue, beam] & (state[ue, _RECENT + 1, beam] > 0))
-                apart += known * (power[row, beam] - state[ue, _RECENT, beam]) ** 2
-                size += known * (power[row, beam] ** 2 + state[ue, _RECENT, beam] ** 2)
-                level += power[row, beam]
-                count += np.float32(mask[ue, beam])
-            distance, limit = apart / size, max(average.surprise, _UNUSUAL * usual[ue])
-            kept = np.float32(1 / (1 + (distance / limit) ** average.surprise_slope))
-            # Only soundings close together tell fading from change.
-            usual[ue] += 0.2 * np.exp(-unsounded_m[ue] / _CLOSE_M) * (min(distance, 2 * limit) - usual[ue])
-            unsounded_m[ue] = 0.0
-        # Fading follows the true speed, with a little creep for whatever else moves.
-        fading_mps = speed_mps[ue] + 0.1 * average.creep_mps
-        for place, factor in (
-            (_RECENT, kept * np.exp(-moved_m / average.recent_m)),
-            (_OLDER, kept * np.exp(-moved_m / average.older_m)),
-            (_SHAPE, np.exp(-moved_m / average.shape_m)),
-            (_LATEST, np.exp(-min(fading_mps * elapsed_s / average.coherence_m, 20.0))),
-        ):
-            for beam in range(beams):
-                weight = state[ue, place + 1, beam]
-                state[ue, place + 1, beam] = max(weight * np.float32(factor), min(weight, _TINY))
+            past[AGE, beam] += elapsed_s
+        if sounded[index]:
+            record(ue, past, sounding[row], mask[index], coherence.memory)
+        rate = fading_rate(ue, los[index], speed_mps[index], coherence)
 
-        beam = served_beam[ue]
-        if served[ue] > 0:
-            weight = np.float32(
-                average.served_weight * (not mask[ue, beam]) + dim * average.dim_served_weight
-            )
-            _add(state, ue, _RECENT, beam, served[ue], weight)
-            _add(state, ue, _OLDER, beam, served[ue], weight)
-            state[ue, _LATEST, beam], state[ue, _LATEST + 1, beam] = served[ue], one
-        if sounded[ue]:
+        step_s = elapsed_s
+        if sounded[index]:
+            before_s, step_s = max(elapsed_s - to_middle_s, 0.0), to_middle_s
+            predict(state, walk_per_s * before_s + surprise * variance, rate * before_s, variance)
+            spread = noise + (average.los_variance if los[index] else average.sounding_variance) * variance
             for beam in range(beams):
-                value, weight = power[row, beam], np.float32(mask[ue, beam])
-                _add(state, ue, _RECENT, beam, value, weight)
-                _add(state, ue, _OLDER, beam, value, weight)
-                _add(state, ue, _SHAPE, beam, value * count / level, weight)
-                if mask[ue, beam]:
-                    state[ue, _LATEST, beam], state[ue, _LATEST + 1, beam] = value, one
-            _smooth(state, ue, average.shape_beams)
-            row += 1
+                correct(state, beam, sounding[row, beam], 1.0, spread, 1.0 * mask[index, beam])
+            row, ue.unsounded_m = row + 1, 0.0
+        predict(state, walk_per_s * step_s, rate * step_s, variance)
+        share = 1 / np.sqrt(1 + (average.slot_averaging * rate * to_middle_s) ** 2)
+        if heard[index]:
+            value = served[index] / (1 + average.served_bias * (1 - share) * (1 - dim))
+            spread = (average.served_variance * share * (1 - share) + 1e-4) * variance
+            correct(state, served_beam[index], value, share, spread, 1.0)
 
-        level = count = _TINY
+        bonus = heard[index] * ((1 - dim) * average.exploring + dim * average.dim_exploring)
+        step, envelope = (
+            (walk_per_s * lead_s, rate * lead_s, share),
+            (window, average.envelope_variance * variance),
+        )
+        ue.peak, top = forecast(state, step, envelope, bonus, scores[index]), _TINY
         for beam in range(beams):
-            known = np.float32(state[ue, _RECENT + 1, beam] > 0)
-            level += state[ue, _RECENT, beam]
-            count += known * state[ue, _ENVELOPE, beam]
-        level /= count
-        lasting = np.float32(np.exp(-pace * lead_s / average.recent_m))
-        coherent = np.float32((1 - dim) * np.exp(-min(fading_mps * lead_s / average.coherence_m, 20.0)))
-        top, trend, prior = _TINY, np.float32(average.trend), np.float32(average.shape_weight)
+            top = max(top, abs(scores[index, beam]))
         for beam in range(beams):
-            mean = state[ue, _RECENT, beam] + trend * (state[ue, _RECENT, beam] - state[ue, _OLDER, beam])
-            weight = state[ue, _RECENT + 1, beam] * lasting
-            mean = (weight * mean + prior * level * state[ue, _ENVELOPE, beam]) / (weight + prior)
-            mean += coherent * state[ue, _LATEST + 1, beam] * (state[ue, _LATEST, beam] - mean)
-            scores[ue, beam] = mean
-            top = max(top, mean)
-        for beam in range(beams):
-            scores[ue, beam] /= top
+            scores[index, beam] /= top
     return scores

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from twin.policies.interface import Observation
+from twin.policies.interface import Observation, Setup
 from twin.policies.tracker.motion import STATE, Motion, ahead, correct, predict, start
 from twin.ue_table import UeTable
 
@@ -37,8 +37,8 @@ class Lobe(NamedTuple):
 
 
 class LobeTracker:
-    def __init__(self, motion: Motion, lobe: Lobe) -> None:
-        self._motion, self._lobe = motion, lobe
+    def __init__(self, setup: Setup, motion: Motion, lobe: Lobe) -> None:
+        self._motion, self._lobe, self._to_middle_s = motion, lobe, setup.to_middle_s
         self._table = UeTable(track=np.zeros((), _TRACK))
 
     def blend(
@@ -47,10 +47,8 @@ class LobeTracker:
         """Take in the slot, and mix the slid `latest` [ue, beam] into the average's `scores`."""
         self._table.align(observation.ue, reset=observation.new)
         seen = observation
-        context = seen.sounded, seen.los, seen.speed_mps
-        _advance(
-            self._table["track"], latest, context, elapsed_s, seen.lead_s, self._motion, self._lobe, scores
-        )
+        context, lead_s = (seen.sounded, seen.los, seen.speed_mps), seen.lead_s + self._to_middle_s
+        _advance(self._table["track"], latest, context, elapsed_s, lead_s, self._motion, self._lobe, scores)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")

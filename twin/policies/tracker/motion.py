@@ -16,7 +16,7 @@ _FASTEST_PER_S = 20.0
 
 class Motion(NamedTuple):
     first_rate: float
-    """Deviation of a new track's rate, in 1/s, at `1 m/s + speed` = 20 m/s."""
+    """Deviation of a new track's rate, in 1/s, at 20 m/s."""
     rate_noise: float
     """Random walk of the rate, in 1/s per root second, at that speed."""
     bend: float
@@ -27,11 +27,18 @@ class Motion(NamedTuple):
     """Correlation time of the acceleration (Singer's model)."""
     road: float
     """On a straight road along the array, u'' = -3 u u'^2 / (1 - u^2). This stands for the 3."""
+    creep_mps: float
+    """Added to the speed, which may be a vague estimate."""
+
+
+@numba.njit(cache=True, nogil=True)
+def _pace(speed_mps: float, motion: Motion) -> float:
+    return (speed_mps + motion.creep_mps) / (20 + motion.creep_mps)
 
 
 @numba.njit(cache=True, nogil=True)
 def start(track: Record, u: float, variance: float, speed_mps: float, motion: Motion) -> None:
-    pace = (1 + speed_mps) / 20
+    pace = _pace(speed_mps, motion)
     track.u, track.uu = u, variance
     track.rate = track.bend = track.ur = track.ub = track.rb = 0.0
     track.rr, track.bb = (motion.first_rate * pace) ** 2, (motion.bend * pace) ** 2
@@ -55,7 +62,7 @@ def predict(track: Record, time_s: float, speed_mps: float, motion: Motion) -> N
     """Move on by `time_s`, and drop a track that has become too vague to help."""
     if track.uu == 0:
         return
-    pace, half, kept = (1 + speed_mps) / 20, time_s * time_s / 2, 1 / (1 + time_s / motion.bend_s)
+    pace, half, kept = _pace(speed_mps, motion), time_s * time_s / 2, 1 / (1 + time_s / motion.bend_s)
     walk = (motion.rate_noise * pace) ** 2 * time_s
     bend = motion.bend * pace + motion.bend_per_rate * track.rate**2
     track.u, track.rate, uu = ahead(track, time_s, motion)

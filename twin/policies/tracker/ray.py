@@ -26,7 +26,7 @@ _NEAR_BEAMS = 0.8
 _NOISE_RESIDUAL = 0.1
 """Noise powers: about what noise alone leaves of one beam's measurement."""
 _BLUR_BEAMS = 0.02 * 1.5 ** np.arange(14)
-_TRACK = np.dtype([*STATE, ("level", float), ("level_s", float), ("doubt", float), ("misfit", float)])
+_TRACK = np.dtype([*STATE, *((name, float) for name in ("level", "level_s", "doubt", "misfit", "shortfall"))])
 
 
 class Ray(NamedTuple):
@@ -57,11 +57,15 @@ class Ray(NamedTuple):
     """The share at which the ray and the power average weigh the same."""
     trust_slope: float
     """How fast the ray's weight falls with that share."""
+    exponent: float
+    """Of the pattern that is averaged over the direction's uncertainty."""
+    unsure_beams: float
+    """The uncertainty at which a weak served beam loses half of what it lacks from its score."""
 
 
 class RayTracker:
-    def __init__(self, setup: Setup, motion: Motion, ray: Ray, exponent: float) -> None:
-        self._motion, self._ray = motion, ray
+    def __init__(self, setup: Setup, motion: Motion, ray: Ray) -> None:
+        self._motion, self._ray, self._to_middle_s = motion, ray, setup.to_middle_s
         never = np.stack([np.zeros(setup.beams), np.full(setup.beams, -np.inf)])
         self._table = UeTable(track=np.zeros((), _TRACK), latest=never)
         """`latest` holds each beam's last amplitude above the noise, and its time."""
@@ -78,7 +82,7 @@ class RayTracker:
         self._amplitude = coarse[near % len(coarse)]
         """[step, near beam] of a ray that lies `step` past the centre of the middle beam."""
         blurred = [
-            gaussian_filter1d(gain**exponent, blur * _SCORE_STEPS, mode="wrap") for blur in _BLUR_BEAMS
+            gaussian_filter1d(gain**ray.exponent, blur * _SCORE_STEPS, mode="wrap") for blur in _BLUR_BEAMS
         ]
         every = np.arange(_SCORE_STEPS)[:, None] - _SCORE_STEPS * np.arange(2 * beams)
         self._expected = np.stack(blurred, dtype=np.float32)[:, every % len(gain)].copy()
@@ -96,11 +100,13 @@ class RayTracker:
             seen.speed_mps,
             seen.time_s,
             elapsed_s,
+            self._to_middle_s,
             self._amplitude,
             self._motion,
             self._ray,
         )
-        _blend(tracks, seen.los, seen.lead_s, self._expected, self._motion, self._ray, scores)
+        lead_s = seen.lead_s + self._to_middle_s
+        _blend(tracks, seen.los, seen.served_beam, lead_s, self._expected, self._motion, self._ray, scores)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy", inline="always")
@@ -157,6 +163,7 @@ def _follow(
     speed_mps: np.ndarray,
     time_s: float,
     elapsed_s: float,
+    to_middle_s: float,
     pattern: np.ndarray,
     motion: Motion,
     ray: Ray,
@@ -167,7 +174,7 @@ def _follow(
     for ue in range(len(tracks)):
         track, served = tracks[ue], served_beam[ue]
         predict(track, elapsed_s, speed_mps[ue], motion)
-        track.level_s += elapsed_s
+        track.level_s, track.shortfall = track.level_s + elapsed_s, 0.0
         if not (los[ue] and (sounded[ue] or (track.uu > 0 and served_power[ue] > 0))):
             continue
         if served_power[ue] > 0:
@@ -193,6 +200,7 @@ def _follow(
             weight, tolerance, sharpness = ray.level_weight, ray.tolerance, ray.sharpness
         else:
             heard[:] = 0.0
+            track.shortfall = max(1 - latest[ue, 0, served] / (track.level + 1e-9), 0.0)
             energy = strongest = _hear(heard, served, latest[ue, 0, served], 1.0)
             weight, tolerance, sharpness = ray.served_level_weight, ray.served_tolerance, ray.served_sharpness
         track.level *= track.uu > 0
@@ -202,7 +210,9 @@ def _follow(
 
         place, residual, jitter = 0.0, np.inf, ray.jitter_beams**2
         if track.uu > 0:
-            centre, before = (track.u + 1) / width - 0.5, track.uu / width**2 + jitter
+            # The served beam's power is a mean over the slot, so it shows where the ray is in the middle.
+            u = track.u + (0.0 if sounded[ue] else track.rate * to_middle_s)
+            centre, before = (u + 1) / width - 0.5, track.uu / width**2 + jitter
             place, after, track.level, residual = _match(
                 heard, pattern, centre, np.sqrt(before), False, terms
             )
@@ -229,6 +239,7 @@ def _follow(
 def _blend(
     tracks: np.ndarray,
     los: np.ndarray,
+    served_beam: np.ndarray,
     lead_s: float,
     expected: np.ndarray,
     motion: Motion,
@@ -247,3 +258,6 @@ def _blend(
         trust = np.float32(1 / (1 + (max(track.misfit, 0.0) / ray.even_misfit) ** ray.trust_slope))
         for beam in range(beams):
             scores[ue, beam] += trust * (expected[blur, step, first + beam] - scores[ue, beam])
+        # A ray that has left by an unknown side still has its mean on the beam. Serving a neighbour finds it.
+        unsure = variance / (variance + (2 * ray.unsure_beams / beams) ** 2)
+        scores[ue, served_beam[ue]] *= 1 - trust * unsure * track.shortfall
