@@ -1,10 +1,11 @@
 # TR 38.843's BM-Case2: the best of 32 beams up to 800 ms ahead, from five L1-RSRP reports of 8.
+# In closed loop with rotating handsets: twin run bm-case2 --set ue.panels=2 --set ue.rotation_rpm=10
 name: bm-case2
 seed: 1
 drops: 8
 duration_s: 4
 slot_s: 0.02
-policies: [oracle, persistence, tracker]
+policies: [oracle, ssb, persistence, tracker]
 
 layout: {sites: 7, isd_m: 200, downtilt_deg: 0}
 
@@ -17,7 +18,7 @@ radio:
   grid: {zenith_deg: [98, 113]}
 
 traffic:
-  ues: 63                    # three for each cell
+  ues: 42                    # two for each cell
   speed_kmh: 30
   uniform:
     trajectory: straight     # or turns, or smooth_turns
