@@ -17,6 +17,7 @@ from scipy.optimize import minimize
 from twin.policies.tracker import SHIPPED, Tuning, shipped_tuning
 from twin.randomness import generator
 from twin.training.replay import Case, Pieces, Replay, add_data_option, draw_pieces, mixture, other_array
+from twin.training.search import as_dict, search
 
 STAGES = {
     "average": ("average", "coherence"),
@@ -24,12 +25,10 @@ STAGES = {
     "lobe": ("lobe",),
 }
 """The parts of the tuning, or single parameters, that each frees."""
-PARTS = ("average", "coherence", "motion", "ray", "lobe")
 EVERY_SLOT, SUBSET = Case(1, slots=96), Case(2, slots=96, beams=8, lead=3)
 FIXED_SUBSET = Case(1, slots=96, beams=8, rotating=False)
 OPEN_LOOP = Case(1, slots=32, listening=False)
 TRACE = OPEN_LOOP._replace(from_array=False, given=True)
-NEGLIGIBLE_DB = 0.05
 CRAWLING_MPS = 0.6
 Runs = list[tuple[float, Replay]]
 
@@ -80,33 +79,9 @@ def weighted_runs(pieces: Pieces, crawling: Pieces, stage: str) -> Runs:
     return [(weight, Replay(chosen, case)) for weight, chosen, case in runs]
 
 
-def as_dict(tuning: Tuning) -> dict[str, Any]:
-    return {"format": tuning.format} | {part: getattr(tuning, part)._asdict() for part in PARTS}
-
-
 def tune(tuning: Tuning, names: Sequence[str], runs: Runs, trials: int) -> Tuning:
-    """Minimise the weighted mean of log(beam loss), so that each run counts by its relative gain."""
-    free = [(part, key) for part in PARTS for key in getattr(tuning, part)._fields if {part, key} & {*names}]
-    weights = [weight for weight, _ in runs]
-
-    def scaled(log_factors: np.ndarray) -> Tuning:
-        values = as_dict(tuning)
-        for (part, key), factor in zip(free, np.exp(log_factors), strict=True):
-            values[part][key] = float(f"{values[part][key] * factor:.3g}")
-        return Tuning.model_validate(values)
-
-    def losses_db(log_factors: np.ndarray) -> np.ndarray:
-        return np.array([replay.beam_loss_db(scaled(log_factors)) for _, replay in runs])
-
-    found = minimize(  # type: ignore[call-overload]
-        lambda log_factors: np.average(np.log(losses_db(log_factors) + NEGLIGIBLE_DB), weights=weights),
-        np.zeros(len(free)),
-        method="COBYQA",
-        bounds=[(-3, 3)] * len(free),
-        options={"maxfev": trials, "initial_tr_radius": 0.6, "final_tr_radius": 0.03},
-    )
-    print(names, losses_db(0 * found.x).round(3), "to", losses_db(found.x).round(3), "dB", flush=True)
-    return scaled(found.x)
+    weights, replays = zip(*runs, strict=True)
+    return search(tuning, names, lambda tried: [each.beam_loss_db(tried) for each in replays], weights, trials)
 
 
 def main() -> None:

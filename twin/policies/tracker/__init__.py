@@ -9,6 +9,7 @@ import numpy as np
 from twin.policies.interface import Observation, Policy, Setup
 from twin.policies.tracker.average import Average, PowerAverage
 from twin.policies.tracker.coherence import Coherence
+from twin.policies.tracker.fit import PatternTracker, fits_patterns
 from twin.policies.tracker.lobe import Lobe, LobeTracker
 from twin.policies.tracker.motion import Motion
 from twin.policies.tracker.ray import Ray, RayTracker
@@ -34,10 +35,16 @@ def shipped_tuning() -> Tuning:
 
 
 class Tracker(Policy):
-    """Scores are the expected power, compressed, in the slot that the decision will serve."""
+    """Scores are the expected power, compressed, in the slot that the decision will serve.
+
+    Grids of beams, wide beams and L1-RSRP reports go to `PatternTracker`, which has a tuning of its own.
+    """
 
     def __init__(self, setup: Setup, tuning: Tuning | None = None) -> None:
         super().__init__(setup)
+        self._fit = PatternTracker(setup) if fits_patterns(setup) else None
+        if self._fit:
+            return
         tuning = tuning or shipped_tuning()
         self._average = PowerAverage(setup, tuning.average, tuning.coherence)
         self._direction = (
@@ -48,6 +55,8 @@ class Tracker(Policy):
         self._time_s = 0.0
 
     def decide(self, observation: Observation) -> np.ndarray:
+        if self._fit:
+            return self._fit.decide(observation)
         elapsed_s, self._time_s = observation.time_s - self._time_s, observation.time_s
         if observation.new.all():
             # The time that the cell stood empty is no part of a newcomer's history.
