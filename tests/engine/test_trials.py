@@ -39,6 +39,12 @@ def test_all_horizons_and_policies_score_the_same_trials_from_their_last_soundin
             assert one.beam[one.scored].tolist() == (last_soundings + horizon * (key == "oracle")).tolist()
 
 
+def test_no_trial_is_scored_before_a_slow_sweep_has_reported():
+    overrides = {"policies": ["ssb"], "ssb.period_ms": 80, "evaluation.soundings": 1}
+    records = evaluate(resolve(["ssb"]), overrides | {"evaluation.horizons_ms": [0, 100]})
+    assert [np.flatnonzero(one.scored)[0] for one in records.values()] == [8, 18]
+
+
 def test_a_policy_is_told_the_lead_and_to_forget_and_cannot_ask_for_more():
     greedy, seen = own(lambda each: Decision(each.power, sound=np.ones(1, bool)))
     evaluate([greedy], TRIALS | {"evaluation.horizons_ms": 50})

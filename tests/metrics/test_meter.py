@@ -35,6 +35,7 @@ def random_policy(rng, present):
         "scored": state == LinkState.CONNECTED,
         "cell": np.where(present, sticky([0, 1], 0.05), -1),
         "beam": np.where(present, sticky([0, 1, 2], 0.2), -1),
+        "ue_beam": np.full(shape, -1),
         "best_beam": best,
         "best_rank": rng.integers(0, 5, shape),
         "served_rank": rng.integers(0, 7, shape),

@@ -107,8 +107,10 @@ def test_on_a_wrapped_grid_each_best_beam_in_line_of_sight_is_drawn_over_its_ue(
         monkeypatch.setattr(f"twin.report.build.{chart}", lambda *_: None)
     radio = {"antennas": 8, "rows": 4, "codebook": "grid", "grid": {"zenith_deg": [98, 113]}}
     overrides = {"radio": radio, "layout": {"sites": 7, "downtilt_deg": 0}, "channel.los": "los"}
-    overrides |= {"drops": 1, "duration_s": 0.03, "traffic.ues": 32}
-    twin.run(twin.Scenario(), overrides=overrides, policies=["genie"], out=tmp_path, workers=1)
+    overrides |= {"drops": 1, "duration_s": 0.03, "traffic.ues": 32, "ue.panels": 2}
+    results = twin.run(
+        twin.Scenario(), overrides=overrides, policies=["genie"], out=tmp_path, per_slot=True, workers=1
+    )
     page = browser.new_page(offline=True)
     page.goto((tmp_path / "report.html").as_uri())
     covered = page.evaluate("""() => data.ues.map((ue) => {
@@ -119,7 +121,9 @@ def test_on_a_wrapped_grid_each_best_beam_in_line_of_sight_is_drawn_over_its_ue(
         return past <= to - from && to - from < 0.5;
     })""")
     assert sum(covered) >= 28
-    shown = readout(page)
+    page.select_option("#ue", index=5)
+    shown, slots = readout(page), results.table("slots")
+    assert shown["UE beam"] == str(slots["ue_beam"][5]) and len(slots["ue_beam"].unique()) > 4
     assert shown["Direction"].startswith("98°" if int(shown["Served beam"]) < 16 else "113°")
     page.close()
 

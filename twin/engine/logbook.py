@@ -87,6 +87,7 @@ class Logbook:
             scored=(state == LinkState.CONNECTED) & self._rules.scored(age, block.last_slot - slot),
             cell=cell,
             beam=beam,
+            ue_beam=self._ue_beam if block.ue_beams > 1 else np.full(state.shape, -1),
             best_beam=best_beam,
             best_rank=self._rank(best_beam),
             served_rank=np.count_nonzero(self._power > self._power[step, column, beam, None], axis=-1),

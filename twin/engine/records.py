@@ -23,6 +23,8 @@ class Records:
     cell: np.ndarray
     beam: np.ndarray
     """The served beam."""
+    ue_beam: np.ndarray
+    """The UE's own beam with it; -1 if it has no choice of beams."""
     best_beam: np.ndarray
     """Eq. (6) in the serving cell; -1 without any signal."""
     best_rank: np.ndarray

@@ -72,7 +72,7 @@ class Rules:
     def scored(self, age: np.ndarray, slots_left: np.ndarray) -> np.ndarray:
         if self.trials is None:
             return age >= self.unscored_slots
-        return self.trials.predicted(age, slots_left) & (age >= self.access_slots)
+        return self.trials.predicted(age, slots_left) & (age - self.trials.horizon_slots >= self.access_slots)
 
 
 def run_key(policy: str, horizon: str | None) -> str:

@@ -29,6 +29,7 @@ class Frame:
         self.scored = stack("scored")
         self.cell = stack("cell").astype(np.int64)
         self.beam = stack("beam").astype(np.int64)
+        self.ue_beam = stack("ue_beam")
         self.best_beam = stack("best_beam")
         self.best_rank = stack("best_rank")
         self.served_rank = stack("served_rank")

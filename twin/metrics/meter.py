@@ -16,7 +16,7 @@ from twin.scenario.data_link import LinkSettings
 
 _PER_SLOT = (
     *("state", "scored", "cell", "beam", "best_beam", "best_rank", "genie_beam", "loss_db"),
-    *("best_cell_loss_db", "sinr_db", "mean_sinr_db", "sounded", "deferred", "expert"),
+    *("best_cell_loss_db", "sinr_db", "mean_sinr_db", "sounded", "deferred", "expert", "ue_beam"),
 )
 
 

@@ -23,7 +23,7 @@ STEPS_PER_DB = 4
 
 _PER_POLICY = {
     **dict.fromkeys(("state", "los"), np.int8),
-    **dict.fromkeys(("cell", "beam", "best_beam"), np.int16),
+    **dict.fromkeys(("cell", "beam", "ue_beam", "best_beam"), np.int16),
     **dict.fromkeys(("sinr_db", "loss_db"), np.float32),
 }
 

@@ -18,7 +18,7 @@ from twin.scenario.physics import RadioSettings
 
 _SENT = {
     **dict.fromkeys(("state", "los"), "<i1"),
-    **dict.fromkeys(("cell", "beam", "best_beam"), "<i2"),
+    **dict.fromkeys(("cell", "beam", "ue_beam", "best_beam"), "<i2"),
     **dict.fromkeys(("sinr_db", "loss_db", "speed_mps"), "<f4"),
     **{"spectrum": "<i4", "below_best": "<u1", "xy_m": "<f8", "down": "<u1"},
 }
@@ -132,5 +132,6 @@ def for_page(replay: Replay, comparison: Comparison, places_m: np.ndarray) -> di
         "arrays": {
             name: [kind[1:], base64.b64encode(arrays[name].astype(kind).tobytes()).decode()]
             for name, kind in _SENT.items()
+            if name != "ue_beam" or scenario.ue_beam_sweep > 1
         },
     }

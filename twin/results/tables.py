@@ -49,7 +49,7 @@ SCHEMAS = {
             **{"slot": _WHOLE, **_WHERE, "state": _TEXT, "scored": _FLAG},
             **dict.fromkeys(("cell", "beam", "best_beam", "best_rank", "genie_beam"), _WHOLE),
             **dict.fromkeys(("loss_db", "best_cell_loss_db", "sinr_db", "mean_sinr_db"), _REAL),
-            **{"sounded": _FLAG, "deferred": _FLAG, "expert": _WHOLE, "horizon_ms": _REAL},
+            **{"sounded": _FLAG, "deferred": _FLAG, "expert": _WHOLE, "horizon_ms": _REAL, "ue_beam": _WHOLE},
         }
     ),
 }

@@ -9,10 +9,8 @@ import argparse
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
 
 from twin.policies.tracker import SHIPPED, Tuning, shipped_tuning
 from twin.randomness import generator
@@ -81,7 +79,9 @@ def weighted_runs(pieces: Pieces, crawling: Pieces, stage: str) -> Runs:
 
 def tune(tuning: Tuning, names: Sequence[str], runs: Runs, trials: int) -> Tuning:
     weights, replays = zip(*runs, strict=True)
-    return search(tuning, names, lambda tried: [each.beam_loss_db(tried) for each in replays], weights, trials)
+    return search(
+        tuning, names, lambda tried: [each.beam_loss_db(tried) for each in replays], weights, trials
+    )
 
 
 def main() -> None:

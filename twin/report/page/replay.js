@@ -195,6 +195,7 @@ function drawReadout() {
     Cell: index("cell"),
     "Served beam": index("beam"),
     ...(data.zeniths_deg && { Direction: direction(at("beam", sample)) }),
+    ...(arrays.ue_beam && { "UE beam": index("ue_beam") }),
     "Best beam": index("best_beam"),
     "Beam loss": amount(at("loss_db", sample), "dB", 1),
     SINR: amount(at("sinr_db", sample), "dB", 1),
