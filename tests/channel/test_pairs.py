@@ -19,8 +19,8 @@ FIRST, SECOND = np.array([0]), np.array([1])
     "settings",
     [
         scenario(los="los"),
-        scenario({"subcarriers": 16}, HANDSET | {"panels": 3, "polarisations": 1}, los="nlos", blockage=True),
-        scenario(ue={}, los="nlos"),
+        scenario({"subcarriers": 60}, HANDSET | {"panels": 3, "polarisations": 1}, los="nlos", blockage=True),
+        scenario({"subcarriers": 24, "subcarrier_spacing_hz": 960e3}, {}, los="los"),
         scenario({"polarisations": 1}, {}, los="los"),
         scenario({"polarisations": 1}, HANDSET | {"rotation_rpm": 0, "polarisations": 2}, los="nlos"),
     ],

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-import numba
 import numpy as np
 
+from twin.channel.pairs.kernels import coupled_amplitude, fold_power, ray_weights
 from twin.channel.paths import SPEED_OF_LIGHT_MPS, Paths
 from twin.channel.synthesis import BeamSpace, Link, Scattering, unfold, unit_vectors
 from twin.radio.codebook import Codebook
@@ -22,8 +22,10 @@ from twin.scenario.physics import RadioSettings
 _KNOT_TURN_DEG = 3.0
 """Mean powers are interpolated over turns of up to this, for a UE with 8 beams."""
 _SHADE_SLOTS = 4
-_ROWS_AT_ONCE = 128
+_ROWS_AT_ONCE = 64
 """Of slots x UE beams x ports x 2, so that the taps stay in the cache."""
+_LOST_SHARE = 1e-3
+"""The most of a tap's power that a sub-band may lose to each mode that is left out."""
 
 
 class PolarisedSpace(BeamSpace):
@@ -36,7 +38,7 @@ class PolarisedSpace(BeamSpace):
         assert paths.polarisation is not None
         self._panels, self._matrix = panels, paths.polarisation[: handset.polarisations]
         self._v = panels.height(paths.departure)
-        self._norm = _norm(self._matrix, panels.fields(paths.departure))
+        self._norm = coupled_amplitude(self._matrix, panels.fields(paths.departure))
         self._amplitude *= self._norm
         self._coupling: dict[int, np.ndarray] = {}
 
@@ -94,14 +96,31 @@ class PairLink(Link):
 
     def subband_power(self, sector: int, slots: int) -> np.ndarray:
         """[slot, ue beam, subband, beam] at the start of each of the first slots, without noise."""
-        ports, subcarriers = self.direct_coupling.shape[-1], self.radio.subcarriers
-        power = np.concatenate([_fold(sums, ports, subcarriers) for sums in self._sums(sector, slots)])
+        ports, (waves, modes) = self.direct_coupling.shape[-1], self._modes
+        power = np.concatenate([fold_power(sums, ports, modes) for sums in self._sums(sector, slots, waves)])
         return power.reshape(slots, self.handset.beams, SUBBANDS, -1)
 
     def response(self, sector: int) -> np.ndarray:
         """[slot x ue beam x port, subcarrier, beam] eq. (7.5-30), seen through the beams."""
-        each = (unfold(sums, self.radio.subcarriers) for sums in self._sums(sector, len(self.direct)))
-        return np.concatenate(list(each)).view(np.complex64)
+        sums = self._sums(sector, len(self.direct), self.tap_waves()[0])
+        return np.concatenate([unfold(each, self.radio.subcarriers) for each in sums]).view(np.complex64)
+
+    @cached_property
+    def _modes(self) -> tuple[np.ndarray, int]:
+        """`tap_waves` of fewer subcarriers that give the same power in each sub-band, and their number.
+
+        The taps' delays excite only a few modes of a sub-band, and equal sub-bands share these.
+        """
+        waves, subcarriers = self.tap_waves()[0], self.radio.subcarriers
+        width, rest = divmod(subcarriers, SUBBANDS)
+        if rest:
+            return waves, subcarriers
+        cosine, sine = waves.reshape(2, SUBBANDS // 2, width, -1)
+        bands = cosine + 1j * sine
+        strength, modes = np.linalg.eigh(bands[0] @ bands[0].conj().T)
+        modes = modes[:, strength > _LOST_SHARE * width]
+        bands = modes.conj().T @ bands * (modes.shape[1] / width) ** 0.5
+        return np.stack([bands.real, bands.imag]).reshape(-1, waves.shape[1]), SUBBANDS * modes.shape[1]
 
     def _bearings_deg(self, times: np.ndarray) -> np.ndarray:
         return (self.bearing_deg + self.handset.turn_deg * times) % 360
@@ -129,9 +148,9 @@ class PairLink(Link):
         power = weights[:, used].astype(np.float32) @ at_knots.reshape(len(ray_power), -1)
         return power.reshape(len(slots), -1, *at_knots.shape[1:])
 
-    def _sums(self, sector: int, slots: int) -> Iterator[np.ndarray]:
+    def _sums(self, sector: int, slots: int, waves: np.ndarray) -> Iterator[np.ndarray]:
         """For a few slots at a time, what `unfold` takes, with a row for each slot, UE beam and port."""
-        waves, places = self.tap_waves()
+        _, places = self.tap_waves()
         direct = (
             self._direct_ue_gains[:, :, None, None]
             * self.direct_coupling[:, None, sector, :, None]
@@ -150,78 +169,6 @@ class PairLink(Link):
             taps = np.empty((waves.shape[1], (stop - start) * rows, beams), np.float32)
             taps[0] = (direct[start:stop] * self.direct[start:stop, sector, None]).reshape(-1, beams)
             for place, (space, first, phasors, ue_gains, coupling) in zip(places, parts, strict=True):
-                weights = _weights(phasors, ue_gains, coupling, start - first, stop - first)
+                weights = ray_weights(phasors, ue_gains, coupling, start - first, stop - first)
                 space.sum_rays(sector, weights, taps[place])
             yield (waves @ taps.reshape(len(taps), -1)).reshape(2, len(waves) // 2, -1, 2, beams)
-
-
-@numba.njit(cache=True, nogil=True)
-def _norm(matrix: np.ndarray, fields: np.ndarray) -> np.ndarray:
-    """[ray, sector] the root of the power that all ports take from a ray; never quite zero."""
-    _, polarisations, rays, sectors = fields.shape
-    power = np.full((rays, sectors), 1e-20, np.float32)
-    for at_ue in range(len(matrix)):
-        for at_mast in range(polarisations):
-            for ray in range(rays):
-                vertical, horizontal = matrix[at_ue, 0, ray], matrix[at_ue, 1, ray]
-                for sector in range(sectors):
-                    upright, level = fields[0, at_mast, ray, sector], fields[1, at_mast, ray, sector]
-                    real = vertical.real * upright + horizontal.real * level
-                    imaginary = vertical.imag * upright + horizontal.imag * level
-                    power[ray, sector] += real * real + imaginary * imaginary
-    return np.sqrt(power)
-
-
-@numba.njit(cache=True, nogil=True, fastmath={"contract"})
-def _weights(
-    phasors: np.ndarray, ue_gains: np.ndarray, coupling: np.ndarray, start: int, stop: int
-) -> np.ndarray:
-    """[slot x ue beam x port x 2, ray] zero in slots that `phasors` lacks. One gain may stand for all."""
-    (_, ue_beams, rays), ports = ue_gains.shape, len(coupling)
-    weights = np.empty((stop - start, ue_beams, ports, 2, rays), np.float32)
-    real, imaginary = np.empty(rays, np.float32), np.empty(rays, np.float32)
-    for slot in range(start, stop):
-        if not 0 <= slot < len(phasors):
-            weights[slot - start] = 0
-            continue
-        phasor, gains = phasors[slot], ue_gains[min(slot, len(ue_gains) - 1)]
-        for port in range(ports):
-            factor = coupling[port]
-            for ray in range(rays):
-                real[ray] = phasor[0, ray] * factor[0, ray] - phasor[1, ray] * factor[1, ray]
-                imaginary[ray] = phasor[0, ray] * factor[1, ray] + phasor[1, ray] * factor[0, ray]
-            for ue_beam in range(ue_beams):
-                weight = weights[slot - start, ue_beam, port]
-                for ray in range(rays):
-                    weight[0, ray] = gains[ue_beam, ray] * real[ray]
-                for ray in range(rays):
-                    weight[1, ray] = gains[ue_beam, ray] * imaginary[ray]
-    return weights.reshape(-1, rays)
-
-
-@numba.njit(cache=True, nogil=True, fastmath={"contract"})
-def _fold(sums: np.ndarray, ports: int, subcarriers: int) -> np.ndarray:
-    """[row, subband, beam] the power of what `unfold` would give, summed over each row's ports."""
-    _, half, rows, _, beams = sums.shape
-    width = rows * 2 * beams
-    flat = sums.reshape(2, half, width)
-    # One long loop is quickest, though every other run of beams in it joins two rows and is not used.
-    total = np.zeros((SUBBANDS, width - beams), np.float32)
-    for step in range(half):
-        above, below = subcarriers - half + step, half - 1 - step
-        upper, lower = total[above * SUBBANDS // subcarriers], total[below * SUBBANDS // subcarriers]
-        cosine, sine = flat[0, step], flat[1, step]
-        cosine_imaginary, sine_imaginary = cosine[beams:], sine[beams:]
-        for place in range(width - beams):
-            real, imaginary = cosine[place] + sine_imaginary[place], cosine_imaginary[place] - sine[place]
-            upper[place] += real * real + imaginary * imaginary
-        for place in range(width - beams if below < above else 0):
-            real, imaginary = cosine[place] - sine_imaginary[place], cosine_imaginary[place] + sine[place]
-            lower[place] += real * real + imaginary * imaginary
-    power = np.zeros((rows // ports, SUBBANDS, beams), np.float32)
-    scale = np.float32(SUBBANDS / subcarriers)
-    for row in range(rows):
-        for band in range(SUBBANDS):
-            for beam in range(beams):
-                power[row // ports, band, beam] += scale * total[band, 2 * row * beams + beam]
-    return power
