@@ -122,7 +122,8 @@ class RawPilots:
         if self.sounded.any():
             if self.response is None:
                 raise InputError(
-                    "it needs raw pilots, but the source has only powers; give it a complex channel"
+                    "it needs raw pilots, but the source has only powers; give it a complex channel, "
+                    "of one polarisation and without ue.panels"
                 )
             pilots[self.sounded] = _pilots(self.radio).spread(self.response)
         return pilots
