@@ -7,6 +7,7 @@ import yaml
 
 import twin
 from twin.report.build import build_report
+from twin.scenario.upgrade import KEPT_DEFAULTS
 from twin.training.train import train
 
 NARROW = {"architecture.width": 8, "architecture.features": 8, "recipe.batch": 2, "recipe.frames": 4}
@@ -34,6 +35,29 @@ def test_a_scenario_with_every_key_keeps_its_values_and_runs(released):
     assert_same_scenario(twin.load_scenario(released / "scenario.yaml"), released / "scenario.yaml")
     summary = twin.run(released / "scenario.yaml", workers=1).summary
     assert (list(summary["policies"]), summary["ue_slots"]) == (["persistence", "exhaustive"], 2 * 2 * 30)
+
+
+@pytest.mark.parametrize("form", ["in its folder", "a copy", "an object"])
+def test_a_saved_scenario_keeps_the_former_physics_and_says_so_once(released, caplog, form):
+    source = {
+        "in its folder": released / "run/scenario.yaml",
+        "a copy": released / "scenario.yaml",
+        "an object": twin.open_results(released / "run").settings[0].scenario,
+    }[form]
+    scenario = twin.run(source, policies=["persistence"], workers=1).settings[0].scenario
+    link, procedures = scenario.link, scenario.procedures
+    assert (link.truth, link.burst_ms, procedures.handover.t304_ms) == ("instant", 0, 0)
+    assert scenario.slots_in(procedures.beam_failure.window_ms) == 1
+    assert caplog.messages == [KEPT_DEFAULTS]
+
+
+def test_the_advised_deletions_give_todays_defaults(released):
+    stored = yaml.safe_load((released / "scenario.yaml").read_text())
+    for key in ("format", "context", "adaptive", "exhaustive", "procedures"):
+        del stored[key]
+    del stored["radio"]["noise_dbm"]
+    scenario, today = twin.Scenario(**stored), twin.Scenario()
+    assert (scenario.link, scenario.procedures) == (today.link, today.procedures)
 
 
 def test_a_run_opens_whole(released):

@@ -117,3 +117,14 @@ def test_a_saved_scenario_with_every_key_is_taken_without_a_note(tmp_path, caplo
     (tmp_path / "saved.yaml").write_text(to_yaml(load_scenario(name).model_dump(mode="json")))
     check(tmp_path / "saved.yaml", {}, loop)
     assert not caplog.messages
+
+
+def test_a_results_scenario_gets_no_note_but_an_edited_copy_does(tmp_path, caplog):
+    own = load_scenario("highway", SMALL | {"traffic.blockers.trucks": 3, "ssb.period_ms": 40})
+    results = twin.run(own, out=tmp_path / "out", report=False, workers=1)
+    caplog.clear()
+    for source in (tmp_path / "out/scenario.yaml", results.settings[0].scenario):
+        check(source, {})
+    assert not caplog.messages
+    check((tmp_path / "out/scenario.yaml").rename(tmp_path / "copy.yaml"), {})
+    assert caplog.messages == ["traffic.blockers.trucks has no effect, because channel.blockage is false"]

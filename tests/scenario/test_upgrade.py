@@ -13,6 +13,7 @@ def test_a_file_of_any_format_keeps_its_values_and_takes_overrides(tmp_path, fir
     scenario = load_scenario(tmp_path / "old.yaml", {"procedures.radio_link.out_window_ms": 300})
     assert (scenario.format, scenario.procedures.beam_failure.max_attempts) == (2, 5)
     assert evaluation_periods(scenario) == (50, 300, 100, 480)
+    assert (scenario.link.truth, scenario.link.burst_ms) == ("slot", 20)
 
 
 @pytest.mark.parametrize("version", ["0", "true", "one"])

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -11,15 +12,22 @@ from twin.errors import InputError
 from twin.scenario.idle_rules import RULES, Use
 from twin.scenario.load import load_scenario, split_key
 from twin.scenario.schema import Scenario
+from twin.scenario.upgrade import KEPT_DEFAULTS, is_saved
+from twin.scenario.yaml_text import read_document
 
 _SWITCHES = ("traffic.blockers", "link.load", "procedures.enabled")
 """At 0 or false these only ask for something to be absent, as it then is."""
+_OF_FORMER_DEFAULTS = ("procedures", "link.burst_ms", "traffic.radius_m")
 
 
 def check_idle_keys(
     source: str | Path | Scenario | None, overrides: Mapping[str, object], uses: Sequence[Use]
 ) -> None:
     """A key is idle if it is so in all `uses`. `source` is what the overrides were applied to, if one."""
+    saved = _saved_settings(source)
+    # An upgraded object has today's format, but not the keys that came with it.
+    if saved and (saved["format"] == 1 or (isinstance(source, Scenario) and "sites_file" not in saved)):
+        logging.getLogger(__name__).warning(KEPT_DEFAULTS)
     if uses[0].recorded:
         source = None
     changed = dict.fromkeys(key for use in uses for key in _changed_keys(use.scenario))
@@ -34,9 +42,30 @@ def check_idle_keys(
                     f"{'--set' if fixed else '--vary'} {name}: {'it' if own == key else own} has no effect, "
                     f"because {reason}; {'leave it out' if fixed else 'vary another key'}"
                 )
-    if source is not None and (idle := [key for key in changed if _reason(key, uses)]):
-        own_policies = "policies" in (*overrides, *uses[0].varied)
+    if source is None or (saved and not _may_be_edited(source)):
+        return
+    own_keys = (key for key in changed if not (saved and _within(key, *_OF_FORMER_DEFAULTS)))
+    if idle := [key for key in own_keys if _reason(key, uses)]:
+        # A saved scenario's policies may be those of a command.
+        own_policies = saved or "policies" in (*overrides, *uses[0].varied)
         _note(source, idle, replace(uses[0], policies=None) if own_policies else uses[0])
+
+
+def _saved_settings(source: str | Path | Scenario | None) -> dict[str, Any]:
+    """Empty unless twin wrote them."""
+    data = source.model_dump(exclude_unset=True) if isinstance(source, Scenario) else {}
+    if isinstance(source, str | Path):
+        path = Path(source).expanduser()
+        data = read_document(path).data if path.suffix in (".yaml", ".yml") and path.is_file() else {}
+    return data if is_saved(data) else {}
+
+
+def _may_be_edited(saved: str | Path | Scenario) -> bool:
+    """A copy may be. In a result folder, a key is idle only because of its command's overrides."""
+    if isinstance(saved, Scenario):
+        return False
+    path = Path(saved).expanduser()
+    return not (path.name == "scenario.yaml" and path.with_name("curves.json").exists())
 
 
 def _note(source: str | Path | Scenario, idle: list[str], use: Use) -> None:
