@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from twin.channel.recorded.dataset import Dataset, is_dataset, last_best_beam, o
 from twin.channel.recorded.trace import Trace
 from twin.channel.source import SPLITS
 from twin.scenario.bundled import bundled_scenarios
+from twin.training.data import training_data
 from twin.training.dataset import load_plan, write_dataset
 from twin.training.mixture import TRAINING_SEEDS, VALIDATION_SEEDS, mixed_scenario
 from twin.training.sampling import Sampler
@@ -42,6 +44,29 @@ def test_splits_share_no_track_and_cover_every_ue_slot(stored):
     assert len(set(everything)) == len(everything)
     assert sum(map(len, everything)) == 2 * 90 * 20 * 32 * 4
     assert len(tracks["train"]) / len(everything) == pytest.approx(0.7, abs=0.05)
+
+
+def test_whole_drops_are_held_out_and_the_same_ones_in_a_longer_data_set():
+    short, long = (load_plan("highway", {"drops": drops}) for drops in (3, 40))
+    assert [len(list(long.drops(split))) for split in SPLITS] == [28, 6, 6]
+    for drop, split in enumerate(SPLITS):
+        assert list(short.drops(split)) == [next(long.drops(split))] == [(0, drop)]
+
+
+def test_with_few_drops_a_movers_stays_go_together():
+    sectors = {"sites.0.sectors_deg": [30, 70, 110, 150], "traffic.highway.length_m": 100}
+    (source,) = load_plan("highway", {"drops": 1, "duration_s": 1, "traffic.ues": 8} | sectors).sources
+    names = [[trace.name for trace in traces] for traces in source.record(0).values()]
+    movers = {name for own in names for name in own}
+    assert all(names)
+    assert sum(map(len, names)) > len(movers) == sum(len(set(own)) for own in names)
+
+
+def test_the_paper_and_format_1_split_each_drop_by_track():
+    data = training_data("paper", {"drops": 3}, responses=False, by_track=True)
+    assert [[len(part()) for part in data.parts[split]] for split in SPLITS] == [[70] * 3, [15] * 3, [15] * 3]
+    released = open_dataset(Path(__file__).parents[1] / "released/dataset")
+    assert [len(released.traces(split)) for split in SPLITS] == [6, 3, 3]
 
 
 def test_a_data_set_scores_as_its_scenario_does(stored):

@@ -85,6 +85,23 @@ def test_a_test_split_counts_only_if_it_was_held_out_then(on_seed_5):
         score(twin.evaluate, "other", on_seed_5)
 
 
+def test_a_split_by_drop_is_not_the_split_by_mover(on_seed_5):
+    write_dataset(load_plan("highway", TINY | {"seed": 5, "drops": 3}), Path("set"), workers=1)
+    with pytest.raises(twin.InputError, match="trained on tracks in the split test"):
+        score(twin.evaluate, "set", on_seed_5)
+
+
+def test_a_single_file_counts_as_its_split_does(on_seed_5):
+    write_dataset(load_plan("highway", TINY | {"seed": 5}), Path("set"), workers=1)
+    with pytest.raises(twin.InputError, match=r"in the split train .*folder test"):
+        score(twin.evaluate, "set/train/0000-00000.npz", on_seed_5)
+    alone, whole = (
+        twin.evaluate(source, policies=[on_seed_5.folder, "genie"]).summary["policies"]
+        for source in ("set/test/0000-00000.npz", "set")
+    )
+    assert [own["beam_loss_db"] for own in alone.values()] == [own["beam_loss_db"] for own in whole.values()]
+
+
 def test_a_trace_is_known_by_content_and_a_parents_data_are_inherited(on_seed_5):
     for name, seed in (("a.npz", 0), ("b.npz", 1)):
         np.savez(name, beam_power=np.random.default_rng(seed).exponential(size=(5, 12, 32)), slot_s=0.01)

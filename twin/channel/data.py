@@ -46,9 +46,9 @@ def _open_recorded(path: Path, settings: Mapping[str, object], split: str | None
         raise InputError(f"{path}: no such file; give a scenario, a trace file or a data set folder")
 
     from twin.channel.recorded.dataset import open_dataset
-    from twin.channel.recorded.trace_file import TraceFile
+    from twin.channel.recorded.part_file import open_trace_file
 
-    data = open_dataset(path, settings) if path.is_dir() else TraceFile(path, settings)
+    data = open_dataset(path, settings) if path.is_dir() else open_trace_file(path, settings)
     data.usual_split = split
     return data
 
@@ -65,8 +65,8 @@ def _is_scenario(argument: str | Path) -> bool:
 class ScenarioData(ChannelData):
     """Scored drop by drop. To train on, it is a data set that is never stored."""
 
-    def __init__(self, scenario: Scenario) -> None:
-        self.scenario, self.channel = scenario, SimulatedChannel(scenario)
+    def __init__(self, scenario: Scenario, by_track: bool = False) -> None:
+        self.scenario, self.channel, self._by_track = scenario, SimulatedChannel(scenario), by_track
 
     def source(self, split: str | None, responses: bool = False) -> ChannelSource:
         if split is not None:
@@ -88,4 +88,4 @@ class ScenarioData(ChannelData):
         from twin.mobility.traffic import check_traffic
 
         check_traffic(self.scenario)
-        return Dataset(scenario_plan(self.scenario))
+        return Dataset(scenario_plan(self.scenario, self._by_track))

@@ -96,6 +96,8 @@ class ChannelData(ABC):
     """The beams that a rare-beam filter has left."""
     usual_split: str | None = None
     """As the scenario names it."""
+    part_of: "tuple[ChannelData, str] | None" = None
+    """The data set and the split that a single file belongs to."""
 
     def for_training(self) -> "ChannelData":
         """Apart from what is scored, where more tracks can be made."""

@@ -150,7 +150,8 @@ class Reproduction:
         for name, scenario in {"data": self._scenario, "data-sample": few}.items():
             if not is_dataset(self._out / name):
                 fewest_tracks = round(_RARE_SHARE * scenario.drops * scenario.traffic.ues)
-                write_dataset(scenario_plan(scenario), self._out / name, fewest_tracks, self._workers)
+                plan = scenario_plan(scenario, by_track=True)
+                write_dataset(plan, self._out / name, fewest_tracks, self._workers)
 
     def _step_s(self, run: Run) -> float:
         from predictor.timing import training_step_s

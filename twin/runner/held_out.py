@@ -28,16 +28,22 @@ def record_of(data: ChannelData) -> dict[str, Any]:
 
 def check_held_out(setting: PlannedSetting, data: ChannelData | None, allowed: bool) -> None:
     """`data` is where a recorded source came from."""
-    scenario, split = setting.scenario, setting.source.provenance.get("split")
+    if (split := setting.source.provenance.get("split")) != "train":  # That split is asked for by name.
+        _check(setting, data, split, allowed)
+        if data and data.part_of:
+            _check(setting, *data.part_of, allowed)
+
+
+def _check(setting: PlannedSetting, data: ChannelData | None, split: str | None, allowed: bool) -> None:
+    scenario = setting.scenario
     if data and split:
-        scored, mend = record_of(data), "use --split test, or other data"
+        scored = record_of(data)
+        mend = "use a file in its folder test" if split == "train" else "use --split test, or other data"
     else:
         scored = {"seed_range": {"test": [scenario.seed] * 2}, "traffic": _traffic(scenario)}
         mend = f"use another --seed, below {RESERVED_SEEDS.start:,}"
     for entry in setting.policies:
-        if (
-            entry.source not in ("shipped", "checkpoint") or split == "train"
-        ):  # That split is asked for by name.
+        if entry.source not in ("shipped", "checkpoint"):
             continue
         for trained in _lineage(describe(entry.path or SHIPPED).config.data):
             if not _overlap(trained, scored) or (
@@ -80,7 +86,7 @@ def _overlap(trained: Record, scored: Record) -> bool:
 def _split_alike(trained: Record, scored: Record) -> bool:
     """Whether the tracks held out now are those held out then."""
     same_tracks = all(_agree(trained, scored, key) for key in ("tracks_sha256", "tracks"))
-    return same_tracks and trained.get("worlds") == scored.get("worlds")
+    return same_tracks and all(trained.get(key) == scored.get(key) for key in ("worlds", "split_by"))
 
 
 def _agree(trained: Record, scored: Record, key: str) -> bool:

@@ -31,8 +31,13 @@ class TrainingData:
     """The beams that a rare-beam filter has left."""
 
 
-def training_data(source: str | Path, overrides: Mapping[str, object], responses: bool) -> TrainingData:
-    """A data set, a trace file, or a scenario to simulate on the fly. Raw pilots need `responses`."""
+def training_data(
+    source: str | Path, overrides: Mapping[str, object], responses: bool, by_track: bool = False
+) -> TrainingData:
+    """A data set, a trace file, or a scenario to simulate on the fly. Raw pilots need `responses`.
+
+    `by_track` splits a scenario as the paper does.
+    """
     mixed = str(source) == MIXTURE and not is_dataset(Path(source))
     data = Dataset(load_plan(source, overrides)) if mixed else open_data(source, overrides)
     if not mixed:
@@ -41,6 +46,8 @@ def training_data(source: str | Path, overrides: Mapping[str, object], responses
         )
     if "seed" not in overrides:
         data = data.for_training()
+    if by_track and isinstance(data, ScenarioData):
+        data = ScenarioData(data.scenario, by_track)
     parts: dict[str, list[Part]] = {split: data.parts(split, responses) for split in SPLITS}
     setup = rules_for(data.channel, closed_loop=False).setup
     radio = setup.scenario.radio if setup.from_array else None

@@ -49,7 +49,8 @@ def train(
     raw, data_overrides = settings.architecture.input == "pilots", settings.data_overrides
     if data is None and not settings.recipe.irregular:
         data, data_overrides = "paper", PAPER_DATA | data_overrides
-    tracks = training_data(data or MIXTURE, data_overrides, responses=raw)
+    by_track = data == "paper" and not settings.recipe.irregular
+    tracks = training_data(data or MIXTURE, data_overrides, responses=raw, by_track=by_track)
     config = _config(settings, tracks, max_steps)
 
     identity = {key: json.dumps(value) for key, value in config.model_dump(mode="json").items()}

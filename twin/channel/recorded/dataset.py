@@ -97,7 +97,9 @@ class Dataset(ChannelData):
             for split in SPLITS
             if (found := [each.scenario.seed for each in self.plan.sources if each.split in (None, split)])
         }
-        return {"drops": len(list(self.plan.drops())), "seed_range": seeds, "sha256": self.plan.sha256}
+        record = {"drops": len(list(self.plan.drops())), "seed_range": seeds, "sha256": self.plan.sha256}
+        split_by = self.plan.sources[0].split_by
+        return record if split_by == "track" else record | {"split_by": split_by}
 
     def part(self, split: str, source: int, drop: int, responses: bool = False) -> list[Trace]:
         """One drop's tracks of a split. Complex responses are never stored: they are simulated again."""

@@ -8,9 +8,9 @@ from typing import Any, Literal
 from pydantic import Field, model_validator
 
 from twin.channel.recorded.record import record_drop
-from twin.channel.recorded.split import split_tracks
+from twin.channel.recorded.split import split_movers, split_of_drop, split_tracks
 from twin.channel.recorded.trace import Trace
-from twin.channel.source import Split
+from twin.channel.source import SPLITS, Split
 from twin.scenario.base import Settings
 from twin.scenario.schema import Scenario
 
@@ -18,11 +18,22 @@ from twin.scenario.schema import Scenario
 class Source(Settings):
     scenario: Scenario
     split: Split | None = None
-    """The split of all its tracks; by default each drop is split by track."""
+    """The split of all its tracks."""
+    split_by: Literal["track", "mover", "drop"] = "track"
+    """Otherwise, what stays whole. Format 1 and the paper split each drop by track."""
+
+    def split_of(self, drop: int) -> str | None:
+        """None if the drop has tracks of several splits."""
+        return self.split or (split_of_drop(drop) if self.split_by == "drop" else None)
 
     def record(self, drop: int, responses: bool = False) -> dict[str, list[Trace]]:
         traces = record_drop(self.scenario, drop, responses)
-        return {self.split: traces} if self.split else split_tracks(traces, drop)
+        if split := self.split_of(drop):
+            return {split: traces}
+        if self.split_by == "track":
+            return split_tracks(traces, drop)
+        # A file has the same movers in every drop.
+        return split_movers(traces, 0 if self.scenario.traffic.file else drop)
 
 
 class Plan(Settings):
@@ -53,10 +64,13 @@ class Plan(Settings):
     def drops(self, split: str | None = None) -> Iterator[tuple[int, int]]:
         """The source and drop of each part that can hold tracks of this split."""
         for number, source in enumerate(self.sources):
-            if split is None or source.split in (None, split):
-                yield from ((number, drop) for drop in range(source.scenario.drops))
+            for drop in range(source.scenario.drops):
+                if split is None or source.split_of(drop) in (None, split):
+                    yield number, drop
 
 
-def scenario_plan(scenario: Scenario) -> Plan:
+def scenario_plan(scenario: Scenario, by_track: bool = False) -> Plan:
+    """Tracks of one drop share its world, so whole drops are held out. `by_track` is the paper's way."""
     scenario.recorded.check_unused()
-    return Plan(sources=(Source(scenario=scenario),))
+    whole: Literal["drop", "mover"] = "drop" if scenario.drops >= len(SPLITS) else "mover"
+    return Plan(sources=(Source(scenario=scenario, split_by="track" if by_track else whole),))

@@ -1,12 +1,16 @@
 """Whole tracks, or whole worlds, for training, validation and testing, at 70:15:15."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from twin.channel.recorded.trace import Trace
 from twin.channel.source import SPLITS
 from twin.randomness import generator
+
+_HELD_OUT_DROPS = dict.fromkeys((1, 10, 16), "validation") | dict.fromkeys((2, 9, 15), "test")
+"""Of every twenty."""
 
 
 def by_world(traces: Sequence[Trace]) -> list[list[Trace]]:
@@ -32,3 +36,13 @@ def split_tracks(traces: Sequence[Trace], part: int = 0) -> dict[str, list[Trace
         name: [trace for world in sorted(chosen) for trace in worlds[world]]
         for name, chosen in zip(SPLITS, (train, validation, test), strict=True)
     }
+
+
+def split_movers(traces: Sequence[Trace], part: int) -> dict[str, list[Trace]]:
+    """A mover's stays in several cells, and its returns after a gap, go together."""
+    return split_tracks([replace(trace, world=trace.name.partition("#")[0]) for trace in traces], part)
+
+
+def split_of_drop(drop: int) -> str:
+    """The same however many drops there are, so that a longer data set holds out what a shorter one does."""
+    return _HELD_OUT_DROPS.get(drop % 20, "train")
