@@ -145,6 +145,21 @@ def test_names(listed, header, first, second, site, cells):
     assert (sites[0].name, cell_names(sites)) == (site, cells)
 
 
+@pytest.mark.parametrize("header", ["site,other", "other,cell", "other,name"])
+def test_sectors_that_differ_by_a_last_digit_share_a_site(listed, header):
+    rows = ["A,A1,11,48.00003,0,25", "B,B1,11.003,48,0,30", "A,A2,11.00003,48,120,25.3", "A,A3,11,48,240,25"]
+    first, second = listed("\n".join([f"{header},lon,lat,azimuth,height", *rows])).sites
+    assert (first.name, first.lon, first.lat, first.height_m) == ("A", 11.00001, 48.00001, 25.1)
+    assert (len(first.sectors_deg), second.lon) == (3, 11.003)
+
+
+def test_degrees_under_x_and_y_are_told_from_metres(listed):
+    rows = ",azimuth\nA,11.558,48.14,30\nB,11.561,48.141,210\n"
+    assert listed("site,X,Y" + rows).sites == listed("site,lon,lat" + rows).sites
+    assert listed("site,x_m,y_m" + rows).sites[0].x_m == 11.558
+    assert listed("site,x,y,azimuth\nA,0,0,30\nB,86.6025,50,210\n").sites[1].x_m == 86.6025
+
+
 def test_sectors_at_different_heights_keep_them(listed):
     sites = listed("site,lon,lat,azimuth,Height (ft)\nA,11,48,0,100\nA,11,48,90,50\n").sites
     assert [(site.name, site.height_m) for site in sites] == [("A", 30.48), ("A", 15.24)]
@@ -160,9 +175,12 @@ def test_sectors_at_different_heights_keep_them(listed):
         ("lon,lat,azimuth,height_amsl\n11,48,0,54\n", "height_amsl is no known height"),
         ("lon,lat,azimuth,tilt,etilt\n11,48,0,5,2\n", "may or may not include etilt"),
         ("lon,lat,azimuth,band\n11,48,0,n78\n11,48,360,n258\n", "line 3: .*one band"),
-        ("x,y,azimuth\n" + "".join(f"{x},0,0\n" for x in range(129)), "129 sites"),
+        ("x,y,azimuth\n" + "".join(f"{20 * x},0,0\n" for x in range(129)), "129 sites"),
+        ("lon,lat,azimuth\n11,48,0\n11.00001,48,0\n", "line 3: .*one band"),
+        ("x,y,azimuth\n11.558,48.14,0\n", "degrees or metres; call them lon and lat"),
+        ("site,x,y,azimuth\nA,11.55,48.14,0\nB,11.56,48.14,90\n", "degrees or metres"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_an_unclear_table_is_refused(listed, table, message):
     with pytest.raises(InputError, match=f"sites.csv.*{message}"):

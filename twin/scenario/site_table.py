@@ -6,15 +6,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.cluster.hierarchy import fclusterdata
 
 from twin.errors import InputError
 from twin.files.inputs import stamp
 from twin.files.rows import Rows
 from twin.files.tables import TableFile
+from twin.scenario.geography import LocalPlane
 from twin.scenario.sites import MAX_SECTORS, MAX_SITES
 
 MAX_TABLE_BYTES = 50_000_000
 FOOT_M = 0.3048
+MAST_M = 10.0
+"""Sectors of one site name that are this near to each other share their LOS state and shadowing."""
 
 _NODE = "(site|[eg]n(ode)?b|node|bs|basestation|station|mast|tower)"
 _TILT = "(d|down)?tilt(angle)?"
@@ -41,7 +45,7 @@ _ORNAMENT = re.compile(
 
 
 def read_sites(path: Path) -> list[dict[str, Any]]:
-    """As they would be written under `sites`. Sectors share a site if they share name, place and height."""
+    """As they would be written under `sites`. Sectors share a site if they share its name and a mast."""
     stamp(path, MAX_TABLE_BYTES)
     table = TableFile(path, MAX_TABLE_BYTES, lambda names: not _missing(names), _missing)
     columns = _columns(table.columns)
@@ -52,6 +56,8 @@ def read_sites(path: Path) -> list[dict[str, Any]]:
     if len(rows.line) > MAX_SITES * MAX_SECTORS:
         raise _too_many(path, f"{len(rows.line):,} sectors")
 
+    if not {"lon", "lat"} <= columns.keys() and _holds_degrees(path, rows, columns):
+        columns |= {"lon": columns["x_m"], "lat": columns["y_m"]}
     axes = ("lon", "lat") if {"lon", "lat"} <= columns.keys() else ("x_m", "y_m")
     limits = {"lon": (-180, 180), "lat": (-90, 90), "x_m": (-1e8, 1e8), "y_m": (-1e8, 1e8)}
     mast = {axis: _ranged(rows, columns[axis], *limits[axis]) for axis in axes}
@@ -61,25 +67,67 @@ def read_sites(path: Path) -> list[dict[str, Any]]:
     sector = {"bearings_deg": _ranged(rows, columns["bearing"], -360, 360)}
     if (tilt_deg := _tilts_deg(path, rows, columns)) is not None:
         sector["downtilt_deg"] = tilt_deg
-    places = [tuple(place) for place in np.column_stack(list(mast.values())).tolist()]
-    site_names, cell_names = _names(rows, columns, places)
-    _check_one_carrier(table, rows, places, sector["bearings_deg"])
-
-    groups: dict[tuple[str, tuple[float, ...]], list[int]] = {}
-    for row, key in enumerate(zip(site_names, places, strict=True)):
-        groups.setdefault(key, []).append(row)
+    given = np.column_stack(list(mast.values()))
+    place_m = given.copy()
+    if "lon" in mast and len(given):
+        place_m[:, :2] = np.column_stack(LocalPlane(*given[0, :2]).metres(mast["lon"], mast["lat"]))
+    site_names, cell_names = _names(rows, columns, _masts(place_m))
+    groups = _groups(site_names, place_m)
+    places = given.copy()
+    for own in groups:
+        if (offset := given[own] - given[own[0]]).any():
+            places[own] = (given[own[0]] + offset.mean(axis=0)).round(9)
+    for each in (given, places):
+        _check_one_carrier(table, rows, each, sector["bearings_deg"])
     if len(groups) > MAX_SITES:
         raise _too_many(path, f"{len(groups)} sites")
     sites = []
-    for (name, place), own in groups.items():
+    for own in groups:
         if len(own) > MAX_SECTORS:
             raise table.error(
                 rows.line[own[-1]], f"a site has at most {MAX_SECTORS} sectors; remove the rest"
             )
-        site = {"name": name or None, **dict(zip(mast, place, strict=True))}
+        site = {"name": site_names[own[0]] or None, **dict(zip(mast, places[own[0]].tolist(), strict=True))}
         site |= {key: values[own].tolist() for key, values in sector.items()}
         sites.append(site | {"cell_names": cell_names and [cell_names[row] for row in own]})
     return sites
+
+
+def _masts(place_m: np.ndarray) -> list[int]:
+    """A number for each of [row, axis] places. All rows of one number are within `MAST_M` of each other."""
+    if len(place_m) < 2:
+        return [0] * len(place_m)
+    return fclusterdata(place_m, MAST_M, "distance", method="complete").tolist()
+
+
+def _groups(site_names: list[str], place_m: np.ndarray) -> list[list[int]]:
+    """Each site's rows, in the table's order."""
+    groups: dict[tuple[str, int], list[int]] = {}
+    for name in set(site_names):
+        named = [row for row, own in enumerate(site_names) if own == name]
+        for row, mast in zip(named, _masts(place_m[named]), strict=True):
+            groups.setdefault((name, mast), []).append(row)
+    return sorted(groups.values())
+
+
+def _holds_degrees(path: Path, rows: Rows, columns: dict[str, str]) -> bool:
+    """A GIS calls longitude and latitude X and Y. Read as metres, all sites would stand on one spot."""
+    x, y = columns["x_m"], columns["y_m"]
+    points = np.column_stack([rows.finite(x), rows.finite(y)])
+    if not len(points) or re.search("_(m|meters|metres)$", x):
+        return False
+    span = np.ptp(points, axis=0).max()
+    if (np.abs(points) > [180, 90]).any() or span > MAST_M:
+        return False
+    finer_than_cm = (points != points.round(2)).any()
+    several = span > 0 and ("site" not in columns or len(set(rows.texts(columns["site"]).values)) > 1)
+    if (finer_than_cm and several) or re.search("_(deg|dd|wgs)", x):
+        return True
+    if finer_than_cm or (several and "site" in columns and span < 1):
+        raise InputError(
+            f"{path}: {x} and {y} may be degrees or metres; call them lon and lat, or x_m and y_m"
+        )
+    return False
 
 
 def _columns(names: list[str]) -> dict[str, str]:
@@ -145,9 +193,7 @@ def _tilts_deg(path: Path, rows: Rows, columns: dict[str, str]) -> np.ndarray | 
     return tilt_deg
 
 
-def _names(
-    rows: Rows, columns: dict[str, str], places: list[tuple[float, ...]]
-) -> tuple[list[str], list[str] | None]:
+def _names(rows: Rows, columns: dict[str, str], places: list[int]) -> tuple[list[str], list[str] | None]:
     """Each row's site name, which may be empty, and its cell name."""
     sites, cells, either = (
         rows.texts(columns[role]).tolist() if role in columns else None for role in ("site", "cell", "name")
@@ -176,13 +222,11 @@ def _stem(names: list[str]) -> str:
     return "".join(letters[0] for letters in shared).rstrip(" _-/.")
 
 
-def _check_one_carrier(
-    table: TableFile, rows: Rows, places: list[tuple[float, ...]], bearings_deg: np.ndarray
-) -> None:
+def _check_one_carrier(table: TableFile, rows: Rows, places: np.ndarray, bearings_deg: np.ndarray) -> None:
     """Cells of several bands on one antenna would jam each other here."""
     seen: dict[object, int] = {}
     for line, place, bearing_deg in zip(rows.line, places, bearings_deg, strict=True):
-        if (first := seen.setdefault((place[:2], bearing_deg % 360), line)) != line:
+        if (first := seen.setdefault((*place[:2], bearing_deg % 360), line)) != line:
             raise table.error(
                 line,
                 f"this sector has the place and azimuth of the one in {first}, and all cells share one "
