@@ -239,3 +239,53 @@ def test_a_file_that_is_cut_off_is_refused(tmp_path_factory, form, share):
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     with pytest.raises(InputError):
         read(path)
+
+
+def near_passes(tracks, beams):
+    """[track, slot, beam] at one level, and one beam apart, so that tracks differ no more than beams do."""
+    peak = 5 + np.arange(tracks)[:, None, None] + 0.12 * np.arange(100)[:, None]
+    lobe = np.exp(-((np.arange(beams) - peak) ** 2) / 2) + 1e-3
+    return lobe * np.random.default_rng(0).exponential(size=lobe.shape) ** 0.3
+
+
+@pytest.mark.parametrize(("tracks", "beams"), [(6, 32), (8, 64), (3, 16)])
+def test_beams_by_slots_by_tracks_is_refused_and_many_tracks_of_few_beams_are_not(tmp_path, tracks, beams):
+    with pytest.raises(InputError, match=r"recorded.axes=\[(beam,slot,track|track,beam,slot)\]"):
+        read(save(tmp_path, "v5", P=near_passes(tracks, beams).T))
+    assert len(read(save(tmp_path, "v5", P=passes(beams, 100, tracks)))) == beams
+
+
+def test_an_snr_with_a_floor_is_not_taken_for_linear_powers(tmp_path):
+    power = 600 * near_passes(1, 32)
+    path = save(tmp_path, "npz", beam_power=np.maximum(10 * np.log10(power), 0))
+    with pytest.raises(InputError, match=r"SNR in dB with a floor.*recorded\.unit=db"):
+        read(path)
+    np.testing.assert_allclose(read(path, given={"unit": "db"})[0].power, np.maximum(power[0], 1))
+    rounded = (50 * np.exp(-((np.arange(32) - np.linspace(5, 9, 100)[:, None]) ** 2))).round(6)
+    np.testing.assert_array_equal(read(save(tmp_path, "npz", beam_power=rounded))[0].power, rounded)
+
+
+@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize(
+    "times",
+    [
+        {"t": 0.1 * np.arange(9)},
+        {"Time_ms": 100 * np.arange(108).reshape(12, 9)},
+        {"t": np.ones(5), "slot_s": 0.1},
+    ],
+)
+def test_times_give_the_slot_length(tmp_path, form, times):
+    assert {trace.slot_s for trace in read(save(tmp_path, form, P=passes(), **times))} == {0.1}
+
+
+@pytest.mark.parametrize(
+    ("times", "message"),
+    [
+        (np.arange(9), "unit that is not clear"),
+        (np.arange(9) ** 2 / 1e3, "even steps"),
+        (np.arange(32), "9 slots"),
+    ],
+)
+def test_unclear_times_are_refused(tmp_path, times, message):
+    with pytest.raises(InputError, match=message):
+        read(save(tmp_path, "npz", beam_power=passes(), time=times))

@@ -143,3 +143,9 @@ def test_a_bad_file_gets_one_line_with_the_cause(read, message):
     with pytest.raises(InputError) as raised:
         read(BAD[message])
     assert "trace.csv" in str(raised.value) and message in str(raised.value) and "\n" not in str(raised.value)
+
+
+@pytest.mark.parametrize("name", ["frame", "Frame ID", "snapshot", "slot_index"])
+def test_a_counter_orders_the_rows_and_its_gaps_split_a_track(read, name):
+    traces = read(f"{name},beam_0,beam_1\n2,3,0\n0,1,0\n8,5,0\n1,2,0\n7,4,0")
+    assert [trace.power[:, 0].tolist() for trace in traces] == [[1, 2, 3], [4, 5]]

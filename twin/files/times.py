@@ -61,6 +61,10 @@ def time_names(columns: list[str]) -> list[str]:
     return []
 
 
+def named_unit_s(name: str) -> float | None:
+    return SECONDS.get(_SUFFIXES.get(name.split("_")[-1]) or _suffix(name, "|".join(_NAMES)) or "")
+
+
 def _suffix(column: str, names: str) -> str | None:
     """The unit after one of `names`: empty if there is none, and None for another name."""
     words = column.split("_")
@@ -98,8 +102,7 @@ class TimeColumn:
                 f"{table.path}: both {self.name} and {rivals[0]} could be the time; {self._mends['columns']}"
             )
         self.columns = [self.name]
-        named = _SUFFIXES.get(self.name.split("_")[-1]) or _suffix(self.name, "|".join(_NAMES))
-        self.unit_s = unit_s or SECONDS.get(named or "")
+        self.unit_s = unit_s or named_unit_s(self.name)
         """None if nothing says what the numbers count. They are then given as they are."""
         self.dated = False
         """Whether the seconds count from 1970."""

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from twin.channel.recorded import axes, checks, units
+from twin.channel.recorded.array_times import slot_s_of_array, time_array
 from twin.channel.recorded.arrays import Shapes, read_arrays
 from twin.channel.recorded.channel import shaped_channel, sounded
 from twin.channel.recorded.trace import Trace
@@ -18,7 +19,9 @@ _MAIN = ("h", "beam_power")
 _BESIDE = ("measured", "mean_power", "los", "speed_mps", "slot_s", "slots", "world")
 
 
-def read_array_traces(path: Path, radio: RadioSettings, seed: int, given: RecordedSettings) -> list[Trace]:
+def read_array_traces(
+    path: Path, radio: RadioSettings, seed: int, given: RecordedSettings, slot_is_given: bool
+) -> list[Trace]:
     names: dict[str, str] = {}
 
     def choose(shapes: Shapes) -> dict[str, str]:
@@ -56,6 +59,9 @@ def read_array_traces(path: Path, radio: RadioSettings, seed: int, given: Record
     los, speed_mps = (_per_slot(path, arrays, name, *power.shape[:2]) for name in ("los", "speed_mps"))
     checks.check_labels(path, los, speed_mps)
     slot_s = checks.checked_slot_s(path, arrays["slot_s"]) if "slot_s" in arrays else None
+    lengths = _lengths(path, arrays, *power.shape[:2])
+    if "time" in arrays:
+        slot_s = slot_s_of_array(path, names["time"], arrays["time"], lengths, power.shape[1], slot_is_given)
     fields = {
         "power": power,
         "measured": measured,
@@ -73,7 +79,7 @@ def read_array_traces(path: Path, radio: RadioSettings, seed: int, given: Record
             whole_slots=False,
             **{name: each[track][:slots] for name, each in fields.items() if each is not None},
         )
-        for track, slots in enumerate(_lengths(path, arrays, *power.shape[:2]))
+        for track, slots in enumerate(lengths)
     ]
 
 
@@ -90,6 +96,8 @@ def _chosen(path: Path, shapes: Shapes, array: str | None) -> dict[str, str]:
         for name, shape in shapes.items()
         if name.lower() not in _BESIDE and sum(size > 1 for size in shape or ()) > 1
     ]
+    time = time_array(shapes)
+    matrices = [name for name in matrices if name != time] or matrices
     if array:
         main = [array] if array in shapes else []
     else:
@@ -100,7 +108,8 @@ def _chosen(path: Path, shapes: Shapes, array: str | None) -> dict[str, str]:
             + (f"no {array}" if array else "neither h, beam_power nor one matrix of numbers alone")
             + "; name the channel or the beam powers with --set recorded.array=NAME"
         )
-    return {"main": main[0]} | {key: spelt[key] for key in _BESIDE if key in spelt}
+    timed = {"time": time} if time and time != main[0] and "slot_s" not in spelt else {}
+    return {"main": main[0]} | timed | {key: spelt[key] for key in _BESIDE if key in spelt}
 
 
 def _worlds(path: Path, arrays: dict[str, np.ndarray], tracks: int) -> list[str | None]:
@@ -154,6 +163,11 @@ def _check_order(path: Path, name: str, power: np.ndarray, arrays: dict[str, np.
     labelled = any(
         arrays[key].size == tracks != slots for key in ("los", "speed_mps", "world") if key in arrays
     )
+    if not labelled and main.dtype.kind != "c" and axes.beams_are_first(power, beams):
+        raise InputError(
+            f"{shape}, and its first axis may be the beams; give the order, "
+            "as in --set 'recorded.axes=[beam,slot,track]' or [track,slot,beam]"
+        )
     if not labelled and axes.tracks_swapped_with_slots(power):
         raise InputError(
             f"{shape}, and time seems to run along its first axis; put tracks first and slots second, "

@@ -93,6 +93,19 @@ def _swapped_with_beams(power: np.ndarray, beams: int) -> bool:
     )
 
 
+def beams_are_first(power: np.ndarray, beams: int) -> bool:
+    """Whether [track, slot, beam] is MATLAB's usual [beam, slot, track], by its sizes and its behaviour.
+
+    Neighbouring beams are alike, while neighbouring tracks are no more so than any two.
+    """
+    first, _, last = power.shape
+    if last == beams or first < 8 or not (first == beams or (_is_power_of_two(first) and first > last)):
+        return False
+    sample = power[:, :_SAMPLE, :_SAMPLE].astype(float)
+    level = np.log(sample + 1e-9 * sample.max() + 1e-300).mean(axis=1)
+    return bool(np.abs(np.diff(level, axis=0)).mean() < 0.6 * np.abs(level - level[:, None]).mean())
+
+
 def tracks_swapped_with_slots(power: np.ndarray) -> bool:
     """Whether the beam pattern of [track, slot, beam] lasts along the first axis and not along the second."""
     if min(power.shape[:2]) < 3:

@@ -30,3 +30,20 @@ def checked_slot_s(path: Path, values: np.ndarray) -> float:
             f"{path}: the slot length, slot_s, must be one number from 0.00001 to 1; give seconds"
         )
     return float(f"{values.flat[0]:.6g}")
+
+
+def slot_s_of_times(
+    path: Path, name: str, runs: list[np.ndarray], unit_s: float | None, is_given: bool
+) -> float | None:
+    """From each unbroken run's times: seconds if `unit_s` is known. Others yield to a slot that `is_given`."""
+    steps = sum(len(times) - 1 for times in runs)
+    if not steps or (is_given and not unit_s):
+        return None
+    # Three digits, because measured times jitter.
+    step = float(f"{sum(map(np.ptp, runs)) / steps:.3g}")
+    if not unit_s and step >= 1:
+        raise InputError(
+            f"{path}: {name} rises by {step:g} a slot, in a unit that is not clear; "
+            "name it time_s or time_ms, or --set slot_s=SECONDS"
+        )
+    return checked_slot_s(path, np.array(step))

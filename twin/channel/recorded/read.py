@@ -29,7 +29,7 @@ def read_traces(
     """
     path = stamp(Path(path), MAX_TRACE_BYTES).path
     if path.name.lower().endswith(ARRAY_SUFFIXES):
-        return read_array_traces(path, radio, seed, given)
+        return read_array_traces(path, radio, seed, given, slot_is_given)
     if path.name.lower().endswith(TABLE_SUFFIXES):
         from twin.channel.recorded.table_traces import read_table_traces  # Only tables need pyarrow.
 

@@ -11,6 +11,7 @@ _OF_BEAMS = re.compile(r"beam|rsrp|rssi|power|pwr|ssb|si?nr|^[bp]$")
 _TRACKS = re.compile(
     r"(track|pass|ue|user|vehicle|run|seq|sequence|trajectory)(_?(id|idx|index|no|name))?|id"
 )
+_COUNTERS = re.compile(r"(slot|frame|snapshot)(_?(id|idx|index|no|num|number))?")
 
 
 def beam_series(columns: list[str]) -> dict[str, list[tuple[int, str]]]:
@@ -45,3 +46,10 @@ def beam_columns(table: TableFile) -> tuple[str, list[str]]:
 def track_columns(table: TableFile) -> list[str]:
     """`track`, or else all that may tell the tracks apart, such as `run` and `ue_id`."""
     return ["track"] if "track" in table.columns else list(filter(_TRACKS.fullmatch, table.columns))
+
+
+def slot_column(table: TableFile, timed: bool) -> str | None:
+    """`slot`, or without a time another counter. Beside a time, `frame` may be NR's, which wraps."""
+    if "slot" in table.columns:
+        return "slot"
+    return None if timed else next(filter(_COUNTERS.fullmatch, table.columns), None)

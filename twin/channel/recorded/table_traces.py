@@ -8,7 +8,7 @@ import numpy as np
 
 from twin.channel.recorded import checks, units
 from twin.channel.recorded.arrays import MAX_TRACE_BYTES
-from twin.channel.recorded.table_columns import beam_columns, beam_series, track_columns
+from twin.channel.recorded.table_columns import beam_columns, beam_series, slot_column, track_columns
 from twin.channel.recorded.trace import Trace
 from twin.errors import InputError
 from twin.files.rows import Rows
@@ -70,14 +70,16 @@ def _read_columns(
     table: TableFile, beams: list[str], time: TimeColumn | None
 ) -> tuple[dict[str, np.ndarray], dict[str, list[str]]]:
     """Whole columns, with `line` and `power`, and for each column of names the list that it indexes."""
-    numbers = [name for name in ("slot", "speed_mps", "slot_s") if name in table.columns]
+    numbers = {name: name for name in ("speed_mps", "slot_s") if name in table.columns}
+    if slot := slot_column(table, time is not None):
+        numbers["slot"] = slot
     named = [*track_columns(table), *({"world"} & set(table.columns))]
     others = [*(time.columns if time else []), *({"los"} & set(table.columns))]
     index: dict[str, dict[str, int]] = {name: {} for name in named}
     parts = []
-    for rows in table.batches([*beams, *numbers, *named, *others]):
+    for rows in table.batches([*beams, *numbers.values(), *named, *others]):
         part = {"line": rows.line, "power": np.column_stack([_power(rows, name) for name in beams])}
-        part |= {name: rows.finite(name) for name in numbers}
+        part |= {key: rows.finite(name) for key, name in numbers.items()}
         for name, known in index.items():
             texts = rows.texts(name)
             rows.refuse(~texts.where(bool), name, "fill it in or drop the row")
@@ -179,14 +181,8 @@ def _slot_s(
 ) -> float | None:
     if "slot_s" in columns:
         return checks.checked_slot_s(path, columns["slot_s"])
-    steps = sum(len(rows) - 1 for rows in runs)
-    if time is None or not steps or (is_given and not time.unit_s):
+    if time is None:
         return None
-    # Three digits, because measured times jitter.
-    step = float(f"{sum(np.ptp(columns['time'][rows]) for rows in runs) / steps:.3g}")
-    if not time.unit_s and step >= 1:
-        raise InputError(
-            f"{path}: {time.name} rises by {step:g} a row, in a unit that is not clear; "
-            "name the column time_s or time_ms, or --set slot_s=SECONDS"
-        )
-    return checks.checked_slot_s(path, np.array(step))
+    return checks.slot_s_of_times(
+        path, time.name, [columns["time"][rows] for rows in runs], time.unit_s, is_given
+    )

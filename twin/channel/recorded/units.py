@@ -9,6 +9,7 @@ from twin.errors import InputError
 from twin.scenario.recorded import PowerUnit
 
 _MOST_DB = 250
+_MOST_SNR_DB = 100
 _SAY_DB = "--set recorded.unit=db (or loss_db for a path loss)"
 
 
@@ -34,7 +35,22 @@ def unit_of(path: Path, name: str, values: np.ndarray) -> PowerUnit:
         typical = np.median(values, axis=-1)
         if np.median(typical) > 3 and np.median(values.max(axis=-1) / np.maximum(typical, 1)) < 5:
             raise InputError(f"{span} with no clear peak, as powers in dB do; {_SAY_DB}, or else linear")
+    if _is_floored(values):
+        raise InputError(
+            f"{span} with many zeros, as an SNR in dB with a floor does; {_SAY_DB}, or else linear"
+        )
     return "linear"
+
+
+def _is_floored(values: np.ndarray) -> bool:
+    """Linear powers reach zero only through tiny values, and a level in dB is cut off at it."""
+    above = values > 0
+    return bool(
+        5 < values.max() <= _MOST_SNR_DB
+        and above.mean() < 0.99
+        and above.sum(axis=-1).max() > 1
+        and np.quantile(values[above], 0.1) > 0.05
+    )
 
 
 def linear(path: Path, name: str, values: np.ndarray, unit: PowerUnit) -> np.ndarray:

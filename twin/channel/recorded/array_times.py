@@ -1,0 +1,37 @@
+"""The times that an .npz or .mat file may hold beside its tracks."""
+
+from pathlib import Path
+
+import numpy as np
+
+from twin.channel.recorded.arrays import Shapes
+from twin.channel.recorded.checks import slot_s_of_times
+from twin.errors import InputError
+from twin.files.times import named_unit_s, time_names
+
+
+def time_array(shapes: Shapes) -> str | None:
+    """Named as a time column is. A single number is a duration or a count."""
+    spelt = {name.lower(): name for name, shape in shapes.items() if max(shape or (0,)) > 1}
+    return next((spelt[name] for name in time_names(list(spelt))), None)
+
+
+def slot_s_of_array(
+    path: Path, name: str, times: np.ndarray, lengths: list[int], slots: int, is_given: bool
+) -> float | None:
+    """`times` are [slot] or [track, slot], for tracks of these `lengths` that are padded to `slots`."""
+    if times.squeeze().shape not in ((slots,), (len(lengths), slots)):
+        raise InputError(
+            f"{path}: {name} has the shape {list(times.shape)}, but each track has {slots} slots; "
+            "give a time for each slot, check the order of the axes, or save slot_s in its place"
+        )
+    unit_s = named_unit_s(name.lower())
+    by_track = np.broadcast_to(times.reshape(-1, slots).astype(float) * (unit_s or 1), (len(lengths), slots))
+    runs = [own[:length] for own, length in zip(by_track, lengths, strict=True)]
+    steps = np.concatenate([np.diff(own) for own in runs])
+    if steps.size and (steps.min() <= 0 or steps.max() > 1.5 * np.quantile(steps, 0.5, method="lower")):
+        raise InputError(
+            f"{path}: {name} does not rise in even steps; use a table, whose rows are sorted and split "
+            "at gaps, or save slot_s in its place"
+        )
+    return slot_s_of_times(path, name, runs, unit_s, is_given)
