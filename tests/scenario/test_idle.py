@@ -49,6 +49,10 @@ def test_the_rules_name_real_keys():
         ("run", {"policies": ["ssb"]}, "radio.rf_chains", 2, "with pilots"),
         ("run", {"policies": ["exhaustive"]}, "sounding.commit_delay_ms", 50, "with pilots"),
         ("run", {"policies": ["cat-moeformer-adaptive"]}, "sounding.period_ms", 50, "for itself"),
+        ("run", {}, "sounding.report", "power", "persistence reads only"),
+        ("run", {"policies": ["exhaustive"], "exhaustive.rf_chains": 1}, "radio.rf_chains", 2, "its place"),
+        ("run", TWO_CELLS | {"traffic.ues": 1}, "link.load", 1, "only one UE"),
+        ("run", TWO_CELLS | {"traffic.ues": 1}, "link.burst_ms", 3, "only one UE"),
         ("evaluate", TWO_CELLS, "link.load", 1, "evaluate has no"),
         ("evaluate", {}, "link.downlink_power_dbm", -20, "evaluate has no"),
         ("evaluate", {}, "sounding.airtime_cap", 0.004, "waits for airtime"),
@@ -68,6 +72,8 @@ def test_an_override_that_changes_nothing_is_refused(command, given, key, value,
         ("corridor", {"traffic.blockers.trucks": 2, "procedures.handover.offset_db": 5}, "closed"),
         ("corridor", {"channel.blockage": False, "traffic.blockers.trucks": 0}, "closed"),
         ("urban", {"traffic.radius_m": 90}, "closed"),
+        ("corridor", {"channel.nearest_sites": 100, "context": "given", "policies": ["ssb"]}, "closed"),
+        ("highway", {"policies": ["persistence", "tracker"], "sounding.report": "power"}, "closed"),
         ("highway", {"procedures.enabled": False, "link.downlink_power_dbm": 30}, "closed"),
         ("highway", {"policies": ["ssb"], "sounding.period_ms": 20, "sounding.airtime_cap": 0.1}, "open"),
         ("highway", {"traffic": load_scenario("highway").traffic.model_dump()}, "closed"),
@@ -96,6 +102,20 @@ def test_a_sweep_needs_one_setting_in_which_the_key_matters():
     results = twin.sweep("highway", trucks | {"channel.blockage": [False, True]}, overrides=SMALL, workers=1)
     clear, _, unblocked, blocked = results.table("summary")["beam_loss_db"].to_pylist()
     assert clear == unblocked != blocked
+
+
+@pytest.mark.parametrize(
+    ("key", "values", "matters"),
+    [
+        ("channel.nearest_sites", [2, 6], {"sites.2.x_m": -50}),
+        ("context", ["given", "estimated"], {"policies": ["tracker"]}),
+    ],
+)
+def test_values_that_all_come_to_the_same_are_not_swept(key, values, matters):
+    given = SMALL | {"sites.1.x_m": 50}
+    with pytest.raises(InputError, match=f"--vary {key}: it has no effect"):
+        twin.sweep("highway", {key: values}, overrides=given)
+    assert len(twin.sweep("highway", {key: values}, overrides=given | matters, workers=1).settings) == 2
 
 
 @pytest.mark.parametrize("key", ["traffic.blockers.trucks", "sounding.beams", "link.required_snr_db"])

@@ -16,6 +16,8 @@ class PolicyTraits(Protocol):
     def source(self) -> str: ...
     @property
     def sounding(self) -> str: ...
+    @property
+    def reads_context(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,12 @@ class Rule:
 
 def _all_walk(use: Use) -> bool:
     return use.generates("streets") and use.scenario.traffic.streets.pedestrian_share == 1
+
+
+def _one_ue(use: Use) -> bool:
+    """With no interruption, a UE's access to a new cell meets the last slot of its own old link."""
+    traffic, handover = use.scenario.traffic, use.scenario.procedures.handover
+    return traffic.file is None and traffic.ues == 1 and handover.interruption_ms > 0
 
 
 def _vehicles_block(scenario: Scenario) -> bool:
@@ -139,6 +147,7 @@ RULES = (
         f"procedures.handover {_INTERFERENCE}", lambda use: use.scenario.cells == 1, "there is only one cell"
     ),
     Rule("link.burst_ms", lambda use: use.scenario.link.load == 0, "link.load is 0"),
+    Rule(_INTERFERENCE, _one_ue, "there is only one UE, and a cell without a UE is silent"),
     Rule(
         "procedures.beam_failure procedures.radio_link procedures.handover",
         lambda use: not use.scenario.procedures.enabled,
@@ -176,6 +185,33 @@ RULES = (
         "sounding.commit_delay_ms",
         lambda use: use.loop == "closed" and use.lacks_sounding("pilots", "burst"),
         _NO_PILOTS,
+    ),
+    Rule(
+        "sounding.report",
+        lambda use: (
+            use.scenario.sounding.report in ("pilots", "power")
+            and use.lacks(lambda policy: policy.sounding == "pilots" and policy.key != "persistence")
+        ),
+        "persistence reads only each beam's power",
+    ),
+    Rule(
+        "radio.rf_chains",
+        lambda use: use.lacks_sounding("pilots") and use.scenario.exhaustive.rf_chains,
+        "exhaustive.rf_chains takes its place",
+    ),
+    # One fixed value of these may be what lifts a limit, or labels the results.
+    Rule(
+        "channel.nearest_sites",
+        lambda use: (
+            "channel.nearest_sites" in use.varied
+            and use.scenario.channel.nearest_sites >= len(use.scenario.sites)
+        ),
+        "every value takes in all sites",
+    ),
+    Rule(
+        "context",
+        lambda use: "context" in use.varied and use.lacks(lambda policy: policy.reads_context),
+        "none of the policies reads the LOS state or the speed",
     ),
     Rule(
         "sounding.airtime_cap",
