@@ -49,6 +49,10 @@ def seconds(tmp_path):
         "time|23:59:59|1:00:00:00.50",
         "time|10:00:00:000|10:00:01:500",
         "time|00:59.0|01:00.5",
+        "date;time|20240514;103059.00|20240514;103100.50",
+        "date;time|310524;235959|010624;000000,5",
+        "date;time|240531;235959|240601;000000.5",
+        "Time (hhmmss)|95959|100000.5",
     ],
 )
 def test_a_step_is_the_same_however_it_is_written(seconds, lines):
@@ -58,6 +62,20 @@ def test_a_step_is_the_same_however_it_is_written(seconds, lines):
 def test_dates_count_from_1970_and_clock_times_from_midnight(seconds):
     assert seconds("time|2024-03-01T11:00:00+01:00") == [MARCH_S]
     assert seconds("time|00:02:00|12:00:00|22:00:00").tolist() == [120, 43_200, 79_200]
+
+
+@pytest.mark.parametrize(
+    ("times", "steps"),
+    [
+        ("95958|95959|100000|100001", [1, 1, 1]),
+        ("235958|235959|0|1", [1, 1, 1]),
+        ("103058|103059|103060|103061", [1, 1, 1]),
+        ("103000|103001|103100|103101", [1, 99, 1]),
+        ("58|59|100|101", [1, 41, 1]),
+    ],
+)
+def test_packed_clock_times_are_told_from_seconds(seconds, times, steps):
+    assert np.diff(seconds(f"time|{times}")).tolist() == steps
 
 
 def test_day_and_month_are_told_apart_or_asked_for(seconds):

@@ -44,6 +44,8 @@ _REWRITES = (
     (r"^(\d\d?:\d\d)[.,](\d+)$", r"0:\1.\2"),
 )
 """To the usual form, from 20240301100000, 10.00.00, 10:00:00,5, 10:00:00:500 and a spreadsheet's 00:00.5."""
+_PACKED = r"^0*(\d\d)([0-5]\d)([0-5]\d)([.,]\d+)?$"
+"""NMEA's HHMMSS.ss, with zeros put before it, since spreadsheets drop them."""
 _MOMENT = (
     r"^(?:(?P<date>.*?)[T_ ,]+)?(?:(?P<days>\d+):)??(?P<hours>\d+):(?P<minutes>[0-5]\d)"
     r"(?::(?P<seconds>[0-6]\d(?:\.\d+)?))?"
@@ -108,10 +110,13 @@ class TimeColumn:
         """Whether the seconds count from 1970."""
         self._midnights_s: dict[str, float] | None = None
         self._day_starts_s = 0.0
+        self._packed = False
         if (rows := next(table.batches(self.columns), None)) is None:
             return
         cells = rows.cells[self.name]
-        if pa.types.is_temporal(cells.type) or _NO_NUMBER.search(str(cells[0])):
+        numeric = not (pa.types.is_temporal(cells.type) or _NO_NUMBER.search(str(cells[0])))
+        self._packed = numeric and not self.unit_s and self._is_packed(table)
+        if self._packed or not numeric:
             self.unit_s = 1.0
             self._survey(table, date_order)
         elif not self.unit_s:
@@ -130,6 +135,29 @@ class TimeColumn:
         midnight_s = np.array([self._midnights_s.get(day, np.nan) for day in days.dictionary.to_pylist()])
         return np.asarray(midnight_s[days.indices] + clock_s + DAY_S * (clock_s < self._day_starts_s))
 
+    def _is_packed(self, table: TableFile) -> bool:
+        """Whether the numbers are HHMMSS: all can be, and a name, a date or a step from 59 to 00 says so."""
+        distinct, six_digits = [], True
+        for rows in table.batches([self.name]):
+            values = rows.numbers(self.name)
+            values = values[~np.isnan(values)]
+            if not (
+                (values >= 0) & (values < 240_000) & (values % 10_000 < 6000) & (values % 100 < 60)
+            ).all():
+                return False
+            distinct.append(np.unique(values))
+            six_digits &= bool(re.fullmatch(r"\d{6}([.,]\d*)?", str(rows.cells[self.name][0])))
+        values = np.unique(np.concatenate(distinct))
+        if self.name.endswith("hhmmss") or (six_digits and "date" in table.columns):
+            return True
+        if len(values) < 2 or not (six_digits or values[-1] >= 10_000):
+            return False
+        clock_s = values // 10_000 * 3600 + values // 100 % 100 * 60 + values % 100
+        step_s = np.diff(clock_s, append=clock_s[0] + DAY_S)
+        new_minute = np.roll(values, -1) // 100 != values // 100
+        usual_s = np.quantile(step_s[~new_minute], 0.5) if (~new_minute).any() else 0
+        return bool((step_s[new_minute] <= min(2.5 * usual_s, 30)).any())
+
     def _parts(self, rows: Rows) -> tuple[pa.DictionaryArray, np.ndarray]:
         """Each row's date and time zone as `date|zone`, and its seconds since midnight."""
         cells = rows.cells[self.name].combine_chunks()
@@ -140,6 +168,9 @@ class TimeColumn:
             cells = cells.cast(pa.timestamp(cells.type.unit))
         coded = cells.cast(pa.string()).dictionary_encode()
         text = coded.dictionary
+        if self._packed:
+            text = pc.binary_join_element_wise("00000", text, "")
+            text = pc.replace_substring_regex(text, _PACKED, r"\1:\2:\3\4")
         for pattern, replacement in _REWRITES:
             text = pc.replace_substring_regex(text, pattern, replacement)
         parts = pc.extract_regex(text, _MOMENT)
@@ -210,6 +241,8 @@ def _midnight_s(day: str, day_first: bool) -> float:
     """Of `date|zone`, or NaN if it is no date in that order. A zone without an offset counts as UTC."""
     date, _, zone = day.rpartition("|")
     date = re.sub(r"[T ]\d+:\d\d.*", "", date)
+    # Of six digits, NMEA puts the day first, and loggers the year.
+    date = re.sub(r"^(\d\d)(\d\d)(\d\d)$", r"20\3-\2-\1" if day_first else r"20\1-\2-\3", date)
     numbers = re.match(r"(\d\d?)\W(\d\d?)\W\d", date)
     day_first = day_first or bool(numbers and "." in numbers[0])
     if numbers and int(numbers[2 if day_first else 1]) > 12:
