@@ -12,7 +12,7 @@ from twin.errors import InputError
 from twin.scenario.idle_rules import RULES, Use
 from twin.scenario.load import load_scenario, split_key
 from twin.scenario.schema import Scenario
-from twin.scenario.upgrade import KEPT_DEFAULTS, is_saved
+from twin.scenario.upgrade import KEPT_DEFAULTS, is_of_first_release, is_saved
 from twin.scenario.yaml_text import read_document
 
 _SWITCHES = ("traffic.blockers", "link.load", "procedures.enabled")
@@ -25,8 +25,7 @@ def check_idle_keys(
 ) -> None:
     """A key is idle if it is so in all `uses`. `source` is what the overrides were applied to, if one."""
     saved = _saved_settings(source)
-    # An upgraded object has today's format, but not the keys that came with it.
-    if saved and (saved["format"] == 1 or (isinstance(source, Scenario) and "sites_file" not in saved)):
+    if saved and is_of_first_release(saved):
         logging.getLogger(__name__).warning(KEPT_DEFAULTS)
     if uses[0].recorded:
         source = None

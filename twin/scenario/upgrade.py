@@ -25,6 +25,13 @@ def is_saved(data: dict[str, Any]) -> bool:
     return "format" in data and _key_count(data) >= _FEWEST_SAVED_KEYS
 
 
+def is_of_first_release(saved: dict[str, Any]) -> bool:
+    """Once upgraded, it shows in the former reading, and in lacking other keys of format 2."""
+    return saved["format"] == 1 or (
+        "sites_file" not in saved and _filled(saved, _FORMER) == saved and saved["link"]["burst_ms"] == 0
+    )
+
+
 def upgraded(given: object) -> object:
     """Every key of format 1 is one of format 2, and keeps its value, a former default too.
 

@@ -35,7 +35,7 @@ def checked_slot_s(path: Path, values: np.ndarray) -> float:
 def slot_s_of_times(
     path: Path, name: str, runs: list[np.ndarray], unit_s: float | None, is_given: bool
 ) -> float | None:
-    """From each unbroken run's times: seconds if `unit_s` is known. Others yield to a slot that `is_given`."""
+    """From the times of unbroken runs: seconds if `unit_s` is known. Others yield to a given slot."""
     steps = sum(len(times) - 1 for times in runs)
     if not steps or (is_given and not unit_s):
         return None
