@@ -151,7 +151,7 @@ def test_a_matrix_is_read_one_way_round_only(tmp_path, slots, beams):
 @pytest.mark.parametrize("form", FORMATS)
 @pytest.mark.parametrize("axis", range(4))
 def test_a_lone_array_may_have_any_name_and_axes_of_length_one(tmp_path, form, axis):
-    traces = read(save(tmp_path, form, RSS=np.expand_dims(passes(), axis), fc=28e9, t=np.arange(9.0)))
+    traces = read(save(tmp_path, form, RSS=np.expand_dims(passes(), axis), fc=28e9, t=np.arange(9) / 100))
     assert np.array_equal([trace.power for trace in traces], passes())
     traces = read(save(tmp_path, form, coeff=np.expand_dims(ray(BEST), axis)))
     assert np.array_equal([trace.power.argmax(axis=1) for trace in traces], BEST)

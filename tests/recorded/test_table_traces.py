@@ -123,7 +123,7 @@ BAD = {
     "no header with a column for each beam": "beam,slot_0,slot_1\n0,1,2",
     "no rows": "track,beam_0,beam_1\n",
     "both beam_N and rsrp_N": "Beam 1,RSRP 1,Beam 2,RSRP 2\n7,-80,9,-85",
-    "time rises by 100 a row": "time,beam_0,beam_1\n0,1,2\n100,1,2",
+    "time rises by 100 a slot": "time,beam_0,beam_1\n0,1,2\n100,1,2",
     "line 3: repeats the track and time": "time,beam_0,beam_1\n0.5,1,2\n0.5,1,2",
     "no column beam_2": "track,beam_1,beam_3\na,1,2",
     "beam_1 appears twice": "track,beam_0,beam_1,Beam 1\na,1,2,3",

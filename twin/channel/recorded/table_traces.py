@@ -70,7 +70,7 @@ def _read_columns(
     table: TableFile, beams: list[str], time: TimeColumn | None
 ) -> tuple[dict[str, np.ndarray], dict[str, list[str]]]:
     """Whole columns, with `line` and `power`, and for each column of names the list that it indexes."""
-    numbers = {name: name for name in ("speed_mps", "slot_s") if name in table.columns}
+    numbers: dict[str, str] = {name: name for name in ("speed_mps", "slot_s") if name in table.columns}
     if slot := slot_column(table, time is not None):
         numbers["slot"] = slot
     named = [*track_columns(table), *({"world"} & set(table.columns))]
