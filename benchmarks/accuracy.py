@@ -46,7 +46,7 @@ def versus(figures: Figures, other: str, field: str, form: str = "+.3f") -> str:
 def overhead() -> None:
     points: dict[str, list[Figures]] = {}
     for period_ms in (10, 20, 40, 80, 160, 320):
-        policies = COMPARED + (["genie", "ssb", ADAPTIVE] if period_ms == 10 else [])
+        policies = COMPARED + (["genie", "exhaustive", "ssb", ADAPTIVE] if period_ms == 10 else [])
         results = run("highway", policies, {"drops": DROPS, "sounding.period_ms": period_ms})
         for key, figures in results.items():
             points.setdefault(key, []).append(figures)
@@ -61,6 +61,11 @@ def overhead() -> None:
             )
         print("  against the tracker, dB:", versus(results[MODEL], "tracker", "beam_loss_db"))
         if period_ms == 10:
+            for field in ("beam_loss_db", "continuity"):
+                print(f"  {field} against exhaustive:", versus(results[MODEL], "exhaustive", field, "+.4f"))
+            for scene in ("los", "nlos"):
+                paired_db = versus(results[ADAPTIVE]["by_scene"][scene], "persistence", "beam_loss_db")
+                print(f"  adaptive against persistence in {scene}, dB:", paired_db)
             for key in (MODEL, ADAPTIVE, "tracker"):
                 paired = [
                     versus(results[key], "persistence", field, "+.4f")
@@ -82,8 +87,6 @@ def overhead() -> None:
             by_state(figures),
             f"{figures['continuity']:.2%}",
         )
-    for key, figures in run("highway", COMPARED, {"sounding.period_ms": 80, "channel.los": "los"}).items():
-        row("80, LOS only", key, by_state(figures))
     _plot(points)
 
 
@@ -150,7 +153,8 @@ def extremes() -> None:
     }
     for name, settings in cases.items():
         results = run("highway", COMPARED, {"drops": 8, "duration_s": 2} | settings)
-        row(name, *(f"{results[key]['beam_loss_db']:.2f}" for key in COMPARED))
+        losses_db = (f"{results[key]['beam_loss_db']:.3f}" for key in COMPARED)
+        row(name, *losses_db, versus(results[MODEL], "tracker", "beam_loss_db"))
 
 
 def network() -> None:
@@ -170,7 +174,7 @@ def network() -> None:
 
 
 def renewal() -> None:
-    for segment_m in (20, 30, 50):
+    for segment_m in (20, 50):
         results = run("highway", ["persistence", MODEL, "genie"], {"channel.segment_m": segment_m})
         row(segment_m, *(by_state(results[key]) for key in results), f"{results[MODEL]['gap_closed']:.1%}")
 

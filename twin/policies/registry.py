@@ -91,7 +91,7 @@ BUILT_IN: dict[str, PolicyEntry] = {
             "tracker",
             "tracker",
             "Tracker",
-            "Kalman tracking of the angle in LOS, power averaging in NLOS",
+            "Kalman filters on the direct ray's angle and on each beam's power",
             "twin.policies.tracker:Tracker",
         ),
         PolicyEntry(
