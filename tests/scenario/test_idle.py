@@ -49,6 +49,10 @@ def test_the_rules_name_real_keys():
         ("run", {"policies": ["ssb"]}, "radio.rf_chains", 2, "with pilots"),
         ("run", {"policies": ["exhaustive"]}, "sounding.commit_delay_ms", 50, "with pilots"),
         ("run", {"policies": ["cat-moeformer-adaptive"]}, "sounding.period_ms", 50, "for itself"),
+        ("run", {}, "sounding.report", "power", "persistence reads only"),
+        ("run", {"policies": ["exhaustive"], "exhaustive.rf_chains": 1}, "radio.rf_chains", 2, "its place"),
+        ("run", TWO_CELLS | {"traffic.ues": 1}, "link.load", 1, "only one UE"),
+        ("run", TWO_CELLS | {"traffic.ues": 1}, "link.burst_ms", 3, "only one UE"),
         ("evaluate", TWO_CELLS, "link.load", 1, "evaluate has no"),
         ("run", {}, "sounding.error_db", 2, "is not rsrp"),
         ("run", {}, "evaluation.soundings", 2, "only to evaluate"),
@@ -71,6 +75,8 @@ def test_an_override_that_changes_nothing_is_refused(command, given, key, value,
         ("corridor", {"traffic.blockers.trucks": 2, "procedures.handover.offset_db": 5}, "closed"),
         ("corridor", {"channel.blockage": False, "traffic.blockers.trucks": 0}, "closed"),
         ("urban", {"traffic.radius_m": 90}, "closed"),
+        ("corridor", {"channel.nearest_sites": 100, "context": "given", "policies": ["ssb"]}, "closed"),
+        ("highway", {"policies": ["persistence", "tracker"], "sounding.report": "power"}, "closed"),
         ("highway", {"procedures.enabled": False, "link.downlink_power_dbm": 30}, "closed"),
         ("highway", {"policies": ["ssb"], "sounding.period_ms": 20, "sounding.airtime_cap": 0.1}, "open"),
         ("highway", {"traffic": load_scenario("highway").traffic.model_dump()}, "closed"),
@@ -101,6 +107,20 @@ def test_a_sweep_needs_one_setting_in_which_the_key_matters():
     assert clear == unblocked != blocked
 
 
+@pytest.mark.parametrize(
+    ("key", "values", "matters"),
+    [
+        ("channel.nearest_sites", [2, 6], {"sites.2.x_m": -50}),
+        ("context", ["given", "estimated"], {"policies": ["tracker"]}),
+    ],
+)
+def test_values_that_all_come_to_the_same_are_not_swept(key, values, matters):
+    given = SMALL | {"sites.1.x_m": 50}
+    with pytest.raises(InputError, match=f"--vary {key}: it has no effect"):
+        twin.sweep("highway", {key: values}, overrides=given)
+    assert len(twin.sweep("highway", {key: values}, overrides=given | matters, workers=1).settings) == 2
+
+
 @pytest.mark.parametrize("key", ["traffic.blockers.trucks", "sounding.beams", "link.required_snr_db"])
 @pytest.mark.parametrize("prepare", [load_plan, lambda *given: training_data(*given, responses=False)])
 def test_data_sets_and_training_refuse_idle_keys(prepare, key):
@@ -120,3 +140,14 @@ def test_a_saved_scenario_with_every_key_is_taken_without_a_note(tmp_path, caplo
     (tmp_path / "saved.yaml").write_text(to_yaml(load_scenario(name).model_dump(mode="json")))
     check(tmp_path / "saved.yaml", {}, loop)
     assert not caplog.messages
+
+
+def test_a_results_scenario_gets_no_note_but_an_edited_copy_does(tmp_path, caplog):
+    own = load_scenario("highway", SMALL | {"traffic.blockers.trucks": 3, "ssb.period_ms": 40})
+    results = twin.run(own, out=tmp_path / "out", report=False, workers=1)
+    caplog.clear()
+    for source in (tmp_path / "out/scenario.yaml", results.settings[0].scenario):
+        check(source, {})
+    assert not caplog.messages
+    check((tmp_path / "out/scenario.yaml").rename(tmp_path / "copy.yaml"), {})
+    assert caplog.messages == ["traffic.blockers.trucks has no effect, because channel.blockage is false"]
