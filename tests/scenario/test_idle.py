@@ -49,7 +49,6 @@ def test_the_rules_name_real_keys():
         ("run", {"policies": ["ssb"]}, "radio.rf_chains", 2, "with pilots"),
         ("run", {"policies": ["exhaustive"]}, "sounding.commit_delay_ms", 50, "with pilots"),
         ("run", {"policies": ["cat-moeformer-adaptive"]}, "sounding.period_ms", 50, "for itself"),
-        ("run", {}, "sounding.report", "power", "persistence reads only"),
         ("run", {"policies": ["exhaustive"], "exhaustive.rf_chains": 1}, "radio.rf_chains", 2, "its place"),
         ("run", TWO_CELLS | {"traffic.ues": 1}, "link.load", 1, "only one UE"),
         ("run", TWO_CELLS | {"traffic.ues": 1}, "link.burst_ms", 3, "only one UE"),
@@ -151,3 +150,8 @@ def test_a_results_scenario_gets_no_note_but_an_edited_copy_does(tmp_path, caplo
     assert not caplog.messages
     check((tmp_path / "out/scenario.yaml").rename(tmp_path / "copy.yaml"), {})
     assert caplog.messages == ["traffic.blockers.trucks has no effect, because channel.blockage is false"]
+
+
+def test_pilots_against_powers_is_refused_as_a_sweep_of_persistence_alone():
+    with pytest.raises(InputError, match="persistence reads only"):
+        twin.sweep("highway", {"sounding.report": ["pilots", "power"]}, policies=["persistence"])
