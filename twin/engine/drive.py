@@ -41,6 +41,6 @@ def _nothing_to_score(rules: Rules, drop: int) -> InputError:
     scenario = rules.setup.scenario
     return InputError(
         f"drop {drop} of {scenario.name} has nothing to score: a track needs {rules.unscored_slots + 1} "
-        f"slots, to be observed for {scenario.evaluation.soundings} soundings first; use longer tracks, "
+        f"slots, to be observed and then predicted; use longer tracks, "
         f"fewer evaluation.soundings or a shorter {'horizon' if rules.trials else 'sounding.period_ms'}"
     )

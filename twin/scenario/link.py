@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
 from twin.errors import InputError
 from twin.scenario.base import Settings
@@ -32,6 +32,14 @@ class SoundingSettings(Settings):
     """Largest share of a cell's symbols that a slot's soundings may take."""
     commit_delay_ms: float = Field(0.0, ge=0, le=310)
     """Inference and signalling delay, on top of the one slot that a commit takes; rounded up to slots."""
+
+    @field_validator("beams", mode="wrap")
+    @classmethod
+    def _count_or_list(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return validate(value)
+        except ValidationError:
+            raise ValueError("write a whole number from 1, or a list of beams such as [0, 4, 8]") from None
 
     def beam_count(self, grid: tuple[int, int]) -> int:
         """The size of Set B, if Set A has so many zeniths and azimuths."""
