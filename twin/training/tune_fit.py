@@ -59,7 +59,7 @@ CASES: dict[str, list[tuple[float, str | Scenario, dict[str, Any]]]] = {
     ],
     "row": [
         (1, "highway", _HIGHWAY | _FAST | _ROTATING),
-        (1, "highway", _HIGHWAY | _FAST),
+        (1, "highway", _HIGHWAY | {"duration_s": 0.25}),
         (1, "highway", _HIGHWAY | _SLOW | {"sounding.reported_beams": 4}),
         (0.5, "highway", _HIGHWAY | _FAST | _SET_B),
         (0.5, Scenario(), _HIGHWAY | _FAST | {"traffic.kind": "streets", "sounding.beams": 16}),
