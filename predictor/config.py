@@ -8,8 +8,6 @@ EXPERTS = 4
 """LOS slow, LOS fast, NLOS slow and NLOS fast, in that order."""
 FULL_SPEED_MPS = 120 / 3.6
 """Speeds are given to the network in this unit."""
-LONGEST_HORIZON_S = 0.64
-"""Gaps and horizons are trained up to here. Longer ones count as this long."""
 HEARD_DECAY = 0.85
 """Each slot discounts the power that was heard on the served beams by this."""
 
@@ -29,7 +27,13 @@ class Architecture(_Frozen):
     input: Literal["power", "pilots"] = "power"
     """Despread powers, each frame passing the backbone once; or windows of raw pilots, as in the paper."""
     beams: int = Field(32, ge=2, le=512)
-    subbands: int = Field(4, ge=4, le=4)
+    zeniths: int = Field(1, ge=1)
+    """Of the beam grid. A row of beams has one."""
+    identity: bool = False
+    """Whether each beam has weights of its own. Where only some beams are ever sounded, the best one
+    depends on the place in the grid. Without them, the weights serve any number of beams."""
+    subbands: Literal[1, 4] = 4
+    """1 reads only the wideband power, which is all that a report has."""
     subcarriers: int = Field(60, ge=4, le=1024)
     channels: tuple[int, int, int] = (8, 8, 16)
     squeeze: int = Field(4, ge=0)
@@ -54,6 +58,10 @@ class Architecture(_Frozen):
     positions: int = Field(8, ge=2, le=1024)
     dropout: float = Field(0.0, ge=0, lt=1)
     head_dropout: float = Field(0.0, ge=0, lt=1)
+    longest_horizon_s: float = Field(0.64, gt=0)
+    """Gaps and horizons are trained up to here. Longer ones count as this long."""
+    listens: bool = True
+    """Whether the head reads what happens after a sounding: the served beam, its power and the LOS state."""
     served_history: bool = True
     """Whether the head remembers the served beams' power across soundings."""
     classes: tuple[int, ...] | None = None
@@ -82,6 +90,8 @@ class Architecture(_Frozen):
             raise ValueError("classes must be among the beams, and need pooling 'flatten' or 'global'")
         if self.width % self.heads or self.moe_layers > self.layers or self.window > self.positions:
             raise ValueError("heads must divide width, moe_layers fit in layers, and window in positions")
+        if self.beams % self.zeniths:
+            raise ValueError("zeniths must divide beams")
         if not all(1 <= count <= 1024 for count in self.channels):
             raise ValueError("channels must be from 1 to 1024")
         return self

@@ -54,9 +54,3 @@ def _features(mean: Tensor, weight: Tensor) -> Tensor:
 def log_level(ratio: Tensor) -> Tensor:
     """1 at a power ratio of 1, and 1 less for every 13 dB below, down to -30 dB."""
     return (ratio + 1e-3).log() / 3 + 1
-
-
-def with_neighbours(features: Tensor, reach: int) -> Tensor:
-    """From [..., feature, beam] to the features of all beams within `reach` of each, stacked."""
-    beams, padded = features.shape[-1], nn.functional.pad(features, (reach, reach))
-    return torch.cat([padded[..., shift : shift + beams] for shift in range(2 * reach + 1)], dim=-2)

@@ -7,13 +7,14 @@ from predictor.config import Architecture
 
 
 class AsymmetricCnn(nn.Sequential):
-    """Along the beams, along frequency, then along both. Maps are [image, channel, frequency, beam]."""
+    """Along azimuth, along frequency, then along both. Maps are [image, channel, frequency, azimuth]."""
 
     def __init__(self, inputs: int, architecture: Architecture) -> None:
         first, second, third = architecture.channels
         raw = architecture.input == "pilots"
         # A few sub-bands are used up by the kernels, down to one row. Subcarriers are padded and kept.
-        (tall, tall_padding), (both, both_padding) = ((5, 2), (3, 1)) if raw else ((3, 0), (2, 0))
+        tall, both = (5, 3) if raw else (3, 2) if architecture.subbands > 1 else (1, 1)
+        tall_padding, both_padding = (2, 1) if raw else (0, 0)
         super().__init__(
             nn.Conv2d(inputs, first, (1, 5), padding=(0, 2), bias=not raw),
             nn.ReLU(inplace=True),

@@ -1,6 +1,7 @@
-"""A Kalman filter on the main path's position along the beams, with a constant-rate model.
+"""A Kalman filter on the main path's position in the beam grid, with a constant-rate model.
 
 Positions are in beams, and times in `TIME_UNIT_S`. The backbone gives the measurement and every variance.
+Each axis of the grid is filtered on its own.
 """
 
 from typing import NamedTuple
@@ -24,7 +25,7 @@ _START_LOG_DEVIATIONS = {
 
 
 class State(NamedTuple):
-    """Each [..., 1]."""
+    """Each [..., axis]."""
 
     position: Tensor
     rate: Tensor
@@ -41,7 +42,7 @@ class State(NamedTuple):
 
 
 class _Step(NamedTuple):
-    """What one frame brings. Each [ue, frame, 1]."""
+    """What one frame brings. Each [ue, frame, axis or 1]."""
 
     time: Tensor
     rate_change: Tensor
@@ -56,15 +57,16 @@ class _Step(NamedTuple):
 
 
 class KalmanFilter(nn.Module):
-    def __init__(self, width: int, remembers: bool) -> None:
+    def __init__(self, width: int, axes: int, remembers: bool) -> None:
         super().__init__()
-        self.remembers = remembers
-        self.gates = NamedOutputs(width, offset=1, acceleration=1, log_deviations=len(_START_LOG_DEVIATIONS))
-        self.gates.start_near(log_deviations=list(_START_LOG_DEVIATIONS.values()))
+        self.axes, self.remembers = axes, remembers
+        log_deviations = [each for each in _START_LOG_DEVIATIONS.values() for _ in range(axes)]
+        self.gates = NamedOutputs(width, offset=axes, acceleration=axes, log_deviations=len(log_deviations))
+        self.gates.start_near(log_deviations=log_deviations)
 
     def forward(self, states: Tensor, details: Tensors, packed: Tensor) -> tuple[Tensor, Tensor]:
-        """The `State` [ue, frame, field] after each frame, and [ue, field] after the last."""
-        state, history = State(*packed[:, None].split(1, dim=-1)), []
+        """The `State` [ue, frame, field x axis] after each frame, and [ue, field x axis] after the last."""
+        state, history = State(*packed[:, None].split(self.axes, dim=-1)), []
         for fields in zip(*(each.split(1, dim=1) for each in self._steps(states, details)), strict=True):
             step = _Step(*fields)
             if not self.remembers:
@@ -76,7 +78,7 @@ class KalmanFilter(nn.Module):
     def _steps(self, states: Tensor, details: Tensors) -> _Step:
         gates = self.gates.named(states)
         variances = (2 * gates["log_deviations"].clamp(-6.0, 4.0)).exp()
-        variance = dict(zip(_START_LOG_DEVIATIONS, variances.split(1, dim=-1), strict=True))
+        variance = dict(zip(_START_LOG_DEVIATIONS, variances.split(self.axes, dim=-1), strict=True))
         # The first frame starts the filter with a large variance.
         time, first = details["gap"], 1 - details["known"]
         return _Step(

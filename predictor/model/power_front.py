@@ -3,13 +3,14 @@
 import torch
 from torch import Tensor, nn
 
-from predictor.config import LONGEST_HORIZON_S, Architecture
+from predictor.config import Architecture
 from predictor.model.cnn import AsymmetricCnn, Excitation
 from predictor.model.frames import TIME_UNIT_S, Frames, Tensors
+from predictor.model.grid import Grid
 
 _REACH = 3
-"""Beams either side of the strongest that a frame's token sees one by one."""
-_HISTORY, _SCALARS = 3, 8
+"""Azimuths either side of the strongest that a frame's token sees one by one."""
+_PLANES, _HISTORY, _SCALARS, _SCALARS_BY_AXIS = 4, 3, 6, 2
 
 
 class PowerFront(nn.Module):
@@ -18,9 +19,14 @@ class PowerFront(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture, channels = architecture, architecture.channels[-1]
-        self.cnn, self.excitation = AsymmetricCnn(4, architecture), Excitation(architecture)
+        self.grid = grid = Grid(architecture)
+        self._window = grid.neighbours(_REACH)
+        self.cnn = AsymmetricCnn(_PLANES * grid.neighbourhood(0), architecture)
+        self.excitation = Excitation(architecture)
+        near = grid.neighbourhood(_REACH) * (channels + 2 * _HISTORY)
+        whole = architecture.identity * architecture.beams * (2 * _HISTORY + 2)
         inputs = {
-            "beams": (2 * _REACH + 1) * (channels + 2 * _HISTORY) + channels + _SCALARS,
+            "beams": near + channels + _SCALARS + _SCALARS_BY_AXIS * grid.axes + whole,
             "flatten": channels * (architecture.beams // 2),
             "global": channels,
         }[architecture.pooling]
@@ -32,7 +38,7 @@ class PowerFront(nn.Module):
 
     def forward(self, frames: Frames, memory: Tensors) -> tuple[Tensor, Tensors, Tensors]:
         """Features [ue, frame, feature], what the head needs by beam, and the memory."""
-        gap = frames.gap_s.clamp(max=LONGEST_HORIZON_S)[..., None] / TIME_UNIT_S
+        gap = frames.gap_s.clamp(max=self.architecture.longest_horizon_s)[..., None] / TIME_UNIT_S
         held, freshness, history, kept = self._remember(frames, gap, memory)
         peak, strongest = history.max(dim=-1, keepdim=True)
         peak = peak.clamp_min(1e-30)
@@ -41,8 +47,7 @@ class PowerFront(nn.Module):
         flags = [flag[:, :, None].expand_as(held) for flag in (frames.mask, freshness)]
         floor = history[:, :, :1].amin(dim=-1, keepdim=True) / peak[:, :, :1]
         contrast = ((relative - floor) / (1.001 - floor)).clamp(0.0, 16.0).sqrt()
-        maps = self.cnn(torch.stack([_compressed(relative), contrast, *flags], dim=2).flatten(0, 1))
-        by_beam = maps.permute(0, 2, 3, 1).reshape(*freshness.shape, -1)
+        by_beam = self._convolved(torch.stack([_compressed(relative), contrast, *flags], dim=3))
         means = by_beam.mean(dim=2)
         gains = self.excitation(means)
         by_beam, means = by_beam * gains[:, :, None], means * gains
@@ -51,10 +56,10 @@ class PowerFront(nn.Module):
             pooled = pairs.mean(dim=2) if self.architecture.pooling == "global" else pairs.flatten(2)
             return self.project(pooled), {}, kept
 
-        spectra, anchor, beams = history / peak, strongest[:, :, 0], held.shape[-1]
-        places = anchor + torch.arange(-_REACH, _REACH + 1, device=anchor.device)
-        inside = ((places >= 0) & (places < beams)).to(by_beam.dtype)[..., None]
-        places = places.clamp(0, beams - 1)[..., None]
+        spectra, device = history / peak, peak.device
+        places = torch.as_tensor(self._window, device=device)[strongest[:, :, 0, 0]][..., None]
+        inside, places = (places >= 0).to(by_beam.dtype), places.clamp_min(0)
+        anchor, earlier_anchor, _ = self.grid.positions(device).T[strongest[..., 0]].unbind(2)
         past = spectra.transpose(2, 3).gather(2, places.expand(-1, -1, -1, _HISTORY))
         near = [
             by_beam.gather(2, places.expand(-1, -1, -1, by_beam.shape[-1])),
@@ -64,23 +69,35 @@ class PowerFront(nn.Module):
 
         known = (peak[:, :, 1] > 1e-30).to(gap.dtype)
         rise = (peak[:, :, :1].log() - peak[:, :, 1:].log())[..., 0] * known
-        shift = (anchor - strongest[:, :, 1]) * known
+        shift = (anchor - earlier_anchor) * known
         scalars = [(rise / 2).tanh() * 2, (shift / 3).tanh() * 2, known, (gap + 0.05).log() / 2, gap / 2]
         scalars += [
-            (2 * anchor + 1) / beams - 1,
+            self.grid.centred(anchor),
             spectra[:, :, 0].sum(dim=-1, keepdim=True).clamp_min(1).log(),
         ]
-        token = torch.cat([(torch.cat(near, dim=-1) * inside).flatten(2), means, *scalars], dim=-1)
+        parts = [(torch.cat(near, dim=-1) * inside).flatten(2), means, *scalars]
+        if self.architecture.identity:
+            levels = _compressed(spectra) * (spectra > 0)
+            parts += [levels.flatten(2), spectra.sqrt().flatten(2), frames.mask, freshness]
         details = {
             "maps": by_beam,
             "spectrum": spectra[:, :, 0],
-            "anchor": anchor.to(gap.dtype),
+            "anchor": anchor,
             "gap": gap,
             "known": known,
             "mask": frames.mask,
             "peak": peak[:, :, 0],
         }
-        return nn.functional.gelu(self.project(token)), details, kept
+        return nn.functional.gelu(self.project(torch.cat(parts, dim=-1))), details, kept
+
+    def _convolved(self, planes: Tensor) -> Tensor:
+        """From [ue, frame, subband, plane, beam] to [ue, frame, beam, channel].
+
+        Each zenith is an image, with those above and below it as further channels.
+        """
+        rows = self.grid.with_neighbours(planes, 0).unflatten(-1, (self.grid.zeniths, self.grid.azimuths))
+        maps = self.cnn(rows.permute(0, 1, 4, 3, 2, 5).flatten(0, 2))
+        return maps.permute(0, 2, 3, 1).reshape(*planes.shape[:2], planes.shape[-1], -1)
 
     def _remember(
         self, frames: Frames, gap: Tensor, memory: Tensors

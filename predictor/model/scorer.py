@@ -1,16 +1,17 @@
-"""The head of the shipped model: a score for every beam, at any horizon, with the same weights for all."""
+"""The head of the shipped model: a score for every beam, at any horizon."""
 
 import torch
 from torch import Tensor, nn
 
-from predictor.config import LONGEST_HORIZON_S, Architecture
+from predictor.config import Architecture
 from predictor.model import averages
 from predictor.model.frames import TIME_UNIT_S, Forecast, Moment, Tensors
+from predictor.model.grid import Grid
 from predictor.model.kalman import KalmanFilter, State
 from predictor.model.linear import NamedOutputs
 from predictor.model.served import RECENT_CUES, RECENT_FEATURES, RECENT_ROWS, ServedHistory, since_sounding
 
-_HIDDEN, _KEYS, _PATH_CUES = 64, 16, 15
+_HIDDEN, _KEYS, _TIME_CUES, _CUES_BY_AXIS = 64, 16, 5, 10
 _TERMS = 2
 """Training makes one suit a beam on the tracked path, and the other a beam that scattering favours."""
 _GAIN = 3
@@ -27,42 +28,51 @@ class BeamScorer(nn.Module):
     logit = logaddexp(first term + prior, second term)
 
     A small network sets weights, fall, width and prior, from the backbone's state and the cues of the moment.
+    The fraction is summed over the grid's axes. All beams share the weights, but with `identity` each also
+    has a bias in its keys, and an output of that network added to its logit.
     """
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         width, self.beams, remembers = architecture.width, architecture.beams, architecture.backbone != "none"
+        self.grid = grid = Grid(architecture)
+        self.longest_horizon_s, self.listens = architecture.longest_horizon_s, architecture.listens
         self.profile = averages.PowerAverages(width, remembers)
-        self.motion = KalmanFilter(width, remembers)
-        self.from_profile = nn.Linear(3 * averages.FEATURES, _KEYS)
+        self.motion = KalmanFilter(width, grid.axes, remembers)
+        self.from_profile = nn.Linear(grid.neighbourhood(1) * averages.FEATURES, _KEYS)
         self.from_maps = nn.Linear(architecture.channels[-1], _KEYS, bias=False)
         self.from_state = NamedOutputs(width, key_bias=_KEYS, query=_HIDDEN)
 
-        self.history = ServedHistory() if architecture.served_history and remembers else None
-        self.heard_rows, heard_features, heard_cues = RECENT_ROWS, RECENT_FEATURES, RECENT_CUES
+        self.own_keys = nn.Parameter(torch.zeros(self.beams * _KEYS)) if architecture.identity else None
+
+        keeps_history = self.listens and architecture.served_history and remembers
+        self.history = ServedHistory(grid) if keeps_history else None
+        self.heard_rows = RECENT_ROWS
+        heard_features, heard_cues = (RECENT_FEATURES, RECENT_CUES) if self.listens else (0, 0)
         if self.history is not None:
             self.to_history = nn.Linear(_KEYS + averages.FEATURES, ServedHistory.CHANNELS)
             self.heard_rows += ServedHistory.ROWS
             heard_features += ServedHistory.CHANNELS
             heard_cues += ServedHistory.CUES
 
-        self.from_cues = nn.Linear(_PATH_CUES + heard_cues, _HIDDEN)
+        self.from_cues = nn.Linear(_TIME_CUES + _CUES_BY_AXIS * grid.axes + heard_cues, _HIDDEN)
         self.hidden = nn.Sequential(nn.GELU(), nn.Linear(_HIDDEN, _HIDDEN), nn.GELU())
         self.output = NamedOutputs(
             _HIDDEN,
             key_weights=_TERMS * (_KEYS + averages.FEATURES),
             heard_weights=_TERMS * heard_features,
-            shift=1,
-            stretch=1,
-            log_width=_TERMS,
+            shift=grid.axes,
+            stretch=grid.axes,
+            log_width=_TERMS * grid.axes,
             fall=_TERMS,
             prior=1,
             log_sharpness=1,
             avoidable_loss=1,
+            own_logits=self.beams * architecture.identity,
         )
 
     def blank(self) -> dict[str, tuple[int, ...]]:
-        return {"profile": (2, averages.POOLS, self.beams), "motion": (len(State._fields),)}
+        return {"profile": (2, averages.POOLS, self.beams), "motion": (len(State._fields) * self.grid.axes,)}
 
     def forward(self, states: Tensor, details: Tensors, memory: Tensors) -> tuple[Tensors, Tensors]:
         """The outlook after each frame, which is all that its decisions need, and the memory."""
@@ -70,8 +80,10 @@ class BeamScorer(nn.Module):
         motion, last_motion = self.motion(states, details, memory["motion"])  # [ue, frame, field]
         from_state = self.from_state.named(states)
 
-        around = averages.with_neighbours(profile, 1).transpose(2, 3)
+        around = self.grid.with_neighbours(profile, 1).transpose(2, 3)
         keys = self.from_profile(around) + self.from_maps(details["maps"])  # [ue, frame, beam, key]
+        if self.own_keys is not None:
+            keys = keys + self.own_keys.view(self.beams, _KEYS)
         keys = (keys + from_state["key_bias"][:, :, None]).relu()
         keys = torch.cat([keys.float().transpose(2, 3), profile], dim=2)  # [ue, frame, key, beam]
         outlook = {
@@ -86,39 +98,48 @@ class BeamScorer(nn.Module):
 
     def predict(self, outlook: Tensors, moment: Moment, heard: Tensor) -> tuple[Forecast, Tensor]:
         """Scores for each row, and `heard` [row, sum, beam] with this moment's news."""
-        *fields, peak = outlook["path"].split(1, dim=-1)  # [row, 1]
-        state, beam = State(*fields), torch.arange(outlook["keys"].shape[-1], device=peak.device)
-        age = moment.age_s.clamp(max=LONGEST_HORIZON_S)[:, None] / TIME_UNIT_S
-        horizon = (moment.age_s + moment.lead_s).clamp(max=LONGEST_HORIZON_S)[:, None] / TIME_UNIT_S
+        if not self.listens:
+            moment = _at_sounding(moment)
+        *fields, peak = outlook["path"].split(self.grid.axes, dim=-1)  # [row, axis], and [row, 1]
+        state, positions = State(*fields), self.grid.positions(peak.device)
+        age = moment.age_s.clamp(max=self.longest_horizon_s)[:, None] / TIME_UNIT_S
+        horizon = (moment.age_s + moment.lead_s).clamp(max=self.longest_horizon_s)[:, None] / TIME_UNIT_S
         variance = state.variance_after(horizon).clamp(1e-5, 1e3)
 
-        heard, heard_features, heard_cues = self._listen(outlook, moment, heard, peak.clamp_min(1e-30), beam)
-        cues = torch.cat([*_path_cues(state, variance, age, horizon, moment, len(beam)), heard_cues], dim=-1)
-        output = self.output.named(self.hidden(outlook["query"] + self.from_cues(cues)))
+        cues = _path_cues(state, variance, age, horizon, moment, self.grid)
+        if self.listens:
+            heard, heard_features, heard_cues = self._listen(outlook, moment, heard, peak.clamp_min(1e-30))
+            cues.append(heard_cues)
+        output = self.output.named(self.hidden(outlook["query"] + self.from_cues(torch.cat(cues, dim=-1))))
 
         travel = state.rate * horizon
         correction = output["shift"] * (_CORRECTION_TIME + horizon) + output["stretch"] * travel
-        beam_offset = beam - (state.position + travel + _CORRECTION * correction)  # [row, beam]
-        precision = (-2 * output["log_width"].clamp(-3, 3)).exp() / (
-            variance + _LEAST_VARIANCE
-        )  # [row, term]
-        distance = torch.log1p(beam_offset.square()[:, None] * precision[..., None])  # [row, term, beam]
+        position = state.position + travel + _CORRECTION * correction
+        beam_offset = positions - position[..., None]  # [row, axis, beam]
+        narrowness = (-2 * output["log_width"].clamp(-3, 3)).exp().unflatten(1, (_TERMS, -1))
+        precision = narrowness / (variance + _LEAST_VARIANCE)[:, None]  # [row, term, axis]
+        distance = (precision[..., None] * beam_offset.square()[:, None]).sum(dim=2).log1p()
         fall = _STEEPEST_FALL * (_GAIN * output["fall"][..., None]).sigmoid()
 
         evidence = output["key_weights"].unflatten(1, (_TERMS, -1)) @ outlook["keys"]  # [row, term, beam]
-        evidence = evidence + output["heard_weights"].unflatten(1, (_TERMS, -1)) @ heard_features
+        if self.listens:
+            evidence = evidence + output["heard_weights"].unflatten(1, (_TERMS, -1)) @ heard_features
+        if self.own_keys is not None:
+            evidence = evidence + output["own_logits"][:, None]
         on_path, scattered = (_GAIN * evidence - fall * distance).unbind(1)
         forecast = Forecast(
             logits=torch.logaddexp(on_path + _GAIN * output["prior"], scattered),
             sharpness=output["log_sharpness"][:, 0].clamp(-4, 4).exp(),
             avoidable_loss_db=nn.functional.softplus(_GAIN * output["avoidable_loss"][:, 0] - 1),
         )
-        return forecast, heard
+        # The exported graph needs an output apart from its input.
+        return forecast, heard if self.listens else 0 * heard
 
     def _listen(
-        self, outlook: Tensors, moment: Moment, heard: Tensor, peak: Tensor, beam: Tensor
+        self, outlook: Tensors, moment: Moment, heard: Tensor, peak: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The fields of a `Hearing`, of both memories together."""
+        beam = torch.arange(self.beams, device=peak.device)
         served = ((beam == moment.served_beam[:, None]) & (moment.heard_weight[:, None] > 0)).to(peak.dtype)
         recent = since_sounding(moment, heard[:, :RECENT_ROWS], served, peak, outlook["usual"])
         if self.history is None:
@@ -133,14 +154,20 @@ class BeamScorer(nn.Module):
         )
 
 
+def _at_sounding(moment: Moment) -> Moment:
+    """The same decision, made at the sounding itself and so without any later news."""
+    zeros = 0 * moment.age_s
+    return moment._replace(age_s=zeros, lead_s=moment.age_s + moment.lead_s, los=zeros, los_changed=zeros)
+
+
 def _path_cues(
-    state: State, variance: Tensor, age: Tensor, horizon: Tensor, moment: Moment, beams: int
+    state: State, variance: Tensor, age: Tensor, horizon: Tensor, moment: Moment, grid: Grid
 ) -> list[Tensor]:
     """Each [row, cue], and scaled to about the range from -1 to 1."""
     now, then = state.position_after(age), state.position_after(horizon)
-    direction = ((2 * then.detach() + 1) / beams - 1).clamp(-1, 1)  # The sine of the angle from broadside.
+    direction = grid.centred(then.detach()).clamp(-1, 1)
     travel = (state.rate * horizon / 3).tanh()
-    served_offset = (moment.served_beam[:, None] - now) * (age > 0)
+    served_offset = (grid.positions(now.device).T[moment.served_beam.long()] - now) * (age > 0)
     return [
         torch.cat([horizon + 0.02, variance.sqrt()], dim=-1).log() / 2,
         horizon / 2,

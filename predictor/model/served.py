@@ -10,8 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from predictor.config import HEARD_DECAY
-from predictor.model.averages import log_level, with_neighbours
+from predictor.model.averages import log_level
 from predictor.model.frames import Moment
+from predictor.model.grid import Grid
 
 RECENT_ROWS, RECENT_FEATURES, RECENT_CUES = 2, 4, 5
 _TINY = 1e-12
@@ -58,9 +59,10 @@ class ServedHistory(nn.Module):
     _SLOT_DECAYS = (0.7, 0.97)
     """Of the short and the long memory."""
 
-    def __init__(self) -> None:
+    def __init__(self, grid: Grid) -> None:
         super().__init__()
-        self.mix = nn.Linear((2 * self._REACH + 1) * self._FEATURES, self.CHANNELS, bias=False)
+        self.grid = grid
+        self.mix = nn.Linear(grid.neighbourhood(self._REACH) * self._FEATURES, self.CHANNELS, bias=False)
 
     def listen(self, moment: Moment, sums: Tensor, served: Tensor, peak: Tensor) -> Hearing:
         """`sums` holds the totals of both memories, then their weights."""
@@ -98,5 +100,5 @@ class ServedHistory(nn.Module):
 
     def forward(self, features: Tensor, keys: Tensor) -> Tensor:
         """[row, channel, beam] from the history of a beam and its neighbours, and from its soundings."""
-        around = with_neighbours(features, self._REACH)
+        around = self.grid.with_neighbours(features, self._REACH)
         return (self.mix.weight @ around + keys).relu()

@@ -38,7 +38,8 @@ def _roll_out(
     decisions, heard = row.shape[1], [model.blank_heard(len(row))]
     serving = torch.from_numpy(examples.serving).to(row) + 1
     beams = torch.from_numpy(examples.first_beam).to(row)[:, None].repeat(1, 1 + decisions)
-    if not examples.moments["heard_weight"].any() and not examples.moments["age_s"].any():
+    news = examples.moments["heard_weight"].any() or examples.moments["age_s"].any()
+    if not (model.architecture.listens and news):
         return beams[:, 1:], heard[0][:, None].expand(-1, decisions, -1, -1)
     by_decision = zip(*(each.unbind(1) for each in moments.values()), strict=True)
     for decision, (rows, sources, values) in enumerate(zip(row.T, serving.T, by_decision, strict=True)):

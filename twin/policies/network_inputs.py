@@ -9,7 +9,7 @@ from twin.policies.interface import Observation, Setup
 
 def frame_inputs(seen: Observation, gap_s: np.ndarray, architecture: Architecture) -> Arrays:
     """The fields of `Frames`, with the rows of the observation."""
-    signal = seen.subband_power
+    signal = seen.subband_power if architecture.subbands > 1 else seen.power[:, None]
     if architecture.input == "pilots":
         pilots = seen.pilots()
         signal = np.stack([pilots.real, pilots.imag], axis=1)
