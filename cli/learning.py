@@ -14,7 +14,8 @@ def dataset(
     scenario: Annotated[
         str,
         Argument(
-            metavar="SCENARIO", help="A YAML file, a bundled name, or `training`: the shipped model's data."
+            metavar="SCENARIO",
+            help="A YAML file, a bundled name, or the shipped models' data: `training` or `training-3gpp`.",
         ),
     ],
     out: Folder,
@@ -45,7 +46,8 @@ def train(
         Path, Option("--out", metavar="DIR", help="The checkpoint. Repeat a killed run to resume it.")
     ],
     preset: Annotated[
-        str | None, Option(metavar="NAME", help="compact (the default), gpt2 or paper.")
+        str | None,
+        Option(metavar="NAME", help="compact, 3gpp, gpt2 or paper; by default one that suits the data."),
     ] = None,
     data: Annotated[
         str | None,
@@ -93,7 +95,9 @@ def train(
 
 
 def export(
-    checkpoint: Annotated[str, Argument(metavar="CHECKPOINT", help="A folder, or cat-moeformer.")],
+    checkpoint: Annotated[
+        str, Argument(metavar="CHECKPOINT", help="A folder, cat-moeformer or cat-moeformer-3gpp.")
+    ],
     out: Annotated[
         Path | None, Option(metavar="DIR", help="By default the checkpoint's folder, where runs then use it.")
     ] = None,

@@ -11,6 +11,8 @@ from predictor.config import Architecture, Recipe
 from predictor.errors import ModelError
 
 SHIPPED = Path(__file__).parent / "weights" / "compact"
+SHIPPED_3GPP = SHIPPED.with_name("3gpp")
+SHIPPED_NAMES = {"cat-moeformer": SHIPPED, "cat-moeformer-3gpp": SHIPPED_3GPP}
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 FORMAT = 2
 
@@ -63,8 +65,8 @@ class CheckpointInfo:
 
 
 def find_checkpoint(name: str | Path) -> Path:
-    """A folder, or `cat-moeformer` for the shipped weights."""
-    return SHIPPED if name == "cat-moeformer" else Path(name).expanduser()
+    """A folder, or the name of shipped weights."""
+    return SHIPPED_NAMES[str(name)] if name in SHIPPED_NAMES else Path(name).expanduser()
 
 
 _checked: dict[tuple[Path, int, int], str] = {}

@@ -32,6 +32,9 @@ class Architecture(_Frozen):
     identity: bool = False
     """Whether each beam has weights of its own. Where only some beams are ever sounded, the best one
     depends on the place in the grid. Without them, the weights serve any number of beams."""
+    absolute_power: bool = False
+    """Whether the strongest beam's SNR is an input, which hints at the distance and so at the zenith.
+    Without it, the unit of power is free."""
     subbands: Literal[1, 4] = 4
     """1 reads only the wideband power, which is all that a report has."""
     subcarriers: int = Field(60, ge=4, le=1024)
@@ -90,6 +93,8 @@ class Architecture(_Frozen):
             raise ValueError("classes must be among the beams, and need pooling 'flatten' or 'global'")
         if self.width % self.heads or self.moe_layers > self.layers or self.window > self.positions:
             raise ValueError("heads must divide width, moe_layers fit in layers, and window in positions")
+        if self.input == "pilots" and not self.listens:
+            raise ValueError("listens: false is for reports, which have no raw pilots")
         if self.beams % self.zeniths:
             raise ValueError("zeniths must divide beams")
         if not all(1 <= count <= 1024 for count in self.channels):
@@ -108,9 +113,11 @@ class Recipe(_Frozen):
     batch: int = Field(64, ge=1)
     """Sequences in a step."""
     frames: int = Field(32, ge=1)
-    """Soundings in a sequence."""
+    """Soundings in a sequence. A model that does not listen also takes shorter ones, and more of them."""
     irregular: bool = True
     """Varied periods, subsets, power-only reports and estimated context; otherwise the paper's task."""
+    soft_target_db: float = Field(1.0, gt=0)
+    """A beam this far below the best gets 1/e of the best's share of the target."""
     muon: bool = True
     """Muon for the hidden matrices in stage 1. All else uses AdamW, as the paper does throughout."""
     learning_rate: float = Field(6e-3, gt=0)
@@ -139,6 +146,23 @@ _PAPER_EPOCH = 700
 
 PRESETS: dict[str, tuple[Architecture, Recipe]] = {
     "compact": (Architecture(), Recipe()),
+    "3gpp": (
+        Architecture(
+            zeniths=2,
+            identity=True,
+            absolute_power=True,
+            subbands=1,
+            listens=False,
+            longest_horizon_s=0.88,
+            features=128,
+            width=64,
+            layers=2,
+            moe_layers=1,
+        ),
+        Recipe(
+            steps=(5000, 40, 40), batch=32, soft_target_db=0.15, epoch_steps=1000, validation_sequences=768
+        ),
+    ),
     "gpt2": (
         Architecture.model_validate(_GPT2_BLOCKS),
         Recipe(

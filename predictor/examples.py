@@ -1,5 +1,6 @@
 """The arrays that a model learns from."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,3 +30,11 @@ class Examples(NamedTuple):
     weight: np.ndarray
     fast_mps: float
     """The speed that parts the slow scenes, and so their experts, from the fast."""
+
+
+def joined(
+    parts: Sequence[Examples], join: Callable[[Sequence[np.ndarray]], np.ndarray] = np.concatenate
+) -> Examples:
+    frames, moments, *arrays, fast_mps = zip(*parts, strict=True)
+    named = ({name: join([own[name] for own in group]) for name in group[0]} for group in (frames, moments))
+    return Examples(*named, *map(join, arrays), fast_mps[0])  # type: ignore[arg-type, call-arg]

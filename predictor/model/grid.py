@@ -6,17 +6,15 @@ from torch import Tensor, nn
 
 from predictor.config import Architecture
 
-_ZENITH_REACH = 1
-"""Grids have few zeniths, so a beam's neighbourhood takes in one above and one below."""
-
 
 class Grid:
     """Beam = zenith index x azimuths + azimuth index. Positions are in beams, azimuth first."""
 
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, architecture: Architecture, zenith_reach: int = 1) -> None:
+        """A beam's neighbourhood takes in `zenith_reach` zeniths above and below, if the grid has them."""
         self.zeniths, self.azimuths = architecture.zeniths, architecture.beams // architecture.zeniths
         self.axes = 1 + (self.zeniths > 1)
-        self._zenith_reach = min(_ZENITH_REACH, self.zeniths - 1)
+        self._zenith_reach = min(zenith_reach, self.zeniths - 1)
         zenith, azimuth = np.divmod(np.arange(architecture.beams), self.azimuths)
         self._positions = np.array([azimuth, zenith][: self.axes], np.float32)
         self._sizes = self._positions.max(axis=1) + 1

@@ -1,4 +1,4 @@
-"""The compact spatial encoder, on despread powers. Nothing in it depends on the unit of power."""
+"""The compact spatial encoder, on despread powers. Powers count relative to the strongest beam's."""
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +10,7 @@ from predictor.model.grid import Grid
 
 _REACH = 3
 """Azimuths either side of the strongest that a frame's token sees one by one."""
+_USUAL_SNR_DB, _SNR_UNIT_DB = 40, 12
 _PLANES, _HISTORY, _SCALARS, _SCALARS_BY_AXIS = 4, 3, 6, 2
 
 
@@ -24,9 +25,14 @@ class PowerFront(nn.Module):
         self.cnn = AsymmetricCnn(_PLANES * grid.neighbourhood(0), architecture)
         self.excitation = Excitation(architecture)
         near = grid.neighbourhood(_REACH) * (channels + 2 * _HISTORY)
-        whole = architecture.identity * architecture.beams * (2 * _HISTORY + 2)
+        whole = architecture.identity * architecture.beams * (3 * _HISTORY + 2)
         inputs = {
-            "beams": near + channels + _SCALARS + _SCALARS_BY_AXIS * grid.axes + whole,
+            "beams": near
+            + channels
+            + _SCALARS
+            + _SCALARS_BY_AXIS * grid.axes
+            + whole
+            + architecture.absolute_power,
             "flatten": channels * (architecture.beams // 2),
             "global": channels,
         }[architecture.pooling]
@@ -77,8 +83,11 @@ class PowerFront(nn.Module):
         ]
         parts = [(torch.cat(near, dim=-1) * inside).flatten(2), means, *scalars]
         if self.architecture.identity:
-            levels = _compressed(spectra) * (spectra > 0)
-            parts += [levels.flatten(2), spectra.sqrt().flatten(2), frames.mask, freshness]
+            # A report names its strongest beam, even among several in the same step.
+            whole = torch.cat([_compressed(spectra), spectra.sqrt(), (spectra >= 1).to(gap.dtype)], dim=2)
+            parts += [whole.flatten(2), frames.mask, freshness]
+        if self.architecture.absolute_power:
+            parts.append(((10 * peak[:, :, 0].log10() - _USUAL_SNR_DB) / _SNR_UNIT_DB).clamp(-3, 3))
         details = {
             "maps": by_beam,
             "spectrum": spectra[:, :, 0],

@@ -36,10 +36,12 @@ class BeamScorer(nn.Module):
         super().__init__()
         width, self.beams, remembers = architecture.width, architecture.beams, architecture.backbone != "none"
         self.grid = grid = Grid(architecture)
+        # Keys are the dearest part of a step, and have the other zeniths from the CNN's maps.
+        self._rows = Grid(architecture, zenith_reach=0)
         self.longest_horizon_s, self.listens = architecture.longest_horizon_s, architecture.listens
         self.profile = averages.PowerAverages(width, remembers)
         self.motion = KalmanFilter(width, grid.axes, remembers)
-        self.from_profile = nn.Linear(grid.neighbourhood(1) * averages.FEATURES, _KEYS)
+        self.from_profile = nn.Linear(self._rows.neighbourhood(1) * averages.FEATURES, _KEYS)
         self.from_maps = nn.Linear(architecture.channels[-1], _KEYS, bias=False)
         self.from_state = NamedOutputs(width, key_bias=_KEYS, query=_HIDDEN)
 
@@ -80,7 +82,7 @@ class BeamScorer(nn.Module):
         motion, last_motion = self.motion(states, details, memory["motion"])  # [ue, frame, field]
         from_state = self.from_state.named(states)
 
-        around = self.grid.with_neighbours(profile, 1).transpose(2, 3)
+        around = self._rows.with_neighbours(profile, 1).transpose(2, 3)
         keys = self.from_profile(around) + self.from_maps(details["maps"])  # [ue, frame, beam, key]
         if self.own_keys is not None:
             keys = keys + self.own_keys.view(self.beams, _KEYS)

@@ -76,7 +76,7 @@ class Trainer:
 
     def _loss(self, stage: Stage, examples: Examples) -> tuple[torch.Tensor, dict[str, float]]:
         with self._precision:
-            loss, figures = objective(self._model, examples, stage.routing)
+            loss, figures = objective(self._model, examples, stage.routing, self._recipe.soft_target_db)
             return loss + routing_loss(
                 self._model, examples.fast_mps
             ) if stage.teaches_gate else loss, figures

@@ -11,12 +11,12 @@ from predictor.model.frames import Forecast, Frames
 from predictor.model.network import CatMoeformer
 from predictor.training.roll_out import decision_inputs
 
-_SOFT_TARGET_DB = 1.0
-"""A beam this far below the best gets 1/e of the best's share of the target."""
 _DECISIVENESS = 3.0
 
 
-def objective(model: CatMoeformer, examples: Examples, routing: Routing) -> tuple[Tensor, dict[str, float]]:
+def objective(
+    model: CatMoeformer, examples: Examples, routing: Routing, soft_target_db: float = 1.0
+) -> tuple[Tensor, dict[str, float]]:
     """The loss, and the Top-1 accuracy and beam loss of the same examples."""
     device = next(model.parameters()).device
     frames = Frames(**{name: torch.from_numpy(each).to(device) for name, each in examples.frames.items()})
@@ -32,7 +32,7 @@ def objective(model: CatMoeformer, examples: Examples, routing: Routing) -> tupl
     if model.windowed:
         losses = _cross_entropy(forecast.logits, best)
     else:
-        losses = _link_losses(forecast, loss_db, best, chosen_loss_db - genie_loss_db)
+        losses = _link_losses(forecast, loss_db, best, chosen_loss_db - genie_loss_db, soft_target_db)
 
     def mean(values: Tensor) -> Tensor:
         return (values * weight).sum() / weight.sum().clamp_min(1e-6)
@@ -47,13 +47,15 @@ def routing_loss(model: CatMoeformer, fast_mps: float) -> Tensor:
     return functional.cross_entropy(model.gate_logits(los, speed_mps), scene(los, speed_mps, fast_mps))
 
 
-def _link_losses(forecast: Forecast, loss_db: Tensor, best: Tensor, avoidable_loss_db: Tensor) -> Tensor:
+def _link_losses(
+    forecast: Forecast, loss_db: Tensor, best: Tensor, avoidable_loss_db: Tensor, soft_target_db: float
+) -> Tensor:
     """In NLOS the best beam is largely luck, so the ranking learns from the power of every beam.
 
     The probabilities and the expected loss are fitted to that ranking, and do not bend it.
     """
     logits = forecast.logits
-    soft = -((-loss_db / _SOFT_TARGET_DB).softmax(dim=-1) * logits.log_softmax(dim=-1)).sum(dim=-1)
+    soft = -((-loss_db / soft_target_db).softmax(dim=-1) * logits.log_softmax(dim=-1)).sum(dim=-1)
     regret = ((_DECISIVENESS * logits).softmax(dim=-1) * loss_db).sum(dim=-1)
     calibration = _cross_entropy(logits.detach() * forecast.sharpness[..., None], best)
     foresight = (forecast.avoidable_loss_db - avoidable_loss_db).square()

@@ -36,7 +36,7 @@ def frames(model, count=14, scenes=(*SCENES, SCENES[1]), seed=0):
     if model.windowed:
         signal = torch.randn(ues, count, 2, shape.subcarriers, shape.beams, generator=random) + 0.3
     else:
-        signal = torch.rand(ues, count, 4, shape.beams, generator=random) ** 4 * mask[:, :, None]
+        signal = torch.rand(ues, count, shape.subbands, shape.beams, generator=random) ** 4 * mask[:, :, None]
     gap_s = 0.01 + 0.1 * torch.rand(ues, count, generator=random)
     return Frames(
         signal * (1 + torch.arange(count)).view(-1, *[1] * (signal.ndim - 2)), mask, gap_s, los, speed_mps

@@ -7,6 +7,7 @@ from predictor.model.network import CatMoeformer
 from tests.predictor.models import frames, last_scores, small
 
 EVERY = [(preset, variant) for preset in ("compact", "paper") for variant in (None, *VARIANTS)]
+EVERY += [("3gpp", variant) for variant in (None, "cnn", "kept-position")]
 
 
 @pytest.mark.parametrize(("preset", "variant"), EVERY)
@@ -19,10 +20,10 @@ def test_frame_by_frame_and_alone_equals_all_at_once(preset, variant):
     torch.testing.assert_close(scores, last_scores(model, given)[0][2:3], atol=2e-4, rtol=1e-3)
 
 
-@pytest.mark.parametrize("preset", ["compact", "paper"])
+@pytest.mark.parametrize("preset", ["compact", "3gpp", "paper"])
 @pytest.mark.parametrize("unit", [1e-12, 1e7])
 def test_the_unit_of_the_signal_does_not_matter(preset, unit):
-    model = small(preset)
+    model = small(preset, absolute_power=False)
     given = frames(model)
     scaled = given._replace(signal=given.signal * unit)
     torch.testing.assert_close(
@@ -30,14 +31,14 @@ def test_the_unit_of_the_signal_does_not_matter(preset, unit):
     )
 
 
-@pytest.mark.parametrize("preset", ["compact", "paper"])
+@pytest.mark.parametrize("preset", ["compact", "3gpp", "paper"])
 def test_silence_gives_finite_scores(preset):
     model = small(preset)
     given = frames(model)
     assert last_scores(model, given._replace(signal=given.signal * 0))[0].isfinite().all()
 
 
-@pytest.mark.parametrize("preset", ["compact", "paper"])
+@pytest.mark.parametrize("preset", ["compact", "3gpp", "paper"])
 @pytest.mark.parametrize(("variant", "remembers"), [("cnn", False), ("cnn-lstm", True), (None, True)])
 def test_only_the_cnn_baseline_ignores_earlier_frames(preset, variant, remembers):
     model = small(preset, variant)

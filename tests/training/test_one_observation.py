@@ -4,15 +4,18 @@ import numpy as np
 import pytest
 import torch
 
-from predictor.checkpoint import SHIPPED, describe
+from predictor.checkpoint import SHIPPED, SHIPPED_3GPP, describe
 from predictor.model.frames import Frames
 from predictor.training.roll_out import decision_inputs
 from predictor.weights import load_model
 from tests.engine.scripted import run_drop
 from twin.channel.recorded.record import record_drop
+from twin.link.airtime import pilot_plan
 from twin.policies import checkpoints
 from twin.policies.interface import Setup
+from twin.radio.report import RsrpReport
 from twin.scenario.load import load_scenario
+from twin.training.report_sampling import Clips, ReportSampler
 from twin.training.sampling import Sampler, Schedule, stack
 
 SLOTS = 48
@@ -22,7 +25,7 @@ def spied(monkeypatch, runtime, step):
     calls, original = [], getattr(runtime, step)
 
     def spy(inputs):
-        calls.append({name: each[0].copy() for name, each in inputs.items()})
+        calls.append({name: each[0, ...].copy() for name, each in inputs.items()})
         return original(inputs)
 
     monkeypatch.setattr(runtime, step, spy)
@@ -75,3 +78,57 @@ def test_one_track_gives_the_same_inputs_in_the_sampler_and_in_the_loop(monkeypa
         np.testing.assert_allclose(
             values, [each[name] for each in moments], rtol=1e-3, atol=1e-6, err_msg=name
         )
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "closed_loop"),
+    [
+        ("bm-case1", {}, False),
+        ("bm-case2", {"evaluation.horizons_ms": [800], "sounding.reported_beams": 4}, False),
+        ("bm-case2", {"sounding.beams": 4, "context": "given", "link.truth": "slot"}, True),
+        ("bm-case2", {"sounding.beams": None, "sounding.beam_width": [2, 2]}, True),
+    ],
+)
+def test_reports_give_the_same_inputs_and_scores_in_the_sampler_and_in_the_loop(
+    monkeypatch, name, settings, closed_loop
+):
+    alone = {"traffic.ues": 1, "duration_s": 1.28, "procedures.enabled": False, "seed": 3}
+    scenario = load_scenario(name, alone | settings | {"policies": ["cat-moeformer"]})
+    checkpoint = describe(SHIPPED_3GPP)
+    runtime = checkpoints.load_runtime(checkpoint)
+    frames, moments = (spied(monkeypatch, runtime, step) for step in ("observe", "predict"))
+    list(run_drop(scenario, 0, closed_loop))
+
+    (track,) = record_drop(scenario, 0)
+    plan = pilot_plan(scenario, 32)
+    sounded = plan.period_slots * np.arange(scenario.evaluation.soundings)
+    # The closed loop's last decision on each sounding, and a trial's first.
+    age = plan.period_slots - 1 if closed_loop else 0
+    lead = plan.lead_slots if closed_loop else scenario.slots_in(scenario.evaluation.horizons_ms[0])
+    mask = plan.masks[None, np.arange(len(sounded)) % len(plan.masks)]
+    clips = Clips(
+        [track],
+        sounded[None],
+        sounded[None, :, None] + age + lead,
+        mask,
+        plan.beam_width,
+        RsrpReport.of(scenario.sounding),
+        error=0.0 * mask,
+        gain=np.ones(1),
+        given=np.array([scenario.context == "given"]),
+        order=np.arange(32)[None],
+    )
+    setup = Setup(scenario, 32, scenario.slot_s)
+    examples = ReportSampler(checkpoint.config.architecture, checkpoint.config.recipe, setup).examples(clips)
+    for key, values in examples.frames.items():
+        served = [frame[key] for frame in frames[: len(sounded)]]
+        np.testing.assert_allclose(values[0], served, rtol=1e-4, err_msg=key)
+    assert (examples.loss_db[0].argmin(axis=1) == track.power[sounded + age + lead].argmax(axis=1)).all()
+
+    model = load_model(checkpoint)
+    given = Frames(**{key: torch.from_numpy(each) for key, each in examples.frames.items()})
+    outlook, _ = model.observe(given, model.blank_memory(1))
+    forecast, _ = model.predict(*decision_inputs(model, outlook, examples, examples.weight > 0))
+    asked = [{key: each[None] for key, each in moments[slot].items()} for slot in sounded + age]
+    served = [runtime.predict(inputs)["scores"][0] for inputs in asked]
+    np.testing.assert_allclose(forecast.logits.detach(), served, atol=2e-3)

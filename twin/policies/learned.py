@@ -20,9 +20,15 @@ def radio_setup(radio: RadioSettings | None, beams: int, architecture: Architect
     """What a model's input depends on. `radio` is None for measured powers."""
     if radio is None:
         return {"beams": beams}
-    keys = ["antennas", "m", "codebook", "carrier_hz", "subcarriers", "subcarrier_spacing_hz"]
+    panel = ["rows", "polarisations"] if radio.codebook == "grid" else ["m"]
+    keys = ["antennas", *panel, "codebook", "carrier_hz"]
+    keys += ["subcarriers", "subcarrier_spacing_hz"] if architecture.subbands > 1 else []
     keys += ["rf_chains"] if architecture.input == "pilots" else []
-    return {key: getattr(radio, key) for key in keys} | {"beams": beams}
+    stated = {key: getattr(radio, key) for key in keys}
+    if radio.codebook == "grid":
+        for key, angles in ("azimuth_deg", radio.grid_azimuth_deg), ("zenith_deg", radio.grid_zenith_deg):
+            stated[f"grid.{key}"] = str([round(angle, 6) for angle in angles])
+    return stated | {"beams": beams}
 
 
 class LearnedPolicy(Policy):
@@ -33,7 +39,7 @@ class LearnedPolicy(Policy):
         checkpoint = describe(folder)
         self.architecture = checkpoint.config.architecture
         radio = setup.scenario.radio if setup.from_array else None
-        checkpoint.check_radio(radio_setup(radio, setup.beams, self.architecture))
+        checkpoint.check_radio(radio_setup(radio, setup.beams, self.architecture), setup.beam_shape[0])
         self._runtime = load_runtime(checkpoint)
         # The paper's task has no served beam, so a model that was trained on it cannot make sense of one.
         self._listens = checkpoint.config.recipe.irregular

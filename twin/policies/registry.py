@@ -54,9 +54,9 @@ class PolicyEntry:
         policy = pkgutil.resolve_name(self.target)
         if self.source == "code":
             return policy(setup)
-        from twin.policies.checkpoints import SHIPPED
+        from twin.policies.checkpoints import shipped_for
 
-        return policy(setup, self.path or SHIPPED)
+        return policy(setup, self.path or shipped_for(setup.scenario.radio))
 
 
 def _baseline(
@@ -122,12 +122,12 @@ def resolve(
 ) -> list[PolicyEntry]:
     """Entries for names, checkpoint folders and `file.py:Class`, in order and without repeats.
 
-    Given the scenario, `exhaustive` counts as idealised only if it has no delay. `objects` has the
-    policies that `<name>` stands for.
+    Given the scenario, `exhaustive` counts as idealised only if it has no delay, and the shipped weights are
+    those for its radio. `objects` has the policies that `<name>` stands for.
     """
     unique: dict[tuple[str, str | None], PolicyEntry] = {}
     for spec in specs:
-        entry = _of_object(spec, objects) if is_object(spec) else _resolve_one(spec)
+        entry = _of_object(spec, objects) if is_object(spec) else _resolve_one(spec, scenario or Scenario())
         if entry.sounding == "sweep" and scenario is not None:
             entry = replace(entry, idealised=scenario.exhaustive.delay_ms == 0)
         unique.setdefault((entry.key, entry.sha256), entry)
@@ -169,10 +169,10 @@ def _own(spec: str, name: str, description: str, factory: Factory) -> PolicyEntr
     return PolicyEntry(spec, name, name, description, "", reads_pilots=True, source="plugin", factory=factory)
 
 
-def _resolve_one(spec: str) -> PolicyEntry:
+def _resolve_one(spec: str, scenario: Scenario) -> PolicyEntry:
     if spec in BUILT_IN:
         entry = BUILT_IN[spec]
-        return _with_weights(entry) if entry.source == "shipped" else entry
+        return _with_weights(entry, scenario) if entry.source == "shipped" else entry
     if parts := split_plugin(spec):
         plugin = Plugin(spec, *parts)
         entry = _own(spec, plugin.name, plugin.description, plugin)
@@ -183,7 +183,8 @@ def _resolve_one(spec: str) -> PolicyEntry:
     if spec and folder.is_dir():
         name = folder.resolve().name
         return _with_weights(
-            PolicyEntry(spec, name, name, "A checkpoint", _LEARNED, source="checkpoint", path=folder)
+            PolicyEntry(spec, name, name, "A checkpoint", _LEARNED, source="checkpoint", path=folder),
+            scenario,
         )
     guess = "".join(f" (did you mean {near}?)" for near in get_close_matches(spec.lower(), BUILT_IN, n=1))
     raise InputError(
@@ -192,10 +193,10 @@ def _resolve_one(spec: str) -> PolicyEntry:
     )
 
 
-def _with_weights(entry: PolicyEntry) -> PolicyEntry:
-    from twin.policies.checkpoints import SHIPPED, describe
+def _with_weights(entry: PolicyEntry, scenario: Scenario) -> PolicyEntry:
+    from twin.policies.checkpoints import describe, shipped_for
 
-    info = describe(entry.path or SHIPPED)
+    info = describe(entry.path or shipped_for(scenario.radio))
     label = f"{info.label} [{entry.key}]" if entry.path else entry.label.replace("CAT-MoEformer", info.label)
     return replace(
         entry, label=label, sha256=info.sha256, reads_pilots=info.config.architecture.input == "pilots"

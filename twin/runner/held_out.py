@@ -6,7 +6,7 @@ from typing import Any
 
 from twin.channel.source import ChannelData
 from twin.errors import InputError
-from twin.policies.checkpoints import SHIPPED, describe
+from twin.policies.checkpoints import describe, shipped_for
 from twin.runner.plan import PlannedSetting
 from twin.scenario.schema import Scenario
 from twin.scenario.worlds import RESERVED_SEEDS, tracks_sha256
@@ -45,7 +45,7 @@ def _check(setting: PlannedSetting, data: ChannelData | None, split: str | None,
     for entry in setting.policies:
         if entry.source not in ("shipped", "checkpoint"):
             continue
-        for trained in _lineage(describe(entry.path or SHIPPED).config.data):
+        for trained in _lineage(describe(entry.path or shipped_for(scenario.radio)).config.data):
             if not _overlap(trained, scored) or (
                 split in ("validation", "test") and _split_alike(trained, scored)
             ):

@@ -12,7 +12,7 @@ from twin.channel.source import ChannelSource
 from twin.errors import InputError
 from twin.files.atomic import staged
 from twin.metrics.meter import Meter
-from twin.policies.checkpoints import SHIPPED, describe
+from twin.policies.checkpoints import describe, shipped_for
 from twin.policies.registry import Factory, resolve
 from twin.results.tables import DropTables
 from twin.runner.plan import Study, twin_version
@@ -43,8 +43,8 @@ class Job:
     report: bool
     shipment: Shipment
     version: str
-    shipped_sha256: str | None = None
-    """Of the shipped weights, if a policy uses them. They are part of each worker's own installation."""
+    shipped_sha256: tuple[str, ...] = ()
+    """Of the shipped weights that policies use. They are part of each worker's own installation."""
     objects: dict[str, Factory] = field(default_factory=dict)
 
     def __call__(self, task: Task) -> dict[str, bytes]:
@@ -52,9 +52,10 @@ class Job:
             raise InputError(
                 f"a worker has twin {twin_version()}, not {self.version}; install the same there"
             )
-        if self.shipped_sha256 and self.shipped_sha256 != describe(SHIPPED).sha256:
+        shipped = shipped_for(task.source.scenario.radio)
+        if self.shipped_sha256 and describe(shipped).sha256 not in self.shipped_sha256:
             raise InputError(
-                f"{SHIPPED}: a worker has other weights than the study; install the same twin there"
+                f"{shipped}: a worker has other weights than the study; install the same twin there"
             )
         if task.folder is not None:
             with staged(task.folder) as folder:
@@ -104,7 +105,7 @@ class Job:
 def make_job(study: Study, remote: bool) -> Job:
     shipment = Shipment([setting.scenario for setting in study.settings], remote)
     entries = (entry for setting in study.settings for entry in setting.policies)
-    shipped = next((entry.sha256 for entry in entries if entry.source == "shipped"), None)
+    shipped = tuple({str(entry.sha256) for entry in entries if entry.source == "shipped"})
     return Job(
         study.kind != "evaluate",
         study.per_slot,

@@ -14,7 +14,7 @@ from twin.runner.held_out import record_of
 from twin.scenario.idle import check_idle_keys
 from twin.scenario.idle_rules import Use
 from twin.scenario.physics import RadioSettings
-from twin.training.dataset import MIXTURE, load_plan
+from twin.training.dataset import MIXTURES, load_plan
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def training_data(
 
     `by_track` splits a scenario as the paper does.
     """
-    mixed = str(source) == MIXTURE and not is_dataset(Path(source))
+    mixed = str(source) in MIXTURES and not is_dataset(Path(source))
     data = Dataset(load_plan(source, overrides)) if mixed else open_data(source, overrides)
     if not mixed:
         check_idle_keys(

@@ -15,6 +15,7 @@ from twin.files.atomic import write_whole
 from twin.files.ledger import read_ledger
 from twin.files.output import FolderKind, Output, open_output
 from twin.mobility.traffic import check_traffic
+from twin.randomness import generator
 from twin.runner.plan import twin_version
 from twin.runner.shipping import Shipment, content_hash
 from twin.runner.task import write_files
@@ -25,24 +26,27 @@ from twin.scenario.idle_rules import Use
 from twin.scenario.load import load_scenario
 from twin.scenario.worlds import on_training_seed
 from twin.training.mixture import mixture_plan
+from twin.training.mixture_3gpp import mixture_3gpp_plan
+from twin.training.stored_reports import stored_reports
 
-MIXTURE = "training"
+MIXTURE, MIXTURE_3GPP = "training", "training-3gpp"
+MIXTURES = {MIXTURE: mixture_plan, MIXTURE_3GPP: mixture_3gpp_plan}
 """In place of a scenario: the worlds that the shipped weights saw."""
 DATASET = FolderKind("a data set", MANIFEST)
 _LABELS = "labels.json"
 
 
 def load_plan(source: str | Path, overrides: Mapping[str, object]) -> Plan:
-    if str(source) != MIXTURE:
+    if str(source) not in MIXTURES:
         scenario = load_scenario(source, overrides)
         check_idle_keys(source, overrides, [Use(scenario, "none")])
         if "seed" not in overrides:
             scenario = on_training_seed(scenario)
         check_traffic(scenario)
         return scenario_plan(scenario)
-    plan = mixture_plan()
+    plan = MIXTURES[str(source)]()
     if "seed" in overrides:
-        raise InputError(f"seed: the worlds of `{MIXTURE}` have fixed seeds; leave it out")
+        raise InputError(f"seed: the worlds of `{source}` have fixed seeds; leave it out")
     if not overrides:
         return plan
     sources = tuple(
@@ -108,6 +112,11 @@ def _record(shipment: Shipment, task: tuple[Source, int, int]) -> dict[str, byte
     source, number, drop = task
     splits = source.model_copy(update={"scenario": shipment.localise(source.scenario)}).record(drop)
     shipment.check_unchanged()
-    files = {part_name(split, number, drop): trace_file(traces) for split, traces in splits.items() if traces}
+    rng = generator(source.scenario.seed, drop, "stored reports")
+    files = {
+        part_name(split, number, drop): trace_file(traces, stored_reports(source.scenario, traces, rng))
+        for split, traces in splits.items()
+        if traces
+    }
     labels = [last_best_beam(trace) for traces in splits.values() for trace in traces]
     return files | {_LABELS: json.dumps(labels).encode()}

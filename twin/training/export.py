@@ -7,14 +7,14 @@ from predictor.export import onnx_graphs
 from predictor.runtime import GRAPHS
 from twin.errors import InputError
 from twin.files.atomic import real_path, write_whole
-from twin.policies.checkpoints import SHIPPED, as_input_errors, describe
+from twin.policies.checkpoints import SHIPPED_NAMES, as_input_errors, describe
 
 
 @as_input_errors()
 def export_checkpoint(name: str | Path, folder: Path | None = None) -> list[Path]:
     """They go beside the weights by default, except that nothing is written into the installed package."""
     checkpoint = describe(find_checkpoint(name))
-    folder = folder or (Path("cat-moeformer-onnx") if checkpoint.folder == SHIPPED else checkpoint.folder)
+    folder = folder or (Path(f"{name}-onnx") if name in SHIPPED_NAMES else checkpoint.folder)
     if real_path(folder).is_file() or (
         folder != checkpoint.folder and any((folder / each).exists() for each in GRAPHS)
     ):

@@ -8,16 +8,17 @@ import numpy as np
 from scipy.signal import lfilter
 
 from predictor.config import HEARD_DECAY, Architecture, Recipe
-from predictor.examples import Examples
+from predictor.examples import Examples, joined
 from twin.channel.recorded.trace import Trace
 from twin.metrics.scenes import FAST_MPS
 from twin.policies.context import ContextEstimator
 from twin.policies.interface import Setup
 from twin.policies.network_inputs import frame_inputs, moment_inputs
 from twin.policies.observation import Measurements, heard_power, observe
+from twin.radio.grid import BeamGrid
 from twin.training import schedules
+from twin.training.tracks import beam_losses, mirrored_beams, setup_of
 
-_WORST_LOSS_DB = 30.0
 _SLOW_MPS, _SLOW_WEIGHT = 0.7, 3
 """Tracks on which fading outlasts a slot are few and unlike the rest, so they are drawn more often."""
 
@@ -46,7 +47,7 @@ class Sampler:
     def __init__(self, architecture: Architecture, recipe: Recipe, setup: Setup) -> None:
         self._architecture, self._recipe, self._estimator = architecture, recipe, ContextEstimator(setup)
         self._windowed = architecture.input == "pilots"
-        self._setups = {whole: _with_truth(setup, "slot" if whole else "instant") for whole in (False, True)}
+        self._setup, self._grid, self._mirror = setup, BeamGrid(*setup.beam_shape), mirrored_beams(setup)
 
     def draw(self, tracks: Sequence[Trace], rng: np.random.Generator, count: int) -> Examples:
         """Sequences from tracks of two slots or more, each slot about as likely as another."""
@@ -65,15 +66,16 @@ class Sampler:
                 self._recipe.irregular
                 and not self._windowed
                 and track.measured is not None
+                and self._mirror is not None
                 and rng.random() < 0.5
             ):
-                track = _mirrored(track)
+                track = _mirrored(track, self._mirror)
             sequences.append(self.sequence(track, self._schedule(track, frames, rng)))
         return stack(sequences)
 
     def sequence(self, track: Trace, schedule: Schedule) -> Examples:
         """Without the first axis."""
-        setup, last = self._setups[track.whole_slots], len(track.power) - 1
+        setup, last = setup_of(track, self._setup), len(track.power) - 1
         sounded, unserved = np.minimum(schedule.sounded, last), np.zeros(len(schedule.sounded), np.intp)
         response = track.response[sounded] if self._windowed and track.response is not None else None
         measured = Measurements(
@@ -102,7 +104,11 @@ class Sampler:
         # The sums over the slots since each decision before.
         sums = lfilter([1], [1, -HEARD_DECAY], power, axis=0)[now - now[0]]
         sums[1:] = np.maximum(0, sums[1:] - HEARD_DECAY ** slots[1:, None] * sums[:-1])
-        loss_db, genie_loss_db, usable = self._losses(track, np.minimum(time + schedule.lead, last))
+        target = np.minimum(time + schedule.lead, last)
+        mean_power = track.power if track.mean_power is None else track.mean_power
+        loss_db, genie_loss_db, usable = beam_losses(
+            track.power[target], mean_power[target], self._architecture.classes
+        )
         return Examples(
             frames=frame_inputs(
                 seen, np.diff(schedule.sounded, prepend=sounded[0]) * setup.slot_s, self._architecture
@@ -140,7 +146,7 @@ class Sampler:
             power = _soundings(track, np.minimum(sounded, slots - 1)).mean(axis=1)
             schedule = Schedule(
                 sounded,
-                schedules.irregular_masks(power, gaps, rng),
+                schedules.irregular_masks(power, gaps, self._grid.steps, rng),
                 *schedules.spread_decisions(gaps, rng),
                 lead=schedules.irregular_lead(rng),
                 power_only=not self._windowed and rng.random() < 0.2,
@@ -154,18 +160,6 @@ class Sampler:
             frame=schedule.frame[kept], age=schedule.age[kept], weight=schedule.weight[kept]
         )
 
-    def _losses(self, track: Trace, target: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Every beam's loss, the genie's, and whether the slot has a best beam that the model may name."""
-        power = track.power[target]
-        peak = power.max(axis=-1, keepdims=True)
-        relative = power / np.where(peak > 0, peak, 1)
-        loss_db = -10 * np.log10(np.maximum(relative, 10 ** (-_WORST_LOSS_DB / 10)))
-        genie = (power if track.mean_power is None else track.mean_power[target]).argmax(axis=-1)
-        usable = peak[..., 0] > 0
-        if self._architecture.classes is not None:
-            usable &= np.isin(power.argmax(axis=-1), self._architecture.classes)
-        return loss_db, np.take_along_axis(loss_db, genie[..., None], axis=-1)[..., 0], usable
-
 
 def stack(sequences: Sequence[Examples]) -> Examples:
     """A batch. Shorter sequences are padded with zeros."""
@@ -176,9 +170,7 @@ def stack(sequences: Sequence[Examples]) -> Examples:
             batch[row, ...][tuple(slice(size) for size in np.shape(each))] = each
         return batch
 
-    frames, moments, *arrays, _ = zip(*sequences, strict=True)
-    named = ({name: padded([own[name] for own in group]) for name in group[0]} for group in (frames, moments))
-    return Examples(*named, *map(padded, arrays), FAST_MPS)  # type: ignore[arg-type, call-arg]
+    return joined(sequences, padded)
 
 
 def _soundings(track: Trace, slots: np.ndarray) -> np.ndarray:
@@ -189,11 +181,6 @@ def _is_slow(track: Trace) -> bool:
     return track.speed_mps is not None and track.speed_mps[len(track.speed_mps) // 2] < _SLOW_MPS
 
 
-def _mirrored(track: Trace) -> Trace:
+def _mirrored(track: Trace, order: np.ndarray) -> Trace:
     by_beam = {name: getattr(track, name) for name in ("power", "measured", "mean_power")}
-    return replace(track, **{name: each[..., ::-1] for name, each in by_beam.items() if each is not None})
-
-
-def _with_truth(setup: Setup, truth: str) -> Setup:
-    link = setup.scenario.link.model_copy(update={"truth": truth})
-    return replace(setup, scenario=setup.scenario.model_copy(update={"link": link}))
+    return replace(track, **{name: each[..., order] for name, each in by_beam.items() if each is not None})

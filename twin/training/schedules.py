@@ -28,16 +28,40 @@ def irregular_lead(rng: np.random.Generator) -> int:
     return 1 if rng.random() < 0.88 else int(2 * (_LONGEST_LEAD / 2 + 0.5) ** rng.random())
 
 
-def irregular_masks(power: np.ndarray, gaps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """[frame, beam] given what a sounding of all beams would measure in each frame."""
+def irregular_masks(
+    power: np.ndarray, gaps: np.ndarray, steps: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """[frame, beam] given what a sounding of all beams would measure in each frame, and `BeamGrid.steps`."""
     frames, beams = power.shape
     if rng.random() < (0.65 if gaps.std() else 0.1 if gaps[0] > 1 else 0):
         luck = rng.lognormal(0, 0.7, power.shape)
-        return _focused(power.astype(float), gaps, luck, rng.random((frames,)) < 0.04, max(1, beams // 4))
+        return _focused(
+            power.astype(float), gaps, steps, luck, rng.random((frames,)) < 0.04, max(1, beams // 4)
+        )
     if rng.random() < 0.13:
         masks = subset_masks(beams, max(1, beams // rng.choice([2, 4, 4, 4, 8])), rotating=rng.random() < 0.6)
         return masks[np.arange(frames) % len(masks)]
     return np.ones(power.shape, bool)
+
+
+def masks_in_turn(
+    masks: np.ndarray, shuffled: bool, shape: tuple[int, int], rng: np.random.Generator
+) -> np.ndarray:
+    """[ue, frame, beam] the masks of a `SoundingPlan`, from any one of them on."""
+    turns = rng.integers(len(masks), size=(shape[0], 1)) + np.arange(shape[1])
+    chosen = masks[turns % len(masks)]
+    return rng.permuted(chosen, axis=-1) if shuffled else chosen
+
+
+def any_masks(grid: tuple[int, int], shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+    """[ue, frame, beam] a Set B of any size and pattern. Each UE has a list of its own."""
+    beams = grid[0] * grid[1]
+    count = max(1, beams // rng.choice([1, 2, 4, 4, 8]))
+    pattern = rng.choice(["rotating", "fixed", "random", "listed"])
+    masks = subset_masks(beams, count, pattern == "rotating", zeniths=grid[0])
+    if pattern == "listed":
+        return masks_in_turn(masks, True, (shape[0], 1), rng).repeat(shape[1], axis=1)
+    return masks_in_turn(masks, pattern == "random", shape, rng)
 
 
 def spread_decisions(gaps: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -56,7 +80,7 @@ def spread_decisions(gaps: np.ndarray, rng: np.random.Generator) -> tuple[np.nda
 
 @numba.njit(cache=True)
 def _focused(
-    power: np.ndarray, gaps: np.ndarray, luck: np.ndarray, whole: np.ndarray, count: int
+    power: np.ndarray, gaps: np.ndarray, steps: np.ndarray, luck: np.ndarray, whole: np.ndarray, count: int
 ) -> np.ndarray:
     """As an adaptive policy might choose: beams that were strong or are near such, and have gone unseen.
 
@@ -70,8 +94,9 @@ def _focused(
         for beam in range(beams):
             unseen[beam] += gaps[frame - 1]
             share = 0.0
-            for other in range(max(0, beam - 3), min(beams, beam + 4)):
-                share = max(share, held[other] / peak * 0.35 ** abs(other - beam))
+            for other in range(beams):
+                if steps[beam, other] <= 3:
+                    share = max(share, held[other] / peak * 0.35 ** steps[beam, other])
             promise[beam] = (share + 0.004) * unseen[beam] * luck[frame, beam]
         threshold = -np.inf if whole[frame] or lost else np.sort(promise)[beams - count]
         strongest = 0.0

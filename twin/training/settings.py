@@ -11,7 +11,8 @@ from pydantic import BaseModel, ValidationError
 from predictor.checkpoint import CheckpointInfo, find_checkpoint
 from predictor.config import FINE_TUNING, PRESETS, VARIANTS, Architecture, Recipe
 from twin.errors import InputError
-from twin.policies.checkpoints import describe
+from twin.policies.checkpoints import describe, shipped_for
+from twin.scenario.schema import Scenario
 
 Section = TypeVar("Section", bound=BaseModel)
 
@@ -27,8 +28,15 @@ class TrainingSettings:
 
 
 def training_settings(
-    preset: str | None, variant: str | None, start: str | Path | None, overrides: Mapping[str, object]
+    preset: str | None,
+    variant: str | None,
+    start: str | Path | None,
+    overrides: Mapping[str, object],
+    scenario: Scenario | None = None,
 ) -> TrainingSettings:
+    """Once the data's `scenario` is known, it picks the default preset and what `cat-moeformer` means."""
+    if scenario and start == "cat-moeformer":
+        start = shipped_for(scenario.radio)
     checkpoint = describe(find_checkpoint(start)) if start else None
     if checkpoint:
         name, architecture, recipe = (
@@ -41,7 +49,7 @@ def training_settings(
         gentler = min(recipe.learning_rate, 1e-3)
         recipe = recipe.model_copy(update=FINE_TUNING | {"learning_rate": gentler})
     else:
-        name = preset or "compact"
+        name = preset or ("3gpp" if scenario and needs_own_sounding(scenario) else "compact")
         architecture, recipe = PRESETS[_known(name, PRESETS, "--preset")]
     if variant:
         overrides = VARIANTS[_known(variant, VARIANTS, "--variant")] | dict(overrides)
@@ -53,6 +61,13 @@ def training_settings(
         checkpoint,
         {key: value for key, value in overrides.items() if not key.startswith(("architecture.", "recipe."))},
     )
+
+
+def needs_own_sounding(scenario: Scenario) -> bool:
+    """Whether its policies see or predict what `compact`'s many ways of sounding do not cover."""
+    sounding = scenario.sounding
+    own_set_b = isinstance(sounding.beams, tuple) or sounding.beam_width
+    return bool(own_set_b or sounding.report == "rsrp" or scenario.evaluation.horizons_ms)
 
 
 def changed(section: Section, prefix: str, overrides: Mapping[str, object]) -> Section:

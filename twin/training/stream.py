@@ -1,6 +1,8 @@
 """Batches from a data set of any size, in bounded memory."""
 
 import math
+from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
@@ -10,16 +12,19 @@ from twin.channel.recorded.trace import Trace
 from twin.channel.source import Part
 from twin.errors import InputError
 from twin.randomness import generator
-from twin.training.sampling import Sampler
 
 _POOL_BYTES = 600e6
 _MOST_POOL_PARTS = 96
 
 
+class AnySampler(Protocol):
+    def draw(self, tracks: Sequence[Trace], rng: np.random.Generator, count: int) -> Examples: ...
+
+
 class Stream:
     """A pool of parts slides through the data set. A step's batch depends on its number alone."""
 
-    def __init__(self, parts: list[Part], sampler: Sampler, recipe: Recipe) -> None:
+    def __init__(self, parts: list[Part], sampler: AnySampler, recipe: Recipe) -> None:
         order = generator(recipe.seed, 0, "parts").permutation(len(parts))
         self._parts, self._sampler, self._recipe = [parts[each] for each in order], sampler, recipe
         first = self._parts[0]()
@@ -39,7 +44,7 @@ class Stream:
         return self._sampler.draw(tracks, generator(self._recipe.seed, step, "batch"), self._recipe.batch)
 
 
-def validation_batches(parts: list[Part], sampler: Sampler, recipe: Recipe) -> list[Examples]:
+def validation_batches(parts: list[Part], sampler: AnySampler, recipe: Recipe) -> list[Examples]:
     """The same examples for every seed, from parts spread over the whole split."""
     count = min(math.ceil(recipe.validation_sequences / recipe.batch), recipe.steps[0])
     groups = np.array_split(np.arange(len(parts)), min(count, len(parts)))

@@ -10,7 +10,7 @@ from twin.errors import InputError
 from twin.files.atomic import real_path, write_whole
 from twin.files.output import FolderKind, Output, open_output
 from twin.policies.checkpoints import as_input_errors, describe
-from twin.training.settings import TrainingSettings, changed, training_settings
+from twin.training.settings import TrainingSettings, changed, needs_own_sounding, training_settings
 
 if TYPE_CHECKING:
     from predictor.training.loop import Reporter
@@ -44,13 +44,15 @@ def train(
     CHECKPOINT.check_free(out)
 
     from twin.training.data import training_data
-    from twin.training.dataset import MIXTURE
+    from twin.training.dataset import MIXTURE, MIXTURE_3GPP
 
     raw, data_overrides = settings.architecture.input == "pilots", settings.data_overrides
     if data is None and not settings.recipe.irregular:
         data, data_overrides = "paper", PAPER_DATA | data_overrides
     by_track = data == "paper" and not settings.recipe.irregular
-    tracks = training_data(data or MIXTURE, data_overrides, responses=raw, by_track=by_track)
+    mixture = MIXTURE if settings.architecture.listens else MIXTURE_3GPP
+    tracks = training_data(data or mixture, data_overrides, responses=raw, by_track=by_track)
+    settings = training_settings(preset, variant, start, overrides or {}, tracks.setup.scenario)
     config = _config(settings, tracks, max_steps)
 
     identity = {key: json.dumps(value) for key, value in config.model_dump(mode="json").items()}
@@ -66,7 +68,15 @@ def _config(settings: TrainingSettings, data: "TrainingData", max_steps: int | N
     recipe = settings.recipe
     if max_steps:
         recipe = recipe.model_copy(update={"steps": tuple(min(steps, max_steps) for steps in recipe.steps)})
-    fitted: dict[str, object] = {"architecture.beams": data.beams}
+    fitted: dict[str, object] = {
+        "architecture.beams": data.beams,
+        "architecture.zeniths": data.setup.beam_shape[0],
+    }
+    scenario = data.setup.scenario
+    if settings.architecture.input == "power" and needs_own_sounding(scenario):
+        longest_s = max(scenario.evaluation.horizons_ms or [0]) / 1e3 + data.setup.to_middle_s
+        fitted["architecture.listens"] = False
+        fitted["architecture.longest_horizon_s"] = max(settings.architecture.longest_horizon_s, longest_s)
     if data.radio:
         fitted["architecture.subcarriers"] = data.radio.subcarriers
     if settings.architecture.pooling != "beams":
@@ -93,6 +103,7 @@ def _fit(
     from predictor.model.network import CatMoeformer
     from predictor.training.loop import Trainer
     from predictor.weights import load_gpt2, save_model, start_from
+    from twin.training.report_sampling import ReportSampler
     from twin.training.sampling import Sampler
     from twin.training.stream import Stream, validation_batches
 
@@ -104,7 +115,9 @@ def _fit(
     elif recipe.pretrained and isinstance(model.backbone, Gpt2) and not output.has_tasks():
         load_gpt2(model.backbone, recipe.pretrained)
     trainer = Trainer(model, recipe, output.tasks / PROGRESS, write_whole)
-    sampler = Sampler(config.architecture, recipe, data.setup)
+    sampler = (Sampler if config.architecture.listens else ReportSampler)(
+        config.architecture, recipe, data.setup
+    )
     validation = validation_batches(data.parts["validation"], sampler, recipe)
     trainer.fit(Stream(data.parts["train"], sampler, recipe).batch, validation, report)
     history = [epoch.model_dump() for epoch in trainer.progress.history]

@@ -45,6 +45,7 @@ def read_array_traces(
         h = shaped_channel(path, main, radio, given.axes)
         powers, measured, response = zip(*sounded(path, h, radio, seed), strict=True)
         power = np.stack(powers)
+        response = None if radio.polarisations > 1 else response
     else:
         values = _shaped_powers(path, name, arrays, given.axes)
         inside = np.arange(values.shape[1]) < np.array(_lengths(path, arrays, *values.shape[:2]))[:, None]

@@ -12,7 +12,7 @@ from twin.channel.recorded.trace import fingerprint
 from twin.errors import InputError
 from twin.radio.budget import snr_per_gain
 from twin.radio.codebook import Codebook
-from twin.radio.sounding import add_noise, subband_power
+from twin.radio.sounding import add_noise, noisy_power, subband_power
 from twin.randomness import keys
 from twin.scenario.physics import RadioSettings
 
@@ -26,7 +26,8 @@ def shaped_channel(path: Path, h: np.ndarray, radio: RadioSettings, axes: Sequen
     """[track, slot, antenna, subcarrier], whichever axes of length one were added or squeezed out."""
     if h.dtype.kind != "c":
         raise InputError(f"{path}: h is real; save the complex channel, or name linear powers beam_power")
-    given, full, flat = h.shape, (radio.antennas, radio.subcarriers), (radio.antennas, 1)
+    antennas = radio.polarisations * radio.antennas * radio.rows
+    given, full, flat = h.shape, (antennas, radio.subcarriers), (antennas, 1)
     if axes:
         h = arranged(path, "h", h, axes, ("track", "slot", "antenna", "subcarrier"))
     else:
@@ -39,7 +40,7 @@ def shaped_channel(path: Path, h: np.ndarray, radio: RadioSettings, axes: Sequen
         raise InputError(
             f"{path}: h has the shape {list(given)}, "
             f"not [track, slot, {full[0]} antennas, {full[1]} subcarriers]; "
-            "give its order as recorded.axes, or set radio.antennas and radio.subcarriers"
+            "give its order as recorded.axes, or set radio.antennas, .rows, .polarisations and .subcarriers"
         )
     if h.shape[2] == h.shape[3] and not axes:
         # Neighbouring subcarriers are nearly equal, and neighbouring antennas are not.
@@ -49,8 +50,13 @@ def shaped_channel(path: Path, h: np.ndarray, radio: RadioSettings, axes: Sequen
     return h
 
 
-def sounded(path: Path, h: np.ndarray, radio: RadioSettings, seed: int) -> Iterator[tuple[np.ndarray, ...]]:
-    """For each track of `h`: the power, the measured power and the noisy response, all as SNRs."""
+def sounded(
+    path: Path, h: np.ndarray, radio: RadioSettings, seed: int
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray | None]]:
+    """For each track of `h`: the power, the measured power and the noisy response, all as SNRs.
+
+    Two polarisations share the power, and have no single response.
+    """
     gain = np.array([np.mean(np.abs(track) ** 2, dtype=float) for track in h])
     if not gain.any():
         raise InputError(f"{path}: h is zero throughout; check the export")
@@ -61,16 +67,22 @@ def sounded(path: Path, h: np.ndarray, radio: RadioSettings, seed: int) -> Itera
             "%s: h has a gain of %.0f dB, so it holds no path loss; it is scaled to a loss of %.0f dB",
             *(path, 10 * np.log10(typical), -10 * np.log10(NOMINAL_GAIN)),
         )
-    combiner = (Codebook(radio).weights.conj() * np.sqrt(scale)).astype(np.complex64)
+    combiner = (Codebook(radio).weights.conj() * np.sqrt(scale / radio.polarisations)).astype(np.complex64)
     copies: Counter[int] = Counter()
     for track in h:
         channel = np.ascontiguousarray(track.swapaxes(1, 2), np.complex64)
         # Noise follows from what a track holds, not from its place in the file. Copies each get their own.
         content = fingerprint(channel)
         copies[content] += 1
-        clean = channel @ combiner
-        clean = np.broadcast_to(clean, (len(track), radio.subcarriers, radio.beams)).copy()
-        noisy = add_noise(
-            clean, keys(seed, 0, "trace noise", content, copies[content], np.arange(len(track)))
-        )
-        yield subband_power(clean).mean(axis=1), subband_power(noisy), noisy
+        noise_keys = keys(seed, 0, "trace noise", content, copies[content], np.arange(len(track)))
+        shape = (len(track), radio.subcarriers, radio.beams)
+        ports = [
+            np.broadcast_to(port @ combiner, shape).copy()
+            for port in np.split(channel, radio.polarisations, axis=2)
+        ]
+        clean = np.sum([subband_power(port) for port in ports], axis=0)
+        if radio.polarisations > 1:
+            yield clean.mean(axis=1), noisy_power(clean, radio.subcarriers, noise_keys), None
+        else:
+            noisy = add_noise(ports[0], noise_keys)
+            yield clean.mean(axis=1), subband_power(noisy), noisy

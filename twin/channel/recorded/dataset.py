@@ -33,13 +33,15 @@ def last_best_beam(trace: Trace) -> int:
     return int(trace.power[-1].argmax())
 
 
-def trace_file(traces: list[Trace]) -> bytes:
-    """Tracks as an .npz trace, padded to the longest."""
+def trace_file(traces: list[Trace], beside: Mapping[str, np.ndarray] = {}) -> bytes:
+    """Tracks as an .npz trace, padded to the longest. Arrays `beside` run over all their slots in turn."""
     slots = np.array([len(trace.power) for trace in traces])
     inside = np.arange(slots.max()) < slots[:, None]
     arrays = {"slots": slots, "slot_s": np.array(traces[0].slot_s)}
-    for name, field in _FIELDS.items():
-        values = np.concatenate([getattr(trace, field) for trace in traces])
+    own = {
+        name: np.concatenate([getattr(trace, field) for trace in traces]) for name, field in _FIELDS.items()
+    }
+    for name, values in (own | dict(beside)).items():
         arrays[name] = np.zeros((*inside.shape, *values.shape[1:]), values.dtype)
         arrays[name][inside] = values
     file = io.BytesIO()

@@ -33,6 +33,11 @@ class TraceFile(ChannelData):
         if own_s and "slot_s" in overrides and not math.isclose(self.scenario.slot_s, own_s):
             raise InputError(f"{path}: has slots of {own_s:g} s, which slot_s cannot change; leave it out")
         self.channel = RecordedChannel(self.scenario, self._traces)
+        if reader.radio.codebook == "grid" and reader.radio.beams != self.channel.beams:
+            raise InputError(
+                f"{path}: has {self.channel.beams} beams, but radio.grid has {reader.radio.beams}; "
+                "give the trace's own angles as radio.grid.azimuth_deg and radio.grid.zenith_deg"
+            )
         self._tell(own_s is None and "slot_s" not in overrides)
         with path.open("rb") as file:
             self._sha256 = hashlib.file_digest(file, "sha256").hexdigest()

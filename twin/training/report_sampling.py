@@ -1,0 +1,219 @@
+"""Training examples for a model that knows only reports: the scenario's Set B, history and horizons.
+
+Such sequences are short, so a batch has many. They share their times, and are observed side by side as the
+UEs of a drop are.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from predictor.config import Architecture, Recipe
+from predictor.examples import Examples, joined
+from twin.channel.recorded.trace import Trace
+from twin.link.airtime import pilot_plan
+from twin.metrics.scenes import FAST_MPS
+from twin.policies.context import ContextEstimator
+from twin.policies.interface import Setup
+from twin.policies.network_inputs import frame_inputs, moment_inputs
+from twin.policies.observation import Measurements, observe
+from twin.radio.report import RsrpReport
+from twin.radio.wide_beams import tiling
+from twin.training import schedules
+from twin.training.tracks import beam_losses, mirrored_beams, setup_of
+
+_SINGLE_REPORTS = 0.4
+"""The share of batches that predict the sounded slot from one report."""
+_VARIED = 0.25
+"""The share of a batch that is sounded otherwise than the scenario says."""
+_BUDGET_SPAN_DB = 50
+"""A few clips are this much stronger or weaker at most, so that another budget or unit misleads little."""
+_HORIZONS = 3
+"""For each sounding: one before the next sounding, as in the closed loop, and others up to the longest."""
+
+
+class Clips(NamedTuple):
+    """Stretches of tracks with one slot length, and how they are sounded. Times are in slots."""
+
+    tracks: Sequence[Trace]
+    sounded: np.ndarray
+    """[ue, frame] with the same gaps for all."""
+    predicted: np.ndarray
+    """[ue, frame, decision]"""
+    mask: np.ndarray
+    """[ue, frame, beam]"""
+    beam_width: tuple[int, int] | None
+    report: RsrpReport | None
+    error: np.ndarray
+    """[ue, frame, beam] standard normal."""
+    gain: np.ndarray
+    """[ue] on all that is sounded."""
+    given: np.ndarray
+    """[ue] whether the track's own LOS state and speed are told, where it has them."""
+    order: np.ndarray
+    """[ue, beam] the track's beam that stands in for each."""
+
+
+class ReportSampler:
+    def __init__(self, architecture: Architecture, recipe: Recipe, setup: Setup) -> None:
+        self._architecture, self._recipe, self._setup = architecture, recipe, setup
+        self._plan = pilot_plan(setup.scenario, setup.beams)
+        # On a road or a map, left and right differ, and a model that knows each beam can learn how.
+        even = recipe.irregular and setup.from_array and setup.scenario.traffic.kind == "uniform"
+        self._mirror = mirrored_beams(setup) if even else None
+
+    def draw(self, tracks: Sequence[Trace], rng: np.random.Generator, count: int) -> Examples:
+        """As many soundings as `count` sequences of `recipe.frames` have."""
+        slots = np.array([len(track.power) for track in tracks])
+        single = rng.random() < _SINGLE_REPORTS
+        first = tracks[_drawn(np.sqrt(slots) if single else slots**2.0, rng, 1)[0]]
+        times = np.zeros(1, int) if single else self._times(first, rng)
+        # At horizon 0 and an instant, the length of a slot plays no part.
+        any_slot = single and not first.whole_slots
+        alike = [
+            track.whole_slots == first.whole_slots and (any_slot or track.slot_s == first.slot_s)
+            for track in tracks
+        ]
+        # A long track has more to teach than a short one, but not in proportion.
+        weight = np.sqrt(np.maximum(slots - times[-1], 0)) * alike
+        chosen = [
+            tracks[each] for each in _drawn(weight, rng, max(2, count * self._recipe.frames // len(times)))
+        ]
+        varied = max(1, round(_VARIED * len(chosen)))
+        groups = [(chosen[varied:], False), (chosen[:varied], self._recipe.irregular)]
+        return joined([self.examples(self._clips(own, times, single, vary, rng)) for own, vary in groups])
+
+    def examples(self, clips: Clips) -> Examples:
+        tracks, (ues, frames, decisions) = clips.tracks, clips.predicted.shape
+        setup = setup_of(tracks[0], self._setup)
+        inputs = self._frames(setup, clips)
+        predicted = clips.predicted.reshape(ues, -1)
+        power = _gathered(clips, "power", predicted)
+        mean_power = power if tracks[0].mean_power is None else _gathered(clips, "mean_power", predicted)
+        loss_db, genie_loss_db, usable = beam_losses(power, mean_power, self._architecture.classes)
+        los, silence = inputs["los"].repeat(decisions), np.zeros_like(power).reshape(-1, setup.beams)
+        moments = moment_inputs(
+            setup,
+            age_s=np.zeros(predicted.size),
+            lead_s=np.abs(clips.predicted - clips.sounded[..., None]).ravel() * setup.slot_s,
+            los=los,
+            sounded_los=los,
+            slots=1,
+            hears=False,
+            served_power=silence,
+            heard_power=silence,
+        )
+        return Examples(
+            frames=inputs,
+            moments={name: each.reshape(ues, -1, *each.shape[1:]) for name, each in moments.items()},
+            frame=np.tile(np.arange(frames, dtype=np.float32).repeat(decisions), (ues, 1)),
+            serving=np.full(predicted.shape, -1, np.float32),
+            first_beam=np.zeros(ues, np.float32),
+            loss_db=loss_db.astype(np.float32),
+            genie_loss_db=genie_loss_db.astype(np.float32),
+            weight=usable.astype(np.float32),
+            fast_mps=FAST_MPS,
+        )
+
+    def _frames(self, setup: Setup, clips: Clips) -> dict[str, np.ndarray]:
+        first, ue, estimator = clips.tracks[0], np.arange(len(clips.tracks)), ContextEstimator(setup)
+        if first.measured is None:
+            soundings = _gathered(clips, "power", clips.sounded)[:, :, None]
+        else:
+            soundings = _gathered(clips, "measured", clips.sounded)
+        soundings = soundings * clips.gain[:, None, None, None].astype(soundings.dtype)
+        labels = {
+            name: np.stack(
+                [getattr(t, name)[slots] for t, slots in zip(clips.tracks, clips.sounded, strict=True)]
+            )
+            for name in ("los", "speed_mps")
+            if getattr(first, name) is not None
+        }
+        times, frames = np.abs(clips.sounded[0] - clips.sounded[0, 0]), []
+        for frame, (slot, gap) in enumerate(zip(times, np.diff(times, prepend=0), strict=True)):
+            measured = Measurements(
+                clips.mask[:, frame],
+                soundings[:, frame],
+                served_beam=0 * ue,
+                served_power=0.0 * ue,
+                listening=False,
+                power_only=self._plan.power_only,
+                rsrp=clips.report,
+                error=clips.error[:, frame],
+                beam_width=clips.beam_width,
+            )
+            seen = observe(setup, slot, 0, ue, np.full(len(ue), frame == 0), measured)
+            seen.los[:], seen.speed_mps[:] = estimator.estimate(seen)
+            for name, values in labels.items():
+                getattr(seen, name)[clips.given] = values[clips.given, frame]
+            frames.append(frame_inputs(seen, np.full(len(ue), gap * setup.slot_s), self._architecture))
+        return {name: np.stack([each[name] for each in frames], axis=1) for name in frames[0]}
+
+    def _times(self, track: Trace, rng: np.random.Generator) -> np.ndarray:
+        """[frame] mostly the scenario's history and period, as far as the track has room for them."""
+        scenario, most = self._setup.scenario, self._recipe.frames
+        frames = min(most, rng.choice([scenario.evaluation.soundings, most // 2, most], p=[0.5, 0.3, 0.2]))
+        period = self._plan.period_slots * self._setup.slot_s / (track.slot_s or self._setup.slot_s)
+        gaps = np.full(max(frames - 1, 0), period)
+        if self._recipe.irregular and rng.random() < 0.4:
+            gaps *= 2 ** rng.uniform(-3, 1.5, len(gaps) if rng.random() < 0.25 else 1)
+        times = np.append(0, gaps.round().clip(1).cumsum()).astype(int)
+        return times[times < len(track.power) - 1]
+
+    def _clips(
+        self, tracks: Sequence[Trace], times: np.ndarray, single: bool, varied: bool, rng: np.random.Generator
+    ) -> Clips:
+        scenario, beams, ues = self._setup.scenario, self._setup.beams, len(tracks)
+        last = np.array([len(track.power) - 1 for track in tracks])[:, None]
+        sounded = rng.integers(last - times[-1] + 1) + times
+        longest = np.array([0])
+        if not single:
+            slots = round(self._architecture.longest_horizon_s / (tracks[0].slot_s or self._setup.slot_s))
+            period = np.diff(times).max(initial=1)
+            longest = np.array([period + self._plan.lead_slots - 1, *[slots] * (_HORIZONS - 1)])
+        predicted = sounded[..., None] + rng.integers(np.minimum(longest, (last - sounded)[..., None]) + 1)
+        order = np.tile(np.arange(beams), (ues, 1))
+        if self._mirror is not None:
+            order[rng.random(ues) < 0.5] = self._mirror
+            # Such traffic is as likely backwards, but a slot's mean would then come before its sounding.
+            if not tracks[0].whole_slots and rng.random() < 0.5:
+                sounded, predicted = last - sounded, last[..., None] - predicted
+
+        shape, grid, width = sounded.shape, self._setup.beam_shape, self._plan.beam_width
+        if not varied:
+            mask = schedules.masks_in_turn(self._plan.masks, self._plan.shuffled, shape, rng)
+        elif width := _any_width(grid, rng):
+            mask = np.tile(tiling(grid, width), (*shape, 1))
+        else:
+            mask = np.concatenate(
+                [schedules.any_masks(grid, own.shape, rng) for own in np.array_split(sounded, 8)]
+            )
+        report = _any_report(rng) if varied else RsrpReport.of(scenario.sounding)
+        given = (rng.random(ues) < 0.5 * varied) != (scenario.context == "given")
+        error = rng.standard_normal(mask.shape, np.float32)
+        other_budget = rng.random(ues) < (0.3 if varied else 0.05) * self._recipe.irregular
+        gain = 10 ** (other_budget * rng.uniform(-1, 1, ues) * _BUDGET_SPAN_DB / 10)
+        return Clips(tracks, sounded, predicted, mask, width, report, error, gain, given, order)
+
+
+def _any_width(grid: tuple[int, int], rng: np.random.Generator) -> tuple[int, int] | None:
+    if rng.random() > 0.15:
+        return None
+    return min(grid[0], int(rng.choice([1, 2]))), min(grid[1], int(rng.choice([2, 4])))
+
+
+def _any_report(rng: np.random.Generator) -> RsrpReport | None:
+    if rng.random() < 0.2:
+        return None
+    return RsrpReport(4 if rng.random() < 0.3 else None, rng.uniform(0, 3) * (rng.random() < 0.4))
+
+
+def _drawn(weight: np.ndarray, rng: np.random.Generator, count: int) -> np.ndarray:
+    return rng.choice(len(weight), count, p=weight / weight.sum())
+
+
+def _gathered(clips: Clips, field: str, slots: np.ndarray) -> np.ndarray:
+    """[ue, time, ..., beam] of each track's field at its [ue, time] slots."""
+    values = np.stack([getattr(track, field)[own] for track, own in zip(clips.tracks, slots, strict=True)])
+    return np.take_along_axis(values, np.expand_dims(clips.order, tuple(range(1, values.ndim - 1))), axis=-1)
