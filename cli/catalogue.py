@@ -44,14 +44,16 @@ def scenarios(
 def policies() -> None:
     """List the built-in policies."""
     from cli.tables import IDEALISED_NOTE, plain_console, print_table
-    from twin.policies.registry import BUILT_IN, resolve
+    from twin.policies.checkpoints import SHIPPED, SHIPPED_3GPP, describe
+    from twin.policies.registry import BUILT_IN
 
     rows = [
         (key + " *" * entry.idealised, entry.description, _AIRTIME[entry.sounding])
         for key, entry in BUILT_IN.items()
     ]
     print_table(plain_console(), ["Name", "Decision", "Default airtime"], rows, numbers=False)
-    (shipped,) = resolve(["cat-moeformer"])
     print(f"\n{IDEALISED_NOTE}")
-    print(f"The shipped model is {shipped.label}, with weights {shipped.sha256:.12}.")
+    for radio, folder in ("the paper's beams", SHIPPED), ("codebook: grid", SHIPPED_3GPP):
+        shipped = describe(folder)
+        print(f"The shipped model for {radio} is {shipped.label}, with weights {shipped.sha256:.12}.")
     print("--policy also takes a checkpoint folder, or your own class as file.py:Class.")

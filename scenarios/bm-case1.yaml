@@ -4,7 +4,7 @@ seed: 1
 drops: 12
 duration_s: 0.4
 slot_s: 0.04
-policies: [oracle, best-measured, tracker]
+policies: [oracle, best-measured, tracker, cat-moeformer]
 
 layout: {sites: 7, isd_m: 200, downtilt_deg: 0}
 

@@ -5,7 +5,7 @@ seed: 1
 drops: 8
 duration_s: 4
 slot_s: 0.02
-policies: [oracle, ssb, persistence, tracker]
+policies: [oracle, ssb, persistence, tracker, cat-moeformer]
 
 layout: {sites: 7, isd_m: 200, downtilt_deg: 0}
 

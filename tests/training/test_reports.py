@@ -17,7 +17,7 @@ from twin.training.tracks import mirrored_beams
 from twin.training.train import train
 
 SET_B = [0, 4, 8, 12, 18, 22, 26, 30]
-SMALL = {"drops": 2, "traffic.ues": 60, "duration_s": 0.08}
+SMALL = {"drops": 3, "traffic.ues": 60, "duration_s": 0.08}
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +55,12 @@ def test_the_shipped_weights_follow_the_radio_and_predict_beams_that_were_not_so
 
 def test_another_grid_of_as_many_beams_is_refused():
     with pytest.raises(twin.InputError, match=r"trained for grid\.zenith_deg = \[98.0, 113.0\], not"):
-        twin.evaluate("bm-case1", policies=["cat-moeformer"], overrides={"radio.grid.zenith_deg": [90, 105]})
+        twin.evaluate(
+            "bm-case1",
+            policies=["cat-moeformer"],
+            overrides=SMALL | {"radio.grid.zenith_deg": [90, 105]},
+            workers=1,
+        )
 
 
 def test_all_shipped_weights_stay_under_8_mb():
@@ -84,7 +89,7 @@ def test_a_mirror_keeps_the_zenith_and_needs_an_even_grid():
 def test_drawn_examples_aim_at_their_horizon_through_mirrors_and_reversals():
     # The path moves one azimuth in each slot, and all beams are sounded but in the varied quarter.
     scenario = load_scenario("bm-case2", {"sounding.beams": None, "slot_s": 0.08, "ssb.period_ms": 80})
-    power = 1e3 * np.eye(16, 32) + 1
+    power = 1e3 * np.eye(16, 32, dtype=np.float32) + 1
     sampler = ReportSampler(*PRESETS["3gpp"], Setup(scenario, 32, 0.08))
     longest_s = 0
     for seed in range(12):

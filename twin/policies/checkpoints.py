@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "SHIPPED",
+    "SHIPPED_3GPP",
     "SHIPPED_NAMES",
     "Checkpoint",
     "RadioSetup",

@@ -72,6 +72,7 @@ NOT_FOR_TRACES = "drops duration_s traffic sites sites_file layout channel ue li
 _ADAPTIVE = "cat-moeformer-adaptive"
 _KIND = "traffic.kind is {scenario.traffic.kind}"
 _NO_PILOTS = "none of the policies is sounded with pilots"
+_ONLY_TRACKS = "tracks hold every beam in every slot, with no policy and no network"
 _NO_BUDGET = "a recorded channel has no link budget"
 _INTERFERENCE = "link.load link.burst_ms"
 _NETWORK = f"procedures {_INTERFERENCE}"
@@ -80,12 +81,21 @@ _DOWNLINK = "link.downlink_power_dbm link.downlink_bandwidth_hz link.ue_noise_fi
 RULES = (
     Rule(NOT_FOR_TRACES, lambda use: use.recorded, "it cannot change a recorded channel"),
     Rule(
-        f"policies context sounding adaptive exhaustive ssb link.required_snr_db {_NETWORK} {_DOWNLINK}",
+        f"policies sounding.airtime_cap adaptive exhaustive ssb link.required_snr_db {_NETWORK} "
+        "link.ue_noise_figure_db",
         lambda use: use.loop == "none",
-        "tracks hold every beam in every slot, with no policy and no network",
+        _ONLY_TRACKS,
     ),
+    Rule(
+        "context sounding", lambda use: use.loop == "none" and not use.scenario.has_own_sounding, _ONLY_TRACKS
+    ),
+    Rule(_DOWNLINK, lambda use: use.loop == "none" and use.scenario.sounding.report != "rsrp", _ONLY_TRACKS),
     Rule(_NETWORK, lambda use: use.loop == "open", "evaluate has no procedures or interference"),
-    Rule("evaluation", lambda use: use.loop != "open", "it applies only to evaluate"),
+    Rule(
+        "evaluation",
+        lambda use: use.loop == "closed" or (use.loop == "none" and not use.scenario.has_own_sounding),
+        "it applies only to evaluate",
+    ),
     Rule(
         "sounding.commit_delay_ms exhaustive.delay_ms adaptive",
         lambda use: use.loop == "open" and use.scenario.evaluation.horizons_ms,

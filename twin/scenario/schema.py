@@ -135,6 +135,12 @@ class Scenario(Settings):
         """The most symbols that a cell may spend on sounding in one slot."""
         return round(self.sounding.airtime_cap * self.symbols_per_slot, 9)
 
+    @property
+    def has_own_sounding(self) -> bool:
+        """Whether a model must learn from this very sounding, since `compact`'s many ways do not cover it."""
+        own_set_b = isinstance(self.sounding.beams, tuple) or self.sounding.beam_width
+        return bool(own_set_b or self.sounding.report == "rsrp" or self.evaluation.horizons_ms)
+
     def beam_shape(self, beams: int) -> tuple[int, int]:
         """The zeniths and azimuths of a source's beams. Those of another radio are taken as a row."""
         return self.radio.beam_shape if beams == self.radio.beams else (1, beams)

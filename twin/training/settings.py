@@ -49,7 +49,7 @@ def training_settings(
         gentler = min(recipe.learning_rate, 1e-3)
         recipe = recipe.model_copy(update=FINE_TUNING | {"learning_rate": gentler})
     else:
-        name = preset or ("3gpp" if scenario and needs_own_sounding(scenario) else "compact")
+        name = preset or ("3gpp" if scenario and scenario.has_own_sounding else "compact")
         architecture, recipe = PRESETS[_known(name, PRESETS, "--preset")]
     if variant:
         overrides = VARIANTS[_known(variant, VARIANTS, "--variant")] | dict(overrides)
@@ -61,13 +61,6 @@ def training_settings(
         checkpoint,
         {key: value for key, value in overrides.items() if not key.startswith(("architecture.", "recipe."))},
     )
-
-
-def needs_own_sounding(scenario: Scenario) -> bool:
-    """Whether its policies see or predict what `compact`'s many ways of sounding do not cover."""
-    sounding = scenario.sounding
-    own_set_b = isinstance(sounding.beams, tuple) or sounding.beam_width
-    return bool(own_set_b or sounding.report == "rsrp" or scenario.evaluation.horizons_ms)
 
 
 def changed(section: Section, prefix: str, overrides: Mapping[str, object]) -> Section:

@@ -10,7 +10,7 @@ from twin.errors import InputError
 from twin.files.atomic import real_path, write_whole
 from twin.files.output import FolderKind, Output, open_output
 from twin.policies.checkpoints import as_input_errors, describe
-from twin.training.settings import TrainingSettings, changed, needs_own_sounding, training_settings
+from twin.training.settings import TrainingSettings, changed, training_settings
 
 if TYPE_CHECKING:
     from predictor.training.loop import Reporter
@@ -73,7 +73,7 @@ def _config(settings: TrainingSettings, data: "TrainingData", max_steps: int | N
         "architecture.zeniths": data.setup.beam_shape[0],
     }
     scenario = data.setup.scenario
-    if settings.architecture.input == "power" and needs_own_sounding(scenario):
+    if settings.architecture.input == "power" and scenario.has_own_sounding:
         longest_s = max(scenario.evaluation.horizons_ms or [0]) / 1e3 + data.setup.to_middle_s
         fitted["architecture.listens"] = False
         fitted["architecture.longest_horizon_s"] = max(settings.architecture.longest_horizon_s, longest_s)
