@@ -63,9 +63,11 @@ class PowerFront(nn.Module):
             return self.project(pooled), {}, kept
 
         spectra, device = history / peak, peak.device
-        places = torch.as_tensor(self._window, device=device)[strongest[:, :, 0, 0]][..., None]
+        beam, earlier_beam, _ = strongest.flatten(2).unbind(2)
+        places = nn.functional.embedding(beam, torch.as_tensor(self._window, device=device))[..., None]
         inside, places = (places >= 0).to(by_beam.dtype), places.clamp_min(0)
-        anchor, earlier_anchor, _ = self.grid.positions(device).T[strongest[..., 0]].unbind(2)
+        positions = self.grid.positions(device).T
+        anchor, earlier_anchor = (nn.functional.embedding(each, positions) for each in (beam, earlier_beam))
         past = spectra.transpose(2, 3).gather(2, places.expand(-1, -1, -1, _HISTORY))
         near = [
             by_beam.gather(2, places.expand(-1, -1, -1, by_beam.shape[-1])),

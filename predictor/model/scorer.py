@@ -1,5 +1,7 @@
 """The head of the shipped model: a score for every beam, at any horizon."""
 
+from functools import reduce
+
 import torch
 from torch import Tensor, nn
 
@@ -120,7 +122,8 @@ class BeamScorer(nn.Module):
         beam_offset = positions - position[..., None]  # [row, axis, beam]
         narrowness = (-2 * output["log_width"].clamp(-3, 3)).exp().unflatten(1, (_TERMS, -1))
         precision = narrowness / (variance + _LEAST_VARIANCE)[:, None]  # [row, term, axis]
-        distance = (precision[..., None] * beam_offset.square()[:, None]).sum(dim=2).log1p()
+        by_axis = map(torch.mul, precision.split(1, dim=2), beam_offset.square().split(1, dim=1))
+        distance = reduce(torch.add, by_axis).log1p()  # [row, term, beam]
         fall = _STEEPEST_FALL * (_GAIN * output["fall"][..., None]).sigmoid()
 
         evidence = output["key_weights"].unflatten(1, (_TERMS, -1)) @ outlook["keys"]  # [row, term, beam]
@@ -169,7 +172,9 @@ def _path_cues(
     now, then = state.position_after(age), state.position_after(horizon)
     direction = grid.centred(then.detach()).clamp(-1, 1)
     travel = (state.rate * horizon / 3).tanh()
-    served_offset = (grid.positions(now.device).T[moment.served_beam.long()] - now) * (age > 0)
+    served_offset = (grid.positions(now.device).T.index_select(0, moment.served_beam.long()) - now) * (
+        age > 0
+    )
     return [
         torch.cat([horizon + 0.02, variance.sqrt()], dim=-1).log() / 2,
         horizon / 2,
