@@ -94,7 +94,7 @@ class EvaluationSettings(Settings):
 class AdaptiveSettings(Settings):
     """Settings of `cat-moeformer-adaptive`."""
 
-    sounding_price_db: float = Field(1.25, gt=0, le=1000)
+    sounding_price_db: float = Field(2.5, gt=0, le=1000)
     """The avoidable beam loss, summed over slots, that is worth a sounding. Higher means fewer soundings."""
     choose_beams: bool = True
     """Whether a sounding covers only the most promising quarter of the beams, not those of `sounding`."""
