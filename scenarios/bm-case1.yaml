@@ -13,6 +13,7 @@ radio:
   rows: 4
   antennas: 8
   polarisations: 2
+  rf_chains: 1               # an analogue panel forms one beam at a time
   codebook: grid             # Set A: 16 azimuths, 7.5 degrees apart, at each zenith
   grid: {zenith_deg: [98, 113]}
 
@@ -31,4 +32,5 @@ evaluation:
   horizons_ms: [0]
 
 link:
+  load: 1                    # full buffer
   truth: instant

@@ -14,6 +14,7 @@ radio:
   rows: 4
   antennas: 8
   polarisations: 2
+  rf_chains: 1               # an analogue panel forms one beam at a time
   codebook: grid             # Set A: 16 azimuths, 7.5 degrees apart, at each zenith
   grid: {zenith_deg: [98, 113]}
 
@@ -33,4 +34,5 @@ evaluation:
   horizons_ms: [80, 160, 320, 480, 800]
 
 link:
+  load: 1                    # full buffer
   truth: instant

@@ -19,7 +19,7 @@ def highway(policies, **settings):
 
 @pytest.fixture(scope="module")
 def every_slot():
-    return highway(["persistence", "tracker", MODEL, ADAPTIVE])
+    return highway(["exhaustive", "persistence", "tracker", MODEL, ADAPTIVE])
 
 
 def test_it_beats_persistence_in_both_states_and_the_tracker_overall(every_slot):
@@ -28,6 +28,17 @@ def test_it_beats_persistence_in_both_states_and_the_tracker_overall(every_slot)
         assert model["top1"] > persistence["top1"]
         assert model["beam_loss_db"] < persistence["beam_loss_db"]
     assert every_slot[MODEL]["beam_loss_db"] < every_slot["tracker"]["beam_loss_db"]
+
+
+def test_over_whole_slots_it_beats_a_sweep_that_has_no_delay(every_slot):
+    model, sweep = every_slot[MODEL], every_slot["exhaustive"]
+    assert model["beam_loss_db"] < 0.6 * sweep["beam_loss_db"]
+    assert model["continuity"] > sweep["continuity"]
+
+
+def test_below_the_noise_it_finds_the_beam_by_the_served_power():
+    results = highway(["persistence", MODEL], radio__noise_figure_db=45, procedures__enabled=False)
+    assert results[MODEL]["beam_loss_db"] < results["persistence"]["beam_loss_db"] / 3
 
 
 def test_it_moves_the_beam_between_soundings_in_los():
@@ -51,3 +62,9 @@ def test_the_network_makes_the_decision(tmp_path):
     results = highway(["persistence", MODEL, tmp_path / "scrambled"], duration_s=0.3)
     losses = {key: figures["beam_loss_db"] for key, figures in results.items()}
     assert losses["scrambled"] > max(2 * losses[MODEL], losses["persistence"])
+
+
+def test_the_adaptive_policy_keeps_up_with_a_turning_handset():
+    turning = {"ue__panels": 2, "ue__rotation_rpm": 30, "traffic__ues": 4, "traffic__speed_kmh": 3}
+    results = highway([MODEL, ADAPTIVE], drops=1, duration_s=0.64, sounding__period_ms=40, **turning)
+    assert results[ADAPTIVE]["soundings_per_ue_s"] >= results[MODEL]["soundings_per_ue_s"] == 25

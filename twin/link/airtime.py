@@ -9,11 +9,11 @@ from twin.link.clock import Clock, Phase, Process
 from twin.link.links import NEVER, Links
 from twin.radio.wide_beams import tiling
 from twin.randomness import keys, uniform
+from twin.scenario.link import SSB_PERIOD_MS
 from twin.scenario.schema import Scenario
 from twin.ue_table import UeTable
 
 SSB_SYMBOLS = 4
-SSB_PERIOD_MS = 20.0
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ import numpy as np
 import simpy
 
 from twin.link.air import Air, Candidate
-from twin.link.airtime import SSB_PERIOD_MS
 from twin.link.clock import Clock, Phase, Process
 from twin.link.events import LinkState, ProcedureEvent
 from twin.link.interference import linear
 from twin.link.journal import Journal
 from twin.link.links import Links
+from twin.scenario.link import SSB_PERIOD_MS
 from twin.scenario.schema import Scenario
 from twin.ue_table import UeTable
 

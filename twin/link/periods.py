@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from twin.link.airtime import SSB_PERIOD_MS
+from twin.scenario.link import SSB_PERIOD_MS
 from twin.scenario.schema import Scenario
 
 

@@ -121,7 +121,9 @@ def _beam_prediction(sums: Sums) -> dict[str, np.ndarray]:
     """What TR 38.843 asks for beside the others."""
     return {
         **_shares(sums, **{name: name for name in _HITS}),
-        "rs_overhead_reduction": 1 - ratio(sums["sounded_share"], sums["full_sweeps"]),
+        # A bound sounds nothing, and so saves nothing.
+        "rs_overhead_reduction": 1
+        - ratio(sums["sounded_share"], sums["full_sweeps"] * (sums["sounded_share"] > 0)),
         "ue_throughput_mbps": ratio(sums["throughput_mbps"], sums["throughput_slots"]),
     }
 

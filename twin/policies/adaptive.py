@@ -6,6 +6,7 @@ import numpy as np
 
 from twin.policies.interface import Decision, Observation, Setup
 from twin.policies.learned import LearnedPolicy
+from twin.scenario.link import SSB_PERIOD_MS
 from twin.ue_table import UeTable
 
 _SHARE_OF_BEAMS = 0.25
@@ -22,6 +23,10 @@ class AdaptivePolicy(LearnedPolicy):
         super().__init__(setup, folder)
         self._settings = setup.scenario.adaptive
         self._chosen = max(1, round(_SHARE_OF_BEAMS * setup.beams))
+        # Only a sounding finds the UE's own beam, whose loss the network does not foresee.
+        scenario = setup.scenario
+        period_slots = scenario.slots_in(scenario.sounding.period_ms or SSB_PERIOD_MS)
+        self._longest_gap_slots = period_slots if scenario.ue_beam_sweep > 1 else np.inf
         self._table = UeTable(debt_db=0.0, unseen_slots=np.zeros(setup.beams))
 
     def decide(self, observation: Observation) -> Decision:
@@ -33,6 +38,7 @@ class AdaptivePolicy(LearnedPolicy):
         # A change of LOS state brings other paths, which may be on any beam.
         changed = observation.los != self.ues["sounded_los"]
         sound = changed | (table["debt_db"] > self._settings.sounding_price_db)
+        sound |= table["unseen_slots"].min(axis=1) >= self._longest_gap_slots
         if self._settings.choose_beams:
             promise = forecast["probabilities"] * table["unseen_slots"]
             chosen = np.argsort(np.argsort(-promise, axis=1), axis=1) < self._chosen

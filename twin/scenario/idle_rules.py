@@ -228,6 +228,7 @@ RULES = (
         "sounding.period_ms",
         lambda use: (
             use.loop == "closed"
+            and use.scenario.ue_beam_sweep == 1
             and use.lacks(lambda policy: policy.sounding == "pilots" and policy.key != _ADAPTIVE)
         ),
         f"{_ADAPTIVE} decides for itself when to sound",

@@ -8,6 +8,8 @@ from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field
 from twin.errors import InputError
 from twin.scenario.base import Settings
 
+SSB_PERIOD_MS = 20.0
+
 MAX_HORIZONS = 16
 
 
