@@ -1,5 +1,7 @@
 import csv
 import json
+import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -53,3 +55,31 @@ def run(tmp_path_factory, names):
     (out / "summary.json").write_text(json.dumps(summary))
     build_report(out)
     return open_results(out)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if found is None:
+        if os.environ.get("TWIN_REQUIRE_BROWSER"):
+            pytest.fail("TWIN_REQUIRE_BROWSER is set, but there is no chromium on PATH")
+        pytest.skip("no chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=found)
+
+
+@pytest.fixture
+def page(browser, run):
+    """Fails the test on any console error, dialog or request beyond the page itself."""
+    page = browser.new_page(offline=True)
+    address, faults = (run.folder / "report.html").as_uri(), []
+    page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
+    page.on("pageerror", faults.append)
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda request: request.url == address or faults.append(request.url))
+    page.goto(address)
+    yield page
+    page.close()
+    assert not faults

@@ -13,7 +13,6 @@ from twin.files.atomic import real_path, write_whole
 from twin.files.output import amend_output
 from twin.report import breakdowns, compared, curves
 from twin.report.chart import Chart
-from twin.report.collect import MAX_UES_AT_ONCE
 from twin.report.compared import Comparison
 from twin.report.horizons import by_horizon
 from twin.report.places import event_map
@@ -130,6 +129,4 @@ def _render(page: dict[str, Any]) -> str:
         "typed": compared.value_text,
         "base64": lambda content: base64.b64encode(content).decode(),
     }
-    return environment.get_template("report.html").render(
-        page, OVERHEAD=compared.OVERHEAD, most_ues=MAX_UES_AT_ONCE
-    )
+    return environment.get_template("report.html").render(page, OVERHEAD=compared.OVERHEAD)

@@ -100,6 +100,8 @@ def for_page(replay: Replay, comparison: Comparison, places_m: np.ndarray) -> di
         "zeniths_deg": radio.grid_zenith_deg if is_grid else None,
         "azimuths_deg": radio.grid_azimuth_deg if is_grid else None,
         "images_m": [(shift_m.real, shift_m.imag) for shift_m in images_m],
+        "ue_panels": scenario.ue.panels,
+        "most_ues": collect.MAX_UES_AT_ONCE,
         "steps_per_db": collect.STEPS_PER_DB,
         "colours": colormaps["viridis"](np.linspace(0, 1, 64), bytes=True).tolist(),
         "states": [state.name.lower() for state in LinkState],
