@@ -14,6 +14,14 @@ Policies = Annotated[
         help="A name, a checkpoint folder, file.py:Class or 'file.py:Class(k=3)'. Repeat for more.",
     ),
 ]
+Reference = Annotated[
+    str | None,
+    Option(
+        "--reference",
+        metavar="POLICY",
+        help="The policy that paired differences are taken from; at first persistence.",
+    ),
+]
 Assignments = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Override a key, as in traffic.ues=32. Repeat for more."),

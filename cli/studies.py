@@ -17,6 +17,7 @@ def run(
     context: typer.Context,
     scenario: options.ScenarioSource,
     policies: options.Policies = None,
+    reference: options.Reference = None,
     assignments: options.Assignments = None,
     seed: options.Seed = None,
     out: options.Out = None,
@@ -35,6 +36,7 @@ def evaluate(
     context: typer.Context,
     source: Annotated[str, typer.Argument(metavar="SOURCE", help="A scenario, a trace file or a data set.")],
     policies: options.Policies = None,
+    reference: options.Reference = None,
     assignments: options.Assignments = None,
     seed: options.Seed = None,
     split: Annotated[
@@ -66,6 +68,7 @@ def sweep(
         list[str], typer.Option("--vary", metavar="KEY=A,B,...", help="A key's values. Repeat for a grid.")
     ],
     policies: options.Policies = None,
+    reference: options.Reference = None,
     assignments: options.Assignments = None,
     seed: options.Seed = None,
     out: options.Out = None,
@@ -86,11 +89,14 @@ def sweep(
     _carry_out(twin.sweep, **context.params)
 
 
-def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")]) -> None:
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")],
+    reference: options.Reference = None,
+) -> None:
     """Rebuild the report from saved results."""
     from twin.report.build import build_report
 
-    build_report(folder)
+    build_report(folder, reference)
     print(f"Report: {folder / 'report.html'}")
 
 

@@ -49,7 +49,7 @@ def show_results(results: "Results") -> None:
         console.print(
             f"{results.name}{values}: {setting.drops} {unit}, {setting.ue_slots:,} UE-slots", style="bold"
         )
-        for columns in _tables(setting, results.kind):
+        for columns in _tables(setting, results.kind, results.reference):
             _print_figures(console, setting, columns)
         for title, name, scale, digits in _BY_HORIZON if len(setting.horizons) > 1 else ():
             for first_column in range(0, len(setting.horizons), _HORIZONS_ABREAST):
@@ -61,8 +61,10 @@ def show_results(results: "Results") -> None:
     notes = [f"± and +above/-below give the 95% interval over {over}."]
     if first.drops == 1:
         notes = ["One sample gives no interval."]
-    if any("persistence" in setting.policies and len(setting.policies) > 1 for setting in results.settings):
-        notes.append("Differences from persistence are paired: all policies see the same channel.")
+    if any(
+        results.reference in setting.policies and len(setting.policies) > 1 for setting in results.settings
+    ):
+        notes.append(f"Differences from {results.reference} are paired: all policies see the same channel.")
     if len(first.horizons) > 1:
         notes.append("Tables that name no horizon pool all of them.")
     if any(policy["idealised"] for setting in results.settings for policy in setting.policies.values()):
@@ -82,13 +84,13 @@ def show_results(results: "Results") -> None:
         console.print(f"Report:  {folder / 'report.html'}", soft_wrap=True)
 
 
-def _tables(setting: "Setting", kind: str) -> list[dict[str, Cell]]:
+def _tables(setting: "Setting", kind: str, reference: str) -> list[dict[str, Cell]]:
     loss = {"Beam loss\ndB": _figure("beam_loss_db", 1, 2)}
     continuity = {"Continuity\n%": _figure("continuity", 100, 1)}
     overhead = {"Pilots\n%": _figure("pilot_overhead", 100, 2, interval=False)}
     top1 = {"Top-1\n%": _figure("top1", 100, 1)}
-    paired_loss = {"Beam loss, dB\nvs persistence": _paired("beam_loss_db", 1, 2)}
-    paired_top1 = {"Top-1, points\nvs persistence": _paired("top1", 100, 1)}
+    paired_loss = {f"Beam loss, dB\nvs {reference}": _paired(reference, "beam_loss_db", 1, 2)}
+    paired_top1 = {f"Top-1, points\nvs {reference}": _paired(reference, "top1", 100, 1)}
     if kind == "sweep":
         return [loss | paired_loss | continuity | overhead]
     by_scene = {
@@ -116,7 +118,7 @@ def _tables(setting: "Setting", kind: str) -> list[dict[str, Cell]]:
         }
         return [top1 | accuracy | loss, paired_loss | paired_top1, by_scene]
     rate = {"Rate\nb/s/Hz": _figure("throughput_bps_hz", 1, 2, interval=False)}
-    paired_continuity = {"Continuity, points\nvs persistence": _paired("continuity", 100, 2)}
+    paired_continuity = {f"Continuity, points\nvs {reference}": _paired(reference, "continuity", 100, 2)}
     tables = [
         top1 | loss | continuity | overhead | rate,
         paired_loss | paired_top1 | paired_continuity,
@@ -171,9 +173,9 @@ def _at_horizon(horizon: str, cell: Cell) -> Cell:
     return lambda policy: cell(policy["by_horizon"][horizon])
 
 
-def _paired(name: str, scale: float, digits: int) -> Cell:
+def _paired(reference: str, name: str, scale: float, digits: int) -> Cell:
     def cell(policy: Figures) -> str:
-        paired = policy["versus"].get("persistence", {}).get(name, {})
+        paired = policy["versus"].get(reference, {}).get(name, {})
         return _text(paired.get("difference"), paired.get("ci95"), scale, digits, "+")
 
     return cell

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 from twin.channel.data import ScenarioData, open_data
 from twin.channel.source import ChannelData
 from twin.errors import InputError
+from twin.results.names import find_reference
 from twin.runner.held_out import check_held_out
 from twin.runner.plan import (
     Kind,
@@ -35,6 +36,8 @@ class Options(TypedDict, total=False):
     policies: Sequence[object] | Mapping[str, object] | None
     """In place of the scenario's: names, checkpoint folders, `file.py:Class`, subclasses of `Policy`, their
     instances, or functions from a `Setup` to one. A dict, alone or in the list, names its values."""
+    reference: object
+    """The name of the policy that paired differences are taken from; by default persistence."""
     overrides: Mapping[str, object] | None
     """Values by dotted key, as with `--set`."""
     seed: int | None
@@ -123,6 +126,10 @@ def _execute(
     objects: Mapping[str, "PolicyObject"],
     data: ChannelData | None = None,
 ) -> "Results":
+    reference = None
+    if (given := options.get("reference")) is not None:
+        entries = (entry for setting in settings for entry in setting.policies)
+        reference = find_reference(given, {entry.key: (entry.label, entry.spec) for entry in entries})
     for setting in settings:
         check_held_out(setting, data, options.get("on_training_data", False))
     # Everything before this point works without NumPy, so that a mistake is reported at once.
@@ -135,7 +142,7 @@ def _execute(
     out = options.get("out")
     report = out is not None and kind != "evaluate" and options.get("report", True)
     return execute(
-        Study(kind, settings[0].scenario.name, settings, options.get("per_slot", False), report),
+        Study(kind, settings[0].scenario.name, settings, options.get("per_slot", False), report, reference),
         None if out is None or out is True else Path(out),
         keep=out is not None,
         workers=_workers(options, objects),

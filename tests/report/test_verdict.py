@@ -38,8 +38,8 @@ def compare(**continuity):
         }
         for key, own in continuity.items()
     }
-    setting = SimpleNamespace(policies=policies, ue_slots=100)
-    results = SimpleNamespace(settings=[setting], summary={"slot_s": 0.01}, kind="run")
+    setting = SimpleNamespace(policies=policies, ue_slots=100, slot_s=0.01)
+    results = SimpleNamespace(settings=[setting], reference="persistence", kind="run")
     return Comparison(results, 0, policy_styles(policies))
 
 

@@ -14,7 +14,7 @@ ROUNDING = 1e-9
 class Estimates:
     """From sums as [drop, policy]. Results are [policy, 3]: the value and the ends of its 95% interval."""
 
-    def __init__(self, sums: figures.Sums, slot_s: float, closed_loop: bool) -> None:
+    def __init__(self, sums: figures.Sums, slot_s: figures.SlotLength, closed_loop: bool) -> None:
         totals: dict[str, np.ndarray] = defaultdict(lambda: resampled(0 * sums["ue_slots"]))
         totals.update({name: resampled(values) for name, values in sums.items()})
         self.samples = figures.from_sums(totals, slot_s, closed_loop)
@@ -39,14 +39,17 @@ class Estimates:
             student[..., 1:] = student[..., 1:].clip(0, 1 if name in figures.SHARES else None)
         return student
 
-    def versus(self, name: str, other: int) -> np.ndarray:
-        """Each policy's figure less that of the policy `other`."""
-        samples = self.samples[name]
-        paired = estimate(samples - samples[:, [other]], self._drops)
-        by_drop = np.nan_to_num(self._by_drop[name] - self._by_drop[name][:, [other]])
-        seldom = rare.seldom_differ(by_drop, self._drops)
-        if name in figures.EVENTS:
-            paired = rare.difference_interval(paired, by_drop, seldom * self._missed_events)
+    def versus(self, name: str, other: int | np.ndarray) -> np.ndarray:
+        """Each policy's figure less that of the policy `other`, which may be another for each."""
+        samples, other = self.samples[name], np.atleast_1d(other)
+        drops = np.minimum(self._drops, self._drops[other])
+        paired = estimate(samples - samples[:, other], drops)
+        event = self._event_per_ue_min if name in figures.RATES else 1.0
+        own = self._by_drop[figures.RATES.get(name, name)] * event
+        by_drop = np.nan_to_num(own - own[:, other])
+        seldom = rare.seldom_differ(by_drop, drops)
+        if name in figures.EVENTS or name in figures.RATES:
+            paired = rare.difference_interval(paired, by_drop, seldom * self._missed_events * event)
         elif name in self._trials:
             trials = self._trials[name]
             missed = np.maximum(self._missed_slots, figures.ratio(rare.MISSED_CLUSTERS, trials.sum(axis=0)))

@@ -7,6 +7,8 @@ import numpy as np
 from twin.metrics.tally import LOSS_BINS_PER_DB, Histogram
 
 Sums = Mapping[str, np.ndarray]
+SlotLength = float | np.ndarray
+"""In seconds. Where settings are compared, each column of the sums has its own."""
 
 QUOTED_THRESHOLDS_DB = (5, 10, 15)
 TOP_K = range(2, 6)
@@ -47,7 +49,7 @@ def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return part / np.where(whole > 1e-9, whole, np.nan)
 
 
-def per_ue_minute(events: np.ndarray, ue_slots: np.ndarray, slot_s: float) -> np.ndarray:
+def per_ue_minute(events: np.ndarray, ue_slots: np.ndarray, slot_s: SlotLength) -> np.ndarray:
     return ratio(events, ue_slots) * 60 / slot_s
 
 
@@ -66,7 +68,7 @@ def trials(sums: Sums) -> dict[str, np.ndarray]:
     }
 
 
-def from_sums(sums: Sums, slot_s: float, closed_loop: bool) -> dict[str, np.ndarray]:
+def from_sums(sums: Sums, slot_s: SlotLength, closed_loop: bool) -> dict[str, np.ndarray]:
     """The figures that are functions of sums. Every array keeps the shape of the sums."""
     figures = _beams(sums) | _link(sums, slot_s) | _switches(sums, slot_s)
     for name, values in _procedures(sums, slot_s).items():
@@ -128,7 +130,7 @@ def _beam_prediction(sums: Sums) -> dict[str, np.ndarray]:
     }
 
 
-def _link(sums: Sums, slot_s: float) -> dict[str, np.ndarray]:
+def _link(sums: Sums, slot_s: SlotLength) -> dict[str, np.ndarray]:
     slots = sums["link_slots"]
     return {
         **_shares(sums, continuity="served_slots", continuity_no_fading="served_faded_out"),
@@ -143,7 +145,7 @@ def _link(sums: Sums, slot_s: float) -> dict[str, np.ndarray]:
     }
 
 
-def _switches(sums: Sums, slot_s: float) -> dict[str, np.ndarray]:
+def _switches(sums: Sums, slot_s: SlotLength) -> dict[str, np.ndarray]:
     judged = sums["judged_switches"]
     timing = {name: sums[name] for name in ("on_time", "early", "late")}
     timing["needless"] = judged - sum(timing.values())
@@ -156,7 +158,7 @@ def _switches(sums: Sums, slot_s: float) -> dict[str, np.ndarray]:
     }
 
 
-def _procedures(sums: Sums, slot_s: float) -> dict[str, np.ndarray]:
+def _procedures(sums: Sums, slot_s: SlotLength) -> dict[str, np.ndarray]:
     completed, failed, still_open = (sums[f"handovers_{end}"] for end in ("completed", "failed", "open"))
     return {
         "cell_handovers_started": completed + failed + still_open,

@@ -22,7 +22,7 @@ PAIRED = (
     *("continuity", "continuity_no_fading", "continuity_5db", "continuity_10db", "continuity_15db"),
     *("outages", "pilot_overhead", "throughput_bps_hz", "beam_switches", "ping_pongs"),
     *("cell_handovers", "cell_handover_failures", "beam_failures", "radio_link_failures"),
-    "ue_throughput_mbps",
+    *("ue_throughput_mbps", "cell_ping_pongs", "interrupted_share"),
 )
 _LOSS_GRID_DB = np.arange(161) / 4
 _CELL_EDGE, _CELL_EDGE_SHARE = "ue_throughput_p5_mbps", 0.05
@@ -60,6 +60,13 @@ class Pool:
             columns[name] = np.array([[own[name] for own in drop] for drop in self._order_figures])
         columns[_CELL_EDGE] = np.array([self._cell_edge([drop], "all")[:, 0] for drop in self._throughputs])
         return columns
+
+    def sums(self) -> dict[str, dict[str, np.ndarray]]:
+        """By scene, the sums behind the figures as [drop, policy]."""
+        by_scene = {scene: self._of_scene(scene) for scene in SCENES}
+        curve = {f"served_at_{db}db" for db in THRESHOLDS_DB if db not in figures.QUOTED_THRESHOLDS_DB}
+        names = {"ue_slots", *self._sums} - curve
+        return {scene: {name: sums[name] for name in names} for scene, sums in by_scene.items()}
 
     def summary(self) -> dict[str, dict[str, Any]]:
         """Each policy's figures, ready for JSON."""
@@ -131,10 +138,7 @@ class Pool:
             summary["expert_use"] = self._expert_use(policy, SCENES[scene])
             summary["ci95"] = {name: _interval(own[policy]) for name, own in estimates.items()}
             summary["versus"] = {
-                other: {
-                    name: {"difference": _number(name, own[policy, 0]), "ci95": _interval(own[policy])}
-                    for name, own in differences.items()
-                }
+                other: {name: as_difference(name, own[policy]) for name, own in differences.items()}
                 for other, differences in paired.items()
                 if other != key
             }
@@ -174,6 +178,11 @@ class Pool:
             slots, counts = self._histograms[name].of(policy, classes)
             distributions[name] = {"length_s": _plain(slots * self._slot_s), "count": counts.tolist()}
         return distributions
+
+
+def as_difference(name: str, paired: np.ndarray) -> dict[str, Any]:
+    """A value and its interval's ends, ready for JSON."""
+    return {"difference": _number(name, paired[0]), "ci95": _interval(paired)}
 
 
 def _number(name: str, value: float) -> float | int | None:

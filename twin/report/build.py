@@ -22,7 +22,9 @@ from twin.report.sweeps import sweep_charts
 from twin.report.timeline import timeline
 from twin.report.verdict import judge, judge_sweep, number
 from twin.results import layout
+from twin.results.names import find_reference
 from twin.results.read import Results, open_results
+from twin.results.summary import summary_text, take_reference, write_breakdowns
 from twin.results.workspace import RESULTS
 
 _COLUMNS = (
@@ -32,14 +34,42 @@ _COLUMNS = (
 _PAIRED_COLUMNS = (compared.CONTINUITY, compared.LOSS, compared.TOP1, compared.OVERHEAD, compared.THROUGHPUT)
 
 
-def build_report(folder: str | Path) -> Path:
-    """Returns the report's path. Given `settings/N` of a sweep, it reports on that one setting, there."""
-    results, only = _open(Path(folder))
-    own = results.folder if only is None else results.settings[only].folder
-    with amend_output(results.folder, RESULTS) as built:
-        for name, content in report_files(open_results(results.folder), only).items():
-            write_whole(built / own.relative_to(results.folder) / name, content)
+def build_report(folder: str | Path, reference: object = None) -> Path:
+    """Returns the report's path. Given `settings/N` of a sweep, it reports on that one setting, there.
+
+    With a `reference`, the summary and its tables take their differences from that policy from now on.
+    """
+    rebuild(Path(folder), reference)
     return Path(folder).expanduser() / layout.REPORT
+
+
+def rebuild(folder: Path, reference: object = None, page: bool = True) -> tuple[Results, int | None]:
+    """Returns the results, and the one setting of them that was meant, if any."""
+    whole, part = _split(folder)
+    with amend_output(whole, RESULTS) as built:
+        results = open_results(whole)
+        only = _setting_at(results, part)
+        changed = reference is not None and _change_reference(results, reference, built)
+        # A sweep's own page must not go on with another reference than its CSV files.
+        for index in dict.fromkeys([only, *[None] * changed] * page):
+            own = built if index is None else layout.setting_folder(built, results.kind, index)
+            for name, content in report_files(results, index).items():
+                write_whole(own / name, content)
+        if changed:
+            # Replaced in one step: moving files in would leave the folder without its summary for a moment.
+            write_whole(results.folder / layout.SUMMARY, summary_text(results.summary))
+    return results, only
+
+
+def _change_reference(results: Results, given: object, built: Path) -> bool:
+    specs = {key: own["spec"] for key, own in results.summary["provenance"]["policies"].items()}
+    policies = (pair for setting in results.settings for pair in setting.policies.items())
+    reference = find_reference(given, {key: (own["label"], specs.get(key, key)) for key, own in policies})
+    if reference == results.summary.get("reference"):
+        return False
+    take_reference(results, reference)
+    write_breakdowns(results, built)
+    return True
 
 
 def report_files(results: Results, only: int | None = None) -> dict[str, bytes]:
@@ -59,18 +89,23 @@ def report_files(results: Results, only: int | None = None) -> dict[str, bytes]:
     return figures | {layout.REPORT: html.encode(errors="replace")}
 
 
-def _open(folder: Path) -> tuple[Results, int | None]:
-    """The results, and the one setting of them that is meant, if any."""
+def _split(folder: Path) -> tuple[Path, Path | None]:
+    """The result folder, and the folder of a setting if that was given."""
     own = real_path(folder)
     whole = own.parent.parent
     inside = own.parent == layout.setting_folder(whole, "sweep", 0).parent
     if inside and (whole / layout.SUMMARY).is_file() and not (own / layout.SUMMARY).exists():
-        results = open_results(whole)
-        folders = [setting.folder for setting in results.settings]
-        if own not in folders:
-            raise InputError(f"{folder}: no such setting; give one from 0 to {len(folders) - 1}")
-        return results, folders.index(own)
-    return open_results(folder), None
+        return whole, own
+    if not (own / layout.SUMMARY).is_file():
+        open_results(folder)  # It says what is wrong, before a lock is put there.
+    return own, None
+
+
+def _setting_at(results: Results, folder: Path | None) -> int | None:
+    folders = [setting.folder for setting in results.settings]
+    if folder and folder not in folders:
+        raise InputError(f"{folder}: no such setting; give one from 0 to {len(folders) - 1}")
+    return folders.index(folder) if folder else None
 
 
 def _contents(results: Results, only: int | None) -> tuple[dict[str, Any], list[Chart]]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from twin.metrics.estimates import ROUNDING
-from twin.metrics.pool import REFERENCE
 from twin.report.style import PolicyStyle, shortened
 from twin.results.read import Results
 
@@ -112,8 +111,8 @@ class Comparison:
 
     def __init__(self, results: Results, index: int, styles: Mapping[str, PolicyStyle]) -> None:
         self.setting = setting = results.settings[index]
-        self.slot_s: float = results.summary.get("settings", [results.summary])[index]["slot_s"]
-        """A trace may bring its own, so this is not always the scenario's."""
+        self.slot_s = setting.slot_s
+        self._reference = results.reference
         self.policies = [Compared(key, styles[key], own) for key, own in setting.policies.items()]
         self.metric = LOSS if results.kind == "evaluate" else CONTINUITY
         """What decides the ranking. The open loop has no link to keep, only beams to predict."""
@@ -124,9 +123,9 @@ class Comparison:
 
     @property
     def reference(self) -> Compared | None:
-        """What differences are taken from: persistence, or else the best realisable policy."""
-        named = [policy for policy in self.policies if policy.key == REFERENCE]
-        return next(iter(named + self.realisable), None) if len(self.policies) > 1 else None
+        """What differences are taken from."""
+        named = (policy for policy in self.policies if policy.key == self._reference)
+        return next(named, None) if len(self.policies) > 1 else None
 
     @property
     def ordered(self) -> list[Compared]:

@@ -10,9 +10,10 @@ TRANSITIONS = "transitions.graphml"
 MAP = "map.geojson"
 REPLAY = "replay.zip"
 REPORT = "report.html"
+SUMS = "sums.npz"
 
 EVENT_TABLES = ("handovers", "failures", "outages")
-STUDY_TABLES = ("summary", "scenes", "drops", "horizons")
+STUDY_TABLES = ("summary", "scenes", "drops", "horizons", "pairs")
 
 
 def setting_folder(folder: Path, kind: str, index: int) -> Path:

@@ -10,12 +10,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from twin.errors import InputError
 from twin.files.output import UNFINISHED
 from twin.results import layout, tidy
+from twin.results.pairs import SettingPairs
+from twin.results.reference import default_reference
+from twin.results.sums import read_sums, restored_sums
 from twin.scenario.schema import Scenario
 from twin.scenario.yaml_text import read_document
 
@@ -30,6 +34,8 @@ class Setting:
     drops: int
     """For traces, the groups of tracks that stand in for drops."""
     ue_slots: int
+    slot_s: float
+    """A trace may bring its own, so this is not always the scenario's."""
     policies: dict[str, dict[str, Any]] = field(repr=False)
     """By policy key, as in `summary.json`: `label`, `idealised`, figures, `ci95`, `versus` and the rest."""
     scratch: object = field(default=None, repr=False)
@@ -64,6 +70,11 @@ class Setting:
     def table(self, name: str, columns: Sequence[str] | None = None, filters: object = None) -> pa.Table:
         """`handovers`, `failures`, `outages` or `slots`; `filters` as in `pyarrow.parquet.read_table`."""
         return _read_table(self.folder, name, columns, filters)
+
+    def sums(self, scene: str = "all") -> dict[str, np.ndarray] | None:
+        """The sums behind the figures, as [drop, policy]. Early results kept none."""
+        with _reading(self.folder / layout.SUMS) as path:
+            return read_sums(path, scene) if path.exists() else None
 
     def collected(self, drop: int) -> dict[str, bytes]:
         """The files that the report's collector made of one drop; none if no report was asked for."""
@@ -103,8 +114,36 @@ class Results:
         """The keys of a sweep."""
         return list(self.settings[0].values)
 
+    @property
+    def reference(self) -> str:
+        """The key of the policy that differences are taken from."""
+        return self.summary.get("reference") or default_reference([own.policies for own in self.settings])
+
+    @cached_property
+    def pairs(self) -> SettingPairs:
+        sums = [setting.sums() or {} for setting in self.settings]
+        if not all(sums):
+            drops = self.table("drops")
+            ends = np.cumsum([setting.drops * len(setting.policies) for setting in self.settings]).tolist()
+            sums = [
+                restored_sums(drops[start:end], len(setting.policies))
+                for setting, start, end in zip(self.settings, [0, *ends], ends, strict=False)
+            ]
+        policies, slot_s = zip(*((own.policies, own.slot_s) for own in self.settings), strict=True)
+        return SettingPairs(policies, sums, slot_s)
+
+    def versus_setting(self, setting: int) -> pa.Table:
+        """Each policy's paired differences from itself in one setting of a sweep, as in `pairs.csv`."""
+        if not self.varied:
+            raise InputError(f"{self.folder}: only the results of a sweep have settings to compare")
+        if setting not in range(len(self.settings)):
+            raise InputError(f"there is no setting {setting!r}; give one from 0 to {len(self.settings) - 1}")
+        return self.pairs.table([own.values for own in self.settings], [setting])
+
     def table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
-        """`summary`, `scenes`, `horizons`, `drops`, or one of `Setting.table` over all settings."""
+        """`summary`, `scenes`, `horizons`, `drops`, `pairs`, or one of `Setting.table` over all settings."""
+        if name == "pairs" and not (self.folder / "pairs.parquet").exists():
+            return self.versus_setting(0).select(columns) if columns else self.versus_setting(0)
         if name in layout.STUDY_TABLES:
             return _read_table(self.folder, name, columns, None)
         tables = {index: setting.table(name, columns) for index, setting in enumerate(self.settings)}
@@ -125,19 +164,24 @@ def open_results(folder: str | Path, scratch: object = None) -> Results:
                 f"{path}: format {summary['format']} is newer than this twin reads ({layout.FORMAT}); "
                 "upgrade twin"
             )
-        kind = summary["kind"]
-        settings = [
-            Setting(
-                layout.setting_folder(folder, kind, index),
-                own.get("values", {}),
-                own["drops"],
-                own["ue_slots"],
-                own["policies"],
-                scratch,
-            )
-            for index, own in enumerate(summary["settings"] if kind == "sweep" else [summary])
-        ]
-        _check_shape(summary, settings)
+        return results_of(folder, summary, scratch)
+
+
+def results_of(folder: Path, summary: dict[str, Any], scratch: object = None) -> Results:
+    kind = summary["kind"]
+    settings = [
+        Setting(
+            layout.setting_folder(folder, kind, index),
+            own.get("values", {}),
+            own["drops"],
+            own["ue_slots"],
+            own["slot_s"],
+            own["policies"],
+            scratch,
+        )
+        for index, own in enumerate(summary["settings"] if kind == "sweep" else [summary])
+    ]
+    _check_shape(summary, settings)
     return Results(folder, summary, settings)
 
 
@@ -176,6 +220,7 @@ def _reading(path: Path) -> Iterator[Path]:
     except (
         OSError,
         ValueError,
+        EOFError,
         LookupError,
         TypeError,
         AttributeError,

@@ -8,23 +8,28 @@ import numpy as np
 import pyarrow as pa
 
 from twin.metrics.figures import COUNTS
-from twin.metrics.pool import PAIRED, REFERENCE
+from twin.metrics.pool import PAIRED
 
 BREAKDOWNS = ("summary", "scenes", "horizons")
+MAIN = (
+    *("continuity", "beam_loss_db", "top1", "pilot_overhead", "throughput_bps_hz"),
+    *("outages_per_ue_min", "beam_switches_per_ue_min", "cell_handovers", "avoidable_outage"),
+)
+"""The figures whose columns come first."""
 
 
-def summary_rows(policies: Mapping[str, Any], table: str) -> Iterator[dict[str, Any]]:
+def summary_rows(policies: Mapping[str, Any], table: str, reference: str) -> Iterator[dict[str, Any]]:
     """One setting's summary, flat: a row for each policy, or for each policy and scene or horizon."""
     for key, policy in policies.items():
         head = {"policy": key, "label": policy["label"], "idealised": policy["idealised"]}
         if table == "scenes":
             for scene, figures in policy["by_scene"].items():
-                yield head | {"scene": scene} | _flat(figures)
+                yield head | {"scene": scene} | _flat(figures, reference)
         elif table == "horizons":
-            for horizon, figures in policy["by_horizon"].items():
-                yield head | {"horizon_ms": float(horizon)} | _flat(figures)
+            for horizon, figures in policy.get("by_horizon", {}).items():
+                yield head | {"horizon_ms": float(horizon)} | _flat(figures, reference)
         else:
-            yield head | _flat(policy)
+            yield head | _flat(policy, reference)
 
 
 def figure_table(rows: Sequence[Mapping[str, Any]]) -> pa.Table:
@@ -47,11 +52,18 @@ def with_settings(tables: Mapping[int, pa.Table], settings: Sequence[Mapping[str
     """Stack the tables of a sweep's settings, behind the setting's number and its varied values."""
     stacked = pa.concat_tables(tables.values(), promote_options="permissive")
     index = np.repeat(list(tables), [len(table) for table in tables.values()])
-    if not settings[0]:
-        return stacked
+    return behind_settings(stacked, index, settings) if settings[0] else stacked
+
+
+def behind_settings(table: pa.Table, index: np.ndarray, settings: Sequence[Mapping[str, Any]]) -> pa.Table:
+    """`index` is each row's setting."""
     for key in reversed(list(settings[0])):
-        stacked = stacked.add_column(0, key, _value_column([values[key] for values in settings]).take(index))
-    return stacked.add_column(0, "setting", pa.array(index))
+        table = table.add_column(0, key, _value_column([values[key] for values in settings]).take(index))
+    return table.add_column(0, "setting", pa.array(index))
+
+
+def main_first(names: Sequence[str]) -> list[str]:
+    return sorted(names, key=lambda name: MAIN.index(name) if name in MAIN else len(MAIN))
 
 
 def _value_column(values: list[Any]) -> pa.Array:
@@ -61,14 +73,17 @@ def _value_column(values: list[Any]) -> pa.Array:
     return pa.array([value if isinstance(value, str) else json.dumps(value) for value in values])
 
 
-def _flat(figures: Mapping[str, Any]) -> dict[str, Any]:
+def _flat(figures: Mapping[str, Any], reference: str) -> dict[str, Any]:
+    """The main figures, their differences and their intervals, and then all others."""
     nested = ("label", "idealised", "expert_use", "ci95", "versus", "by_scene", "by_horizon")
     row = {name: value for name, value in figures.items() if name not in nested}
     for name, interval in figures["ci95"].items():
         row[f"{name}_low"], row[f"{name}_high"] = interval or (None, None)
     for name in filter(figures.__contains__, PAIRED):
-        paired = figures["versus"].get(REFERENCE, {}).get(name, {})
-        column = f"{name}_vs_{REFERENCE}"
+        paired = figures["versus"].get(reference, {}).get(name, {})
+        column = f"{name}_vs_{reference}"
         row[column] = paired.get("difference")
         row[f"{column}_low"], row[f"{column}_high"] = paired.get("ci95") or (None, None)
-    return row
+    main = [f"{name}{versus}" for versus in ("", f"_vs_{reference}") for name in MAIN]
+    first = (*main, *(name + end for name in main for end in ("_low", "_high")))
+    return {name: row[name] for name in first if name in row} | row

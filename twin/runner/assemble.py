@@ -17,6 +17,9 @@ from twin.metrics.tally import Tally
 from twin.results import layout, tidy
 from twin.results.geojson import write_geojson
 from twin.results.graph import write_transitions
+from twin.results.read import Results, results_of
+from twin.results.summary import summary_text, take_reference, write_breakdowns
+from twin.results.sums import write_sums
 from twin.results.tables import join_tables, write_table
 from twin.runner.plan import PlannedSetting, Study, twin_version
 from twin.runner.task import COLLECTED, TALLY, read_files
@@ -25,7 +28,7 @@ from twin.scenario.sites import cell_names
 from twin.scenario.yaml_text import to_yaml
 
 
-def assemble(study: Study, output: Output, folder: Path, wall_s: float, exports: bool) -> None:
+def assemble(study: Study, output: Output, folder: Path, wall_s: float, exports: bool) -> Results:
     """Without `exports`, the large CSV files, the map and the graph are left out."""
     summaries, drops = [], {}
     for index, setting in enumerate(study.settings):
@@ -39,10 +42,6 @@ def assemble(study: Study, output: Output, folder: Path, wall_s: float, exports:
 
     values = [setting.values for setting in study.settings]
     write_table(tidy.with_settings(drops, values), folder, "drops")
-    for name in tidy.BREAKDOWNS:
-        tables = [tidy.figure_table(list(tidy.summary_rows(own["policies"], name))) for own in summaries]
-        if any(tables):
-            write_table(tidy.with_settings(dict(enumerate(tables)), values), folder, name)
 
     summary: dict[str, Any] = {"format": layout.FORMAT, "kind": study.kind, "name": study.name}
     if study.kind == "sweep":
@@ -51,7 +50,13 @@ def assemble(study: Study, output: Output, folder: Path, wall_s: float, exports:
     else:
         summary |= summaries[0]
     summary["provenance"] = _provenance(study, wall_s)
-    (folder / layout.SUMMARY).write_text(json.dumps(summary, indent=1, allow_nan=False) + "\n", "utf-8")
+    results = results_of(folder, summary)
+    take_reference(results, study.reference or results.reference)
+    write_breakdowns(results, folder)
+    if study.kind == "sweep":
+        write_table(results.pairs.table(values), folder, "pairs")
+    (folder / layout.SUMMARY).write_text(summary_text(summary), "utf-8")
+    return results
 
 
 def finished_drops(study: Study, output: Output) -> pa.Table:
@@ -92,6 +97,7 @@ def _write_setting(
     (folder / layout.SCENARIO).write_text(to_yaml(_to_repeat(setting)), "utf-8")
     curves = {"format": layout.FORMAT, "policies": pool.overall.curves(), "horizons": pool.curves()}
     (folder / layout.CURVES).write_text(json.dumps(curves, allow_nan=False), "utf-8")
+    write_sums(pool.overall.sums(), folder / layout.SUMS)
     origin = setting.origin_lon_lat
     plane, names = origin and LocalPlane(*origin), cell_names(setting.scenario.sites)
     exports_events = exports and study.kind != "evaluate"

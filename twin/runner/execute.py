@@ -45,7 +45,11 @@ def execute(
     elif out is not None:
         out = real_path(out)
         if study.kind == "sweep" and not overwrite and (results := _finished_before(study, out)):
-            return results
+            if study.reference in (None, results.reference):
+                return results
+            from twin.report.build import rebuild
+
+            return rebuild(out, study.reference, study.report)[0]
     if workers is None and scheduler is None and is_small(study):
         workers = 1
 
@@ -61,8 +65,8 @@ def execute(
         from twin.runner.assemble import assemble
 
         folder = output.stage()
-        assemble(study, output, folder, time.perf_counter() - started, exports=keep)
-        fault = _add_report(folder) if study.report else None
+        results = assemble(study, output, folder, time.perf_counter() - started, exports=keep)
+        fault = _add_report(results) if study.report else None
         output.out = out or new_folder(output.out.parent, study.name)
         output.publish()
     if fault:
@@ -71,15 +75,15 @@ def execute(
     return open_results(output.out, scratch)
 
 
-def _add_report(folder: Path) -> Exception | None:
+def _add_report(results: Results) -> Exception | None:
     """Gives what went wrong: hours of simulation should not wait on a figure."""
     from twin.report.build import report_files
 
     try:
-        files = report_files(open_results(folder))
+        files = report_files(results)
     except Exception as error:
         return error
-    write_files(folder, files)
+    write_files(results.folder, files)
     return None
 
 

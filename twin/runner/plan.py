@@ -75,6 +75,8 @@ class Study:
     settings: list[PlannedSetting]
     per_slot: bool = False
     report: bool = False
+    reference: str | None = None
+    """A policy's key. It changes no task, so it is no part of the identity."""
 
     @property
     def source(self) -> Mapping[str, str]:

@@ -1,0 +1,40 @@
+"""Writes `summary.json`, and the tables that repeat it, for one choice of the reference."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from twin.metrics.pool import REFERENCE
+from twin.results import tidy
+from twin.results.read import Results
+from twin.results.reference import pair_scene
+from twin.results.tables import write_table
+
+_MOST_INDENTED = 100
+"""Policies over all settings. Indentation doubles the size of a large sweep's file."""
+
+
+def take_reference(results: Results, reference: str) -> None:
+    """Changes the results in memory."""
+    for setting in results.settings:
+        for scene in next(iter(setting.policies.values()))["by_scene"]:
+            sums = setting.sums(scene) if reference != REFERENCE else None
+            pair_scene(setting.policies, scene, reference, sums, setting.slot_s)
+    results.summary["reference"] = reference
+
+
+def write_breakdowns(results: Results, folder: Path) -> None:
+    values = [setting.values for setting in results.settings]
+    for name in tidy.BREAKDOWNS:
+        tables = [
+            tidy.figure_table(list(tidy.summary_rows(setting.policies, name, results.reference)))
+            for setting in results.settings
+        ]
+        if any(tables):
+            write_table(tidy.with_settings(dict(enumerate(tables)), values), folder, name)
+
+
+def summary_text(summary: dict[str, Any]) -> str:
+    policies = sum(len(setting["policies"]) for setting in summary.get("settings", [summary]))
+    form: dict[str, Any] = {"indent": 1} if policies <= _MOST_INDENTED else {"separators": (",", ":")}
+    return json.dumps(summary, allow_nan=False, **form) + "\n"
