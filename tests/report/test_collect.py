@@ -77,3 +77,16 @@ def test_the_replay_starts_with_the_first_ue_and_only_in_the_first_drop():
     assert collected(driving_east(2, 1, first_block=500), Scenario())[collect.REPLAY]["slot"].min() == 16000
     assert set(collected(driving_east(2, 1), Scenario(), drop=1)) == {collect.PLACES}
     assert not collected(driving_east(2, 1), Scenario(drops=200), drop=100)
+
+
+def test_only_the_nearest_movers_are_kept_and_a_wrapped_map_keeps_them_beside_their_ue(monkeypatch):
+    monkeypatch.setattr("twin.report.movers.MAX_MOVERS_AT_ONCE", 5)
+    traffic = {"kind": "highway", "ues": 2, "blockers": {"trucks": 12}, "highway": {"length_m": 3000}}
+    overrides = {"layout": {"sites": 7}, "channel.blockage": True, "traffic": traffic, "duration_s": 0.1}
+    scenario = load_scenario(Scenario(policies=["genie"]), overrides)
+    replay = collected(run_drop(scenario, 0), scenario)[collect.REPLAY]
+    names, first = replay["mover_names"].tolist(), replay["slot"] == 0
+    assert len(names) == 5 and abs(replay["folded_by_m"]).max() > 100
+    own = np.isin(replay["pose_mover"], [names.index(name) for name in replay["names"]])
+    drawn_m = replay["pose_xy_m"][own & (replay["pose_slot"] == 0)] + replay["folded_by_m"][first]
+    assert drawn_m == pytest.approx(replay["xy_m"][first], abs=0.02)

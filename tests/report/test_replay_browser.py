@@ -1,49 +1,135 @@
-"""The replay in a browser, against the per-slot table of the same run."""
+"""The replay in a browser, against the tables of the same run and against a scripted street."""
+
+import math
+
+import jinja2
+import pytest
 
 import twin
+from twin.report.compared import Comparison
+from twin.report.replay import for_page, read_places, read_replay
+from twin.report.style import policy_styles
+
+TRUCK = "<b>truck</b>"
+# The truck's 12 m pass between `parked` and the western mast from about 1.4 s to 2.6 s.
+STREET = f"""time,id,x,y,type
+0,quiet,-95,15,car
+6,quiet,-95,15,car
+0,parked,-100,60,car
+6,parked,-100,60,car
+0,{TRUCK},-120,56,truck
+6,{TRUCK},-60,56,truck
+0,driver,-60,40,car
+6,driver,90,40,car
+"""
 
 
-def readout(page):
-    return dict(
-        zip(*(page.locator(f"#readout {tag}").all_inner_texts() for tag in ("dt", "dd")), strict=True)
+def run_for_replay(folder, scenario, **arguments):
+    """Results whose page has the replay alone, since figures take far longer."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("twin.report.build.report_files", lambda *_, **__: {})
+        results = twin.run(scenario, out=folder / "out", per_slot=True, workers=1, **arguments)
+    (setting,) = results.settings
+    comparison = Comparison(results, 0, policy_styles(setting.policies))
+    page = jinja2.Environment(
+        loader=jinja2.PackageLoader("twin.report", "page"), autoescape=True
+    ).from_string(
+        '<!doctype html><meta charset="utf-8"><style>{% include "report.css" %}'
+        '{% include "replay.css" %}</style>{% include "replay.html" %}'
     )
+    replay = for_page(read_replay(setting), comparison, read_places(setting))
+    (results.folder / "report.html").write_text(page.render(replay=replay), "utf-8")
+    return results
+
+
+@pytest.fixture(scope="module")
+def street(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("street")
+    (folder / "tracks.csv").write_text(STREET)
+    overrides = {"drops": 1, "duration_s": 6, "traffic.file": str(folder / "tracks.csv")}
+    overrides |= {"channel": {"model": "umi", "los": "los", "blockage": True}, "link.required_snr_db": 28}
+    overrides["sites"] = [{"x_m": -100, "sectors_deg": [60]}, {"x_m": 100, "sectors_deg": [120]}]
+    return run_for_replay(folder, twin.Scenario(), overrides=overrides, policies=["persistence", "ssb"])
+
+
+@pytest.fixture(scope="module")
+def tab(browser):
+    tab = browser.new_page(offline=True, viewport={"width": 1366, "height": 1000})
+    yield tab
+    tab.close()
+
+
+@pytest.fixture
+def visit(tab):
+    """Opens a result folder's replay, and fails the test on any error in it."""
+    faults = []
+    tab.on("pageerror", fault := lambda error: faults.append(error))
+
+    def visit(results):
+        tab.goto((results.folder / "report.html").as_uri())
+        tab.locator("#readout dd").first.wait_for()
+        return tab
+
+    yield visit
+    tab.remove_listener("pageerror", fault)
+    assert not faults
+
+
+def readout(page, suffix=""):
+    pairs = "all => all.map(entry => [entry.firstChild.textContent, entry.lastChild.textContent])"
+    return dict(page.locator(f"#readout{suffix} > div").evaluate_all(pairs))
 
 
 def pictures(page):
     return page.locator("canvas").evaluate_all("all => all.map(canvas => canvas.toDataURL())")
 
 
-def test_slider_and_pickers_show_the_recorded_slot(page, run, names):
-    rows = {(row["policy"], row["ue_name"], row["slot"]): row for row in run.table("slots").to_pylist()[::-1]}
+def slot(page):
+    return int(page.input_value("#time"))
+
+
+def choose(page, **labels):
+    for name, label in labels.items():
+        page.select_option(f"#{name}", label=label)
+
+
+def rows(results, table, **equal):
+    found = results.table(table).to_pylist()
+    return [row for row in found if all(row[name] == value for name, value in (equal | {"drop": 0}).items())]
+
+
+def starts(events):
+    return [round(100 * row["time_s"]) for row in events]
+
+
+def decibels(value):
+    return f"{value:.1f} dB".replace("-", "\N{MINUS SIGN}")
+
+
+def pixel(page, canvas, x, y):
+    """Where a place in a canvas's axes is, in the canvas."""
+    where = "([id, x, y]) => ({x: twinReplay.plots[id].x(x), y: twinReplay.plots[id].y(y)})"
+    return page.evaluate(where, [canvas, x, y])
+
+
+def test_two_policies_show_the_same_recorded_slot(page, run, names):
+    page.locator("#readout dd").first.wait_for()
+    assert page.locator("#ue option").all_text_contents() == names["ues"]
     before = pictures(page)
-    for policy, label, ue, slot in (("persistence", "Persistence", 1, 70), ("oracle", "Oracle *", 2, 131)):
-        page.select_option("#policy", label=label)
-        page.select_option("#ue", index=ue)
-        page.fill("#time", str(slot))
-        row, shown = rows[policy, names["ues"][ue], slot], readout(page)
-        assert row["drop"] == 0
-        assert page.inner_text("#clock") == f"{slot / 100:.2f} s"
-        assert [shown[name] for name in ("Cell", "Served beam", "Best beam")] == [
-            str(row[name]) for name in ("cell", "beam", "best_beam")
-        ]
-        assert shown["SINR"] == f"{row['sinr_db']:.1f} dB".replace("-", "\N{MINUS SIGN}")
+    for policies, ue, time in ((("persistence", "Stuck"), 1, 70), (("Stuck", "persistence"), 2, 131)):
+        choose(page, policy=policies[0].title(), beside=policies[1].title(), ue=names["ues"][ue])
+        page.fill("#time", str(time))
+        assert page.inner_text("#clock") == f"{time / 100:.2f} s"
+        for suffix, policy in zip(("", "-beside"), policies, strict=True):
+            (row,), shown = rows(run, "slots", policy=policy, ue=ue, slot=time), readout(page, suffix)
+            assert [shown[name] for name in ("Cell", "Served beam", "Best beam", "SINR")] == [
+                *(str(row[name]) for name in ("cell", "beam", "best_beam")),
+                decibels(row["sinr_db"]),
+            ]
         assert all(new != old for new, old in zip(pictures(page), before, strict=True))
         before = pictures(page)
     page.fill("#time", "0")
-    assert readout(page) == {"Link": "Not present"}
-
-
-def test_play_and_next_outage(page, run, names):
-    page.select_option("#policy", label="Stuck")
-    page.select_option("#ue", index=0)
-    page.select_option("#zoom", index=1)
-    page.click("#next-outage")
-    starts = [
-        round(100 * row["time_s"])
-        for row in run.table("outages").to_pylist()
-        if (row["policy"], row["drop"], row["ue_name"]) == ("Stuck", 0, names["ues"][0])
-    ]
-    assert int(page.input_value("#time")) == min((slot for slot in starts if slot), default=starts[0])
+    assert set(readout(page).values()) == {"Not present", "\N{EN DASH}"}
 
     page.fill("#time", "145")
     page.click("#play")
@@ -51,49 +137,125 @@ def test_play_and_next_outage(page, run, names):
     page.locator("#play", has_text="Play").wait_for()
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    left, right = (page.locator(f"#readout{suffix}").bounding_box() for suffix in ("", "-beside"))
+    assert left["y"] == right["y"]
+    choose(page, beside="None")
+    assert not page.is_visible("#heat-beside") and not page.is_visible("#readout-beside")
 
 
-def test_a_beam_in_line_of_sight_is_drawn_over_its_ue(page, run, names):
-    covered = page.evaluate("""() => {
-        element("policy").selectedIndex = 0;
-        const ue = data.ues[0];
+def test_the_truck_is_drawn_to_scale_and_named_while_it_blocks(visit, street):
+    page = visit(street)
+    choose(page, ue="parked", policy="Persistence")
+
+    def colour(x_m, y_m):
+        read = "(canvas, {x, y}) => [...canvas.getContext('2d').getImageData(x, y, 1, 1).data]"
+        return page.locator("#close-up").evaluate(read, pixel(page, "close-up", x_m, y_m))
+
+    # At 1.63 s, between two stored poses, its middle is at x = -103.7 m.
+    page.fill("#time", "163")
+    red, grey = [179, 38, 30, 255], [138, 147, 163, 255]
+    is_red = [colour(-103.7 + along_m, 56.5) == red for along_m in (-6.4, -5.6, 5.6, 6.4)]
+    assert is_red == [False, True, True, False]
+    page.fill("#time", "320")
+    assert colour(-91, 56) == grey
+
+
+def test_the_replay_opens_on_an_event_and_lists_the_ues_events(visit, street):
+    page = visit(street)
+    assert readout(page)["Cause"] != "\N{EN DASH}" and page.locator("#events [aria-current]").count()
+    choose(page, ue="quiet")
+    assert not rows(street, "outages", ue_name="quiet") and not page.locator("#events li").count()
+    assert page.is_disabled("#next-outage") and page.is_disabled("#next-handover")
+
+    choose(page, ue="driver", policy="Persistence", beside="None")
+    own = {"policy": "persistence", "ue_name": "driver"}
+    outages, handovers = rows(street, "outages", **own), rows(street, "handovers", kind="cell", **own)
+    listed = page.locator("#events time").all_text_contents()
+    every = [*outages, *handovers, *rows(street, "failures", **own)]
+    assert listed == [f"{time / 100:.2f} s" for time in sorted(starts(every))]
+    page.locator("#events button", has_text="Handover, cell 0 to 1").first.click()
+    assert slot(page) == starts(handovers)[0]
+    for button, events in (("#next-outage", outages), ("#next-handover", handovers)):
+        page.fill("#time", "599")
+        for start in starts(events)[:2]:
+            page.click(button)
+            assert slot(page) == start
+
+
+def test_a_handover_shows_both_masts_and_is_marked_on_the_heat_map(visit, street):
+    page = visit(street)
+    choose(page, ue="driver", policy="Persistence")
+    in_view = """() => twinReplay.data.cells.map(({x_m, y_m}) => {
+        const map = twinReplay.plots.map;
+        return map.holds(map.x(x_m), map.y(y_m));
+    })"""
+    for zoom in ("10", "link"):
+        page.select_option("#zoom", zoom)
+        page.fill("#time", "0")
+        assert page.evaluate(in_view) == [zoom == "link", False]
+        page.click("#next-handover")
+        assert page.evaluate(in_view) == [True, True]
+    cells = [row["cell"] for row in rows(street, "slots", policy="persistence", ue_name="driver")]
+    changes = [time / 100 for time in range(1, 500) if cells[time] != cells[time - 1]]
+    assert changes and page.evaluate("twinReplay.plots.heat.changes") == pytest.approx(changes)
+
+
+def test_only_the_heat_maps_axes_set_the_time_and_a_double_click_does_so_once(visit, street):
+    page = visit(street)
+    page.fill("#time", "0")
+    target = pixel(page, "heat", 4.905, 0.5)
+    page.dblclick("#heat", position=target)
+    clicked = slot(page)
+    assert clicked == pytest.approx(490, abs=1)
+    page.click("#heat", position=target)
+    assert slot(page) == clicked
+    page.click("#heat-key")
+    for outside in ({"x": 200, "y": 5}, {"x": 10, "y": 100}):
+        page.click("#heat", position=outside)
+    assert slot(page) == clicked
+
+
+def test_after_going_back_the_controls_say_what_is_shown(visit, street):
+    page = visit(street)
+    choose(page, ue="quiet", policy="Persistence")
+    page.fill("#time", "77")
+    page.goto((street.folder / "summary.json").as_uri())
+    page.go_back()
+    page.locator("#readout dd").first.wait_for()
+    policy, ue = page.input_value("#policy"), page.input_value("#ue")
+    (row,) = rows(street, "slots", policy=policy.lower(), ue_name=ue, slot=slot(page))
+    assert (page.inner_text("#title"), readout(page)["SINR"]) == (policy, decibels(row["sinr_db"]))
+
+
+def test_a_beam_in_line_of_sight_is_drawn_over_its_ue(visit, street):
+    covered = visit(street).evaluate("""() => {
+        const {data, at, place, beamEdges} = twinReplay, ue = data.ues.find(({name}) => name === "driver");
         return Array.from({length: ue.slots}, (_, step) => {
-            const sample = ue.start + step, cell = data.cells[at("cell", sample)], [x, y] = place(sample);
-            const [from, to] = beamEdges(cell, at("best_beam", sample), [x, y]).angles;
+            const sample = ue.start + step, cell = data.cells[at("cell", sample, 0)], [x, y] = place(sample);
+            const [from, to] = beamEdges(cell, at("best_beam", sample, 0), [x, y]).angles;
             const angle = Math.atan2(y - cell.y_m, x - cell.x_m);
-            return at("los", sample) === 1 && from <= angle && angle <= to;
+            return from <= angle && angle <= to;
         });
     }""")
     assert sum(covered) > 0.9 * len(covered)
 
 
-def test_on_a_wrapped_grid_each_best_beam_in_line_of_sight_is_drawn_over_its_ue(
-    browser, tmp_path, monkeypatch
-):
-    for chart in ("event_map", "curves.continuity", "curves.loss_tail", "breakdowns.by_scene"):
-        monkeypatch.setattr(f"twin.report.build.{chart}", lambda *_: None)
+def test_on_a_wrapped_grid_each_best_beam_in_line_of_sight_is_drawn_over_its_ue(visit, tmp_path):
     radio = {"antennas": 8, "rows": 4, "codebook": "grid", "grid": {"zenith_deg": [98, 113]}}
     overrides = {"radio": radio, "layout": {"sites": 7, "downtilt_deg": 0}, "channel.los": "los"}
     overrides |= {"drops": 1, "duration_s": 0.03, "traffic.ues": 32, "ue.panels": 2}
-    results = twin.run(
-        twin.Scenario(), overrides=overrides, policies=["genie"], out=tmp_path, per_slot=True, workers=1
-    )
-    page = browser.new_page(offline=True)
-    page.goto((tmp_path / "report.html").as_uri())
-    covered = page.evaluate("""() => data.ues.map((ue) => {
+    results = run_for_replay(tmp_path, twin.Scenario(), overrides=overrides, policies=["genie"])
+    page = visit(results)
+    spans = page.evaluate("""() => twinReplay.data.ues.map((ue) => {
+        const {at, place, nearestImage, beamEdges} = twinReplay;
         const sample = ue.start + 1, [x, y] = place(sample);
-        const cell = nearestImage(data.cells[at("cell", sample)], [x, y]);
-        const [from, to] = beamEdges(cell, at("beam", sample), [x, y]).angles;
-        const past = (Math.atan2(y - cell.y_m, x - cell.x_m) - from + 4 * Math.PI) % (2 * Math.PI);
-        return past <= to - from && to - from < 0.5;
+        const cell = nearestImage(at("cell", sample, 0), [x, y]);
+        const [from, to] = beamEdges(cell, at("beam", sample, 0), [x, y]).angles;
+        return [Math.atan2(y - cell.y_m, x - cell.x_m) - from, to - from];
     })""")
-    assert sum(covered) >= 28
+    assert sum(past % math.tau <= width < 0.5 for past, width in spans) >= 28
     page.select_option("#ue", index=5)
+    page.fill("#time", "0")
     shown, slots = readout(page), results.table("slots")
     assert shown["UE beam"] == str(slots["ue_beam"][5]) and len(slots["ue_beam"].unique()) > 4
     assert shown["Direction"].startswith("98°" if int(shown["Served beam"]) < 16 else "113°")
-    page.close()
-
-
-def test_ue_names_stay_text(page, names):
-    assert page.locator("#ue option").all_text_contents() == names["ues"]

@@ -1,8 +1,11 @@
 """What the engine knows of the world: the channel of every UE over a run of slots."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
+
+from twin.mobility.track import Track
 
 BLOCK_SLOTS = 32
 """Fixed, so that rounding never depends on how work is shared out."""
@@ -38,6 +41,8 @@ class Block(ABC):
     mean_power: np.ndarray
     """[slot, ue, cell, beam] with fading averaged out; zero for a cell too far away to measure."""
     ue_beams = 1
+    movers: Sequence[Track] = ()
+    """All vehicles and people of a simulated world in these slots. The UEs among them are in column order."""
 
     @abstractmethod
     def power(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:

@@ -45,6 +45,20 @@ class Blockers:
         top_m = np.array([[0], [0], [mast_m - ue.height_m]], np.float32)
         return self._passing(ue, screens, top_m, xy_m - origin_m, False)[:, 0]
 
+    @property
+    def screens(self) -> np.ndarray:
+        """[slot, mover, 7] x, y, the heading's cosine and sine, length, width and height."""
+        return self._screens[: self._slots]
+
+    def direct_past_each(self, ue: Track, origin_m: np.ndarray, mast_m: float) -> np.ndarray:
+        """[slot, mover] the factors of `direct`."""
+        xy_m, screens = ue.position(self._times[: self._slots]), self.screens.copy()
+        screens[..., :2] -= xy_m[:, None]
+        screens[:, self._movers.index(ue)] = 0
+        top_m = np.array([[0], [0], [mast_m - ue.height_m]], np.float32)
+        alone, moved_m = screens.reshape(-1, 1, 7), (xy_m - origin_m).repeat(len(self._movers), axis=0)
+        return self._passing(ue, alone.astype(np.float32), top_m, moved_m, False).reshape(screens.shape[:2])
+
     def scattered(self, ue: Track, origin_m: np.ndarray, paths: Paths, live: np.ndarray) -> Shade | None:
         """The shade in the slots that are `live`, or None if nothing is near."""
         xy_m, screens = self._around(ue)

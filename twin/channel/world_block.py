@@ -44,7 +44,7 @@ class WorldBlock(Block):
         self, world: Deployment, slots: np.ndarray, ues: dict[int, Track], movers: Sequence[Track]
     ) -> None:
         scenario, tracks, shape = world.scenario, ues.values(), (len(ues), len(slots))
-        self._world, self._slots = world, slots
+        self._world, self._slots, self.movers = world, slots, movers
         self.first_slot, self.ue = int(slots[0]), np.array(list(ues), np.int64)
         self.names = [track.name for track in tracks]
         spans = np.array([(track.first_slot, track.last_slot) for track in tracks]).reshape(-1, 2)

@@ -7,6 +7,7 @@ import numpy as np
 
 from twin.channel.block import Block
 from twin.engine.records import Records
+from twin.report.movers import Movers
 from twin.scenario.schema import Scenario
 
 FORMAT = 1
@@ -32,7 +33,7 @@ class Collector:
     """Keeps a bounded amount, whatever the length of the drop and the number of its UEs."""
 
     def __init__(self, scenario: Scenario, drop: int) -> None:
-        self._replay = _Replay() if drop == 0 else None
+        self._replay = _Replay(scenario) if drop == 0 else None
         self._places = _Places() if drop < min(scenario.drops, DROPS_WITH_PLACES) else None
 
     def add(self, records: dict[str, Records]) -> None:
@@ -78,7 +79,8 @@ class _Places:
 class _Replay:
     """The first UEs of a drop, slot by slot. A sample is one UE in one slot."""
 
-    def __init__(self) -> None:
+    def __init__(self, scenario: Scenario) -> None:
+        self._movers = Movers(scenario) if scenario.channel.blockage else None
         self._parts: dict[str, list[np.ndarray]] = defaultdict(list)
         self._names: dict[int, str] = {}
         self._policies: list[str] = []
@@ -106,6 +108,8 @@ class _Replay:
             values = [getattr(own, name)[step, column] for own in records.values()]
             part[name] = np.stack(values, axis=-1).astype(kind)
         part |= self._beam_powers(list(records.values()), step, column, part["cell"])
+        if self._movers:
+            part |= self._movers.add(block, step, column, part["cell"], part["los"])
         for name, array in part.items():
             self._parts[name].append(array)
             self._bytes += array.nbytes
@@ -144,6 +148,8 @@ class _Replay:
         arrays = {name: np.concatenate(parts) for name, parts in self._parts.items()}
         order = np.argsort(arrays["ue"], kind="stable")
         arrays |= {name: array[order] for name, array in arrays.items() if name != "below_best"}
+        if self._movers:
+            arrays |= self._movers.arrays()
         # A name can be as long as its file allows.
         names = [self._names[ue][:200] for ue in np.unique(arrays["ue"]).tolist()]
         return arrays | {"names": np.array(names, str), "policies": np.array(self._policies, str)}

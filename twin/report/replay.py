@@ -2,6 +2,9 @@
 
 import base64
 import io
+import json
+import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,16 +15,22 @@ from twin.errors import InputError
 from twin.link.events import LinkState
 from twin.report import collect
 from twin.report.compared import Comparison
+from twin.report.movers import POSE_SLOTS
+from twin.report.ue_events import Event, ue_events
 from twin.results.read import Setting
 from twin.scenario.layout import SIXTH_TURN
 from twin.scenario.physics import RadioSettings
 
 _SENT = {
     **dict.fromkeys(("state", "los"), "<i1"),
-    **dict.fromkeys(("cell", "beam", "ue_beam", "best_beam"), "<i2"),
-    **dict.fromkeys(("sinr_db", "loss_db", "speed_mps"), "<f4"),
-    **{"spectrum": "<i4", "below_best": "<u1", "xy_m": "<f8", "down": "<u1"},
+    **dict.fromkeys(("cell", "beam", "ue_beam", "best_beam", "blocker", "pose_mover"), "<i2"),
+    **dict.fromkeys(("spectrum", "pose_slot"), "<i4"),
+    **dict.fromkeys(("below_best", "down"), "<u1"),
+    **dict.fromkeys(("sinr_db", "loss_db", "speed_mps", "mover_size_m", "pose_heading_rad"), "<f4"),
+    **dict.fromkeys(("xy_m", "folded_by_m", "pose_xy_m", "road_xy_m"), "<f8"),
 }
+_LOSSES = {"loss_db": "Beam choice"}
+_RANGE_DB = 30
 _MOST_ROAD_POINTS = 3000
 
 
@@ -82,11 +91,40 @@ def _edges_u(radio: RadioSettings) -> np.ndarray:
     return np.stack([edges[:, :-1], edges[:, 1:]], axis=-1).reshape(-1, 2)
 
 
+def _opening(replay: Replay, events: list[list[list[Event]]], shown: Sequence[int]) -> tuple[int, int]:
+    """The UE with the most kinds of event under the first shown policy that has any, and the start of its
+    longest outage."""
+    for policy in shown:
+        own = [by_policy[policy] for by_policy in events]
+        if any(own):
+            ue = max(range(len(own)), key=lambda ue: (len({event.kind for event in own[ue]}), len(own[ue])))
+            longest = max(own[ue], key=lambda event: (event.kind == "outage", event.end - event.slot))
+            return ue, longest.slot
+    return replay.featured, int(replay.arrays["slot"][replay.samples[replay.featured].start])
+
+
+def _rounded(name: str, values: np.ndarray) -> np.ndarray:
+    """Levels to the tenth of a dB that the page shows, which packs far better."""
+    return values.astype(float).round(1) if name.endswith(("_db", "_dbm")) else values
+
+
+def _packed(content: bytes) -> str:
+    return base64.b64encode(zlib.compress(content)).decode()
+
+
 def for_page(replay: Replay, comparison: Comparison, places_m: np.ndarray) -> dict[str, Any]:
     """All that the script needs, ready for JSON."""
-    scenario, arrays = comparison.setting.scenario, replay.arrays
+    scenario, arrays = comparison.setting.scenario, dict(replay.arrays)
     by_key = {policy.key: policy for policy in comparison.policies}
     roads_m = np.unique(places_m.round(), axis=0)
+    arrays["road_xy_m"] = roads_m[:: 1 + len(roads_m) // _MOST_ROAD_POINTS]
+    if scenario.ue_beam_sweep == 1:
+        arrays.pop("ue_beam", None)
+    ids = [int(arrays["ue"][own.start]) for own in replay.samples]
+    last_slots = [int(arrays["slot"][own.stop - 1]) for own in replay.samples]
+    events = ue_events(comparison.setting, ids, replay.policies, last_slots)
+    shown = [replay.policies.index(policy.key) for policy in comparison.featured(2)]
+    ue, slot = _opening(replay, events, shown)
     radio, is_grid = scenario.radio, scenario.radio.codebook == "grid"
     images_m = [
         0j,
@@ -109,7 +147,9 @@ def for_page(replay: Replay, comparison: Comparison, places_m: np.ndarray) -> di
             {"label": by_key[key].label + " *" * by_key[key].idealised, "colour": by_key[key].style.colour}
             for key in replay.policies
         ],
-        "policy": replay.policies.index(comparison.ordered[0].key),
+        "shown": shown,
+        "losses": [(name, label) for name, label in _LOSSES.items() if name in arrays],
+        "range_db": _RANGE_DB,
         "ues": [
             {
                 "name": name,
@@ -119,7 +159,9 @@ def for_page(replay: Replay, comparison: Comparison, places_m: np.ndarray) -> di
             }
             for name, own in zip(replay.names, replay.samples, strict=True)
         ],
-        "ue": replay.featured,
+        "ue": ue,
+        "slot": slot,
+        "sites": len({(site.x_m, site.y_m) for site in scenario.sites}),
         "cells": [
             {
                 "x_m": site.x_m,
@@ -130,10 +172,14 @@ def for_page(replay: Replay, comparison: Comparison, places_m: np.ndarray) -> di
             for site in scenario.sites
             for bearing_deg in site.sectors_deg
         ],
-        "roads_m": roads_m[:: 1 + len(roads_m) // _MOST_ROAD_POINTS].astype(int).tolist(),
+        "movers": {"names": arrays["mover_names"].tolist(), "pose_slots": POSE_SLOTS}
+        if "mover_names" in arrays
+        else None,
+        "coverage": None,
+        "events": _packed(json.dumps(events, default=vars).encode()),
         "arrays": {
-            name: [kind[1:], base64.b64encode(arrays[name].astype(kind).tobytes()).decode()]
+            name: [kind[1:], _packed(_rounded(name, arrays[name]).astype(kind).tobytes())]
             for name, kind in _SENT.items()
-            if name != "ue_beam" or scenario.ue_beam_sweep > 1
+            if name in arrays
         },
     }

@@ -1,12 +1,11 @@
-"use strict";
 // Axes on a canvas, for the replay.
 
-const INK = "#1d2330", MUTED = "#5d6675";
+const INK = "#1d2330", MUTED = "#5d6675", ALARM = "#b3261e";
 
 // An empty canvas at the screen's resolution, drawn on in CSS pixels.
 function cleared(canvas) {
   // A hidden or squeezed canvas still needs room for its axes.
-  const width = Math.max(canvas.clientWidth, 240), height = Math.max(canvas.clientHeight, 240);
+  const width = Math.max(canvas.clientWidth, 170), height = Math.max(canvas.clientHeight, 170);
   canvas.width = width * devicePixelRatio;
   canvas.height = height * devicePixelRatio;
   const pen = canvas.getContext("2d");
@@ -35,6 +34,7 @@ function ticks([low, high], count, finest = 0) {
   return found;
 }
 
+const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 const minus = (text) => String(text).replace("-", "\u2212");
 
 class Plot {
@@ -52,6 +52,11 @@ class Plot {
 
   xAt(pixel) {
     return this.xRange[0] + (this.xRange[1] - this.xRange[0]) * (pixel - this.left) / (this.right - this.left);
+  }
+
+  // Whether a pixel lies within the axes.
+  holds(x, y) {
+    return this.left <= x && x < this.right && this.top <= y && y < this.bottom;
   }
 
   // Calls `draw` with everything outside the axes masked.
@@ -84,23 +89,37 @@ class Plot {
     this.pen.fillText(text, x, y);
   }
 
+  // Centred text that stays legible on a drawing, and within the axes.
+  label(text, x, y, colour) {
+    const pen = this.pen, half = pen.measureText(text).width / 2 + 2;
+    const where = [clamp(x, this.left + half, this.right - half), clamp(y, this.top + 8, this.bottom - 8)];
+    Object.assign(pen, { fillStyle: colour, strokeStyle: "#fff", lineWidth: 3, lineJoin: "round", textAlign: "center", textBaseline: "middle" });
+    pen.strokeText(text, ...where);
+    pen.fillText(text, ...where);
+  }
+
+  border() {
+    Object.assign(this.pen, { strokeStyle: MUTED, lineWidth: 1 });
+    this.pen.strokeRect(this.left, this.top, this.right - this.left, this.bottom - this.top);
+  }
+
   // Without an `xLabel`, that axis has no numbers either.
   frame(xLabel, yLabel, finestY = 0) {
     const { pen, left, top, right, bottom } = this;
-    Object.assign(pen, { strokeStyle: MUTED, lineWidth: 1 });
-    pen.strokeRect(left, top, right - left, bottom - top);
+    this.border();
     const spacing = 28 + 8 * Math.max(4, ...this.xRange.map((end) => end.toFixed(0).length));
     for (const value of ticks(this.xRange, (right - left) / spacing)) {
       pen.fillStyle = MUTED;
       pen.fillRect(this.x(value) - 0.5, bottom, 1, 4);
-      if (xLabel) this.text(minus(value), this.x(value), bottom + 7, "center", "top");
+      const fits = this.x(value) + pen.measureText(value).width / 2 < pen.canvas.width / devicePixelRatio;
+      if (xLabel && fits) this.text(minus(value), this.x(value), bottom + 7, "center", "top");
     }
     if (xLabel) this.text(xLabel, (left + right) / 2, bottom + 24, "center", "top");
     if (!yLabel) return;
     for (const value of ticks(this.yRange, Math.max((bottom - top) / 32, 4.5), finestY)) {
       pen.fillStyle = MUTED;
       pen.fillRect(left - 4, this.y(value) - 0.5, 4, 1);
-      this.text(minus(value), left - 7, this.y(value), "right", "middle");
+      if (this.y(value) > 6) this.text(minus(value), left - 7, this.y(value), "right", "middle");
     }
     pen.save();
     pen.translate(2, (top + bottom) / 2);

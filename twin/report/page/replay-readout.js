@@ -1,0 +1,91 @@
+// The replay's text: the state of the link and why, and the list of events.
+
+const STATES = {
+  access: "Initial access", connected: "Connected", handover: "Handover",
+  beam_recovery: "Beam recovery", reestablishing: "Re-establishing",
+};
+const DASH = "\u2013";
+
+function tag(name, ...children) {
+  const made = document.createElement(name);
+  made.append(...children);
+  return made;
+}
+
+function cause(sample, policy) {
+  if (!at("down", sample, policy)) return DASH;
+  // An older replay knows only how each outage began.
+  if (!arrays.cause) return eventsOf(policy).find((event) => event.kind === "outage" && isNow(event))?.cause ?? DASH;
+  const { key, label } = data.causes[at("cause", sample, policy)], blocker = data.movers?.names[at("blocker", sample, policy)];
+  return key === "blockage" && blocker !== undefined ? `${label} by ${blocker}` : label;
+}
+
+function direction(beam) {
+  const azimuths = data.azimuths_deg.length;
+  return [data.zeniths_deg[Math.floor(beam / azimuths)], data.azimuths_deg[beam % azimuths]].map(degrees).join(", ");
+}
+
+function readings(sample, policy) {
+  const value = (name) => at(name, sample, policy);
+  const decibels = (name) => (Number.isFinite(value(name)) ? `${minus(value(name).toFixed(1))} dB` : DASH);
+  const index = (name) => (value(name) < 0 ? DASH : value(name));
+  return {
+    Link: value("down") && isServed(sample, policy) ? "Outage" : STATES[data.states[value("state")]],
+    Cause: cause(sample, policy),
+    SINR: decibels("sinr_db"),
+    ...Object.fromEntries(data.losses.map(([name, label]) => [label, decibels(name)])),
+    Cell: index("cell"),
+    "Served beam": index("beam"),
+    "Best beam": index("best_beam"),
+    ...(data.zeniths_deg && { Direction: direction(value("beam")) }),
+    ...(arrays.ue_beam && { "UE beam": index("ue_beam") }),
+    Path: ["NLOS", "LOS"][value("los")] ?? DASH,
+    Speed: `${(3.6 * arrays.speed_mps[sample]).toFixed(0)} km/h`,
+  };
+}
+
+function drawReadout(suffix, policy) {
+  const sample = sampleOf(chosenUe(), now()), list = element(`readout${suffix}`), { label, colour } = data.policies[policy];
+  // An absent UE keeps the labels, so that the page does not jump.
+  const entries = Object.entries(readings(sample ?? chosenUe().start, policy))
+    .map(([name, text]) => [name, sample !== null ? text : name === "Link" ? "Not present" : DASH]);
+  list.replaceChildren(...entries.map(([name, text]) => tag("div", tag("dt", name), tag("dd", text))));
+  list.classList.toggle("down", sample !== null && at("down", sample, policy) === 1);
+  list.parentNode.style.borderColor = colour;
+  element(`title${suffix}`).textContent = label;
+}
+
+let listed = [];
+
+// The shown policies' events in one list. One that both have in just the same way is listed once.
+function listEvents(go) {
+  const shown = shownPolicies(), merged = new Map();
+  for (const policy of shown) {
+    for (const event of eventsOf(policy)) {
+      const key = [event.slot, event.end, event.title, event.detail].join();
+      merged.set(key, { ...event, policies: [...merged.get(key)?.policies ?? [], policy] });
+    }
+  }
+  listed = [...merged.values()].sort((one, other) => one.slot - other.slot).map((event) => {
+    const marks = shown.map((policy) => {
+      const mark = tag("i");
+      if (event.policies.includes(policy)) mark.style.background = data.policies[policy].colour;
+      return mark;
+    });
+    const title = tag(event.kind === "outage" ? "span" : "b", event.title);
+    const button = tag("button", tag("span", ...marks), tag("time", seconds(event.slot)), tag("span", title, tag("small", event.detail)));
+    button.title = event.policies.map((policy) => data.policies[policy].label).join(" and ");
+    button.onclick = () => go(event.slot);
+    return { ...event, button };
+  });
+  element("events").replaceChildren(...listed.map(({ button }) => tag("li", button)));
+}
+
+function markEvents() {
+  for (const event of listed) event.button.ariaCurrent = isNow(event) ? "time" : null;
+  // Only the list scrolls: scrollIntoView would move the page too.
+  const list = element("events"), row = listed.findLast((event) => event.slot <= now())?.button ?? listed[0]?.button;
+  if (row && (row.offsetTop < list.scrollTop || row.offsetTop + row.offsetHeight > list.scrollTop + list.clientHeight)) {
+    list.scrollTop = row.offsetTop - list.clientHeight / 3;
+  }
+}
