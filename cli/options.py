@@ -11,7 +11,8 @@ Policies = Annotated[
     Option(
         "--policy",
         metavar="P",
-        help="A name, a checkpoint folder, file.py:Class or 'file.py:Class(k=3)'. Repeat for more.",
+        help="A name, a checkpoint folder, file.py:Class or 'file.py:Class(k=3)'. "
+        "End it with @a3, @cho, @ltm or @own for a handover rule. Repeat for more.",
     ),
 ]
 Reference = Annotated[

@@ -1,6 +1,7 @@
 """The closed loop as a Gymnasium environment, `twin/Beam-v0`: an episode is a drop, and a step is a slot."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from heapq import heappop, heappush
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from twin.mobility.traffic import movers
 from twin.policies.interface import Decision, Observation, Policy
 from twin.policies.registry import PolicyEntry, resolve
 from twin.radio.grid import BeamGrid
+from twin.scenario.handover import DEFAULT_RULE, RULE_LABELS
 from twin.scenario.idle import check_idle_keys
 from twin.scenario.idle_rules import Use
 from twin.scenario.load import load_scenario
@@ -55,17 +57,20 @@ class BeamEnv(gymnasium.Env[Arrays, Any]):
         overrides: Mapping[str, object] | None = None,
         reward: Callable[[Outcome], float] = mean_throughput,
         pilots: bool = False,
+        rule: str = DEFAULT_RULE,
     ) -> None:
-        """With `pilots`, `observation.pilots()` gives the raw pilots."""
+        """With `pilots`, `observation.pilots()` gives the raw pilots. Under `own`, actions name cells."""
+        if rule not in RULE_LABELS:
+            raise InputError(f"rule: {rule!r} is unknown; use {', '.join(RULE_LABELS)}")
         self._scenario, self._reward = load_scenario(scenario, overrides), reward
         check_idle_keys(scenario, overrides or {}, [Use(self._scenario, "closed")])
-        self._entry = PolicyEntry(_KEY, _KEY, "Agent", "", "", reads_pilots=pilots)
+        self._entry = PolicyEntry(_KEY, _KEY, "Agent", "", "", reads_pilots=pilots, rule=rule)
         if "seed" not in (overrides or {}):
             # An agent that is given no seed must not learn the worlds that `twin run` scores.
             self._scenario = on_training_seed(self._scenario)
         self._drop = -1
         self._simulation: Simulation | None = None
-        self.setup = rules_for(SimulatedChannel(self._scenario), closed_loop=True).setup
+        self.setup = replace(rules_for(SimulatedChannel(self._scenario), closed_loop=True).setup, rule=rule)
         seats, beams = _seats(self._scenario), self.setup.beams
         fields: dict[str, Any] = dict(
             {name: spaces.MultiBinary(seats) for name in ("present", "new", "sounded", "los")},
@@ -75,10 +80,26 @@ class BeamEnv(gymnasium.Env[Arrays, Any]):
             served_power_db=spaces.Box(FLOOR_DB, _HIGHEST_DB, (seats,)),
             speed_mps=spaces.Box(0, _FASTEST_MPS, (seats,)),
         )
+        actions: dict[str, Any] = {
+            "beam": spaces.MultiDiscrete([beams] * seats),
+            "sound": spaces.MultiBinary((seats, beams)),
+        }
+        if rule == "own":
+            cells = self._scenario.cells
+            fields |= {
+                "arrived": spaces.MultiBinary(seats),
+                "cell": spaces.MultiDiscrete([cells] * seats),
+                "cell_reported": spaces.MultiBinary((seats, cells)),
+                "cell_rsrp_dbm": spaces.Box(-_HIGHEST_DB, _HIGHEST_DB, (seats, cells)),
+                "cell_beam": spaces.MultiDiscrete(np.full((seats, cells), beams)),
+            }
+            actions |= {
+                "cell": spaces.MultiDiscrete([cells] * seats),
+                "first_beam": spaces.MultiDiscrete([1 + beams] * seats, start=[-1] * seats),
+            }
+        self._actions = list(actions)
         self.observation_space = spaces.Dict(fields)  # type: ignore[assignment]
-        self.action_space = spaces.Dict(
-            beam=spaces.MultiDiscrete([beams] * seats), sound=spaces.MultiBinary((seats, beams))
-        )
+        self.action_space = spaces.Dict(actions)
         self._blank = {name: np.zeros(each.shape, each.dtype) for name, each in fields.items()}
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Arrays, dict]:
@@ -91,7 +112,7 @@ class BeamEnv(gymnasium.Env[Arrays, Any]):
             raise InputError(f"options: the drop {self._drop!r} is unknown; use a whole number from 0")
         scenario, source = self._scenario, SimulatedChannel(self._scenario)
         rules = rules_for(source, closed_loop=True)
-        self.setup = rules.setup
+        self.setup = replace(rules.setup, rule=self._entry.rule)
         self._meter = meter = Meter(1, scenario.slot_s, scenario.link, lambda *rows: None)
         self._simulation = Simulation(
             source, self._drop, [self._entry], rules, lambda own: meter.add([own[_KEY]])
@@ -147,29 +168,37 @@ class BeamEnv(gymnasium.Env[Arrays, Any]):
                 power = getattr(seen, name)
                 arrays[f"{name}_db"][seat] = np.minimum(decibels(power + (power == 0)), _HIGHEST_DB)
             arrays["speed_mps"][seat] = np.minimum(seen.speed_mps, _FASTEST_MPS)
+            if "cell" in arrays:
+                arrays["arrived"][seat], arrays["cell"][seat] = seen.arrived, seen.cell
+                arrays["cell_reported"][seat] = seen.cell_beam >= 0
+                arrays["cell_rsrp_dbm"][seat] = np.nan_to_num(seen.cell_rsrp_dbm, nan=-_HIGHEST_DB)
+                arrays["cell_beam"][seat] = seen.cell_beam.clip(min=0)
         return arrays
 
     def _decision(self, action: Any) -> Decision:
-        seats = len(self._blank["present"])
+        scenario = self._scenario
         try:
             if isinstance(action, Mapping):
-                beam, sound = np.asarray(action.get("beam")), action.get("sound")
-                if (
-                    action.keys() - {"beam", "sound"}
-                    or beam.shape != (seats,)
-                    or (sound is not None and np.shape(sound)[:1] != (seats,))
-                ):
-                    raise InputError(
-                        f"it needs `beam`, and perhaps `sound`, with a row for each of the {seats} seats"
-                    )
-                action = Decision(
-                    beam[self.seat], None if sound is None else np.asarray(sound)[self.seat] != 0
-                )
-            return checked(
-                action, len(self.seat), BeamGrid(*self.setup.beam_shape), self._scenario.ue.all_beams
-            )
+                action = self._seated_decision(action)
+            grid = BeamGrid(*self.setup.beam_shape)
+            return checked(action, len(self.seat), grid, scenario.ue.all_beams, scenario.cells)
         except InputError as error:
             raise InputError(f"the action: {error}") from None
+
+    def _seated_decision(self, action: Mapping[str, Any]) -> Decision:
+        seats, given = len(self._blank["present"]), {k: v for k, v in action.items() if v is not None}
+        needed = [name for name in self._actions if name in ("beam", "cell")]
+        if not {*needed} <= given.keys() <= {*self._actions} or any(
+            np.shape(rows)[: 1 if name == "sound" else None] != (seats,) for name, rows in given.items()
+        ):
+            others = [name for name in self._actions if name not in needed]
+            raise InputError(
+                f"it needs `{'` and `'.join(needed)}`, and perhaps `{'` and `'.join(others)}`, "
+                f"with a row for each of the {seats} seats"
+            )
+        own = {name: np.asarray(rows)[self.seat] for name, rows in given.items()}
+        sound = own["sound"] != 0 if "sound" in own else None
+        return Decision(own["beam"], sound, cell=own.get("cell"), first_beam=own.get("first_beam"))
 
 
 def _seats(scenario: Scenario) -> int:

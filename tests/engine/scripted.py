@@ -62,7 +62,7 @@ def evaluate_traces(scenario, traces):
     return drive.run_drop(RecordedChannel(scenario, traces), 0, resolve(scenario.policies), closed_loop=False)
 
 
-def own(decide, key="own"):
+def own(decide, key="own", rule="a3"):
     """An entry for a policy that is just a function, and the list of what it has observed."""
     seen = []
 
@@ -75,15 +75,18 @@ def own(decide, key="own"):
         def build(self, setup):
             return Own(setup)
 
-    return Entry(key, key, key, "", "", reads_pilots=True), seen
+    return Entry(key, key, key, "", "", reads_pilots=True, rule=rule), seen
 
 
-def hold():
-    return own(lambda observation: observation.served_beam)
+def hold(rule="a3"):
+    return own(lambda observation: observation.served_beam, rule=rule)
 
 
 def run(mean_power, policies, power=None, spans=None, **settings):
-    """Run on [slot, ue, cell, beam] powers. Returns each policy's records over the whole drop."""
+    """Run on [slot, ue, cell, beam] powers. Returns each policy's records over the whole drop.
+
+    Unless `procedures.measurement` is given, cells are reported as they are.
+    """
     slots, ues, cells, beams = mean_power.shape
     scenario = Scenario.model_validate(
         {
@@ -91,6 +94,7 @@ def run(mean_power, policies, power=None, spans=None, **settings):
             "sites": [{"x_m": 100 * cell} for cell in range(cells)],
             "policies": ["persistence"],
             **settings,
+            "procedures": {"measurement": {"ideal": True}, **settings.get("procedures", {})},
             "link": {**SAME_BUDGET, **settings.get("link", {})},
         }
     )

@@ -132,3 +132,19 @@ def test_without_a_seed_it_plays_other_worlds_than_a_run_scores():
     unseeded, scored, named = make().reset(), make().reset(seed=1), make(seed=1).reset()
     assert (unseeded[0]["power_db"] != scored[0]["power_db"]).any()
     assert (named[0]["power_db"] == scored[0]["power_db"]).all()
+
+
+def test_under_the_rule_own_an_agent_sees_cells_and_chooses_them():
+    overrides = {"duration_s": 0.1, "traffic.ues": 2, "sites": [{}, {"x_m": 30}]}
+    env = gymnasium.make("twin.environment:twin/Beam-v0", overrides=overrides, rule="own")
+    seen, _ = env.reset(seed=1)
+    assert seen["arrived"].all() and seen["cell_reported"].all() and (seen["cell_rsrp_dbm"] > -140).all()
+    with pytest.raises(twin.InputError, match="needs `beam` and `cell`"):
+        env.unwrapped.step({"beam": seen["served_beam"]})
+    wanted = np.array([seen["cell"][0], 1 - seen["cell"][1]])
+    for _ in range(10):
+        seen, *_, info = env.step({"beam": seen["served_beam"], "cell": wanted})
+        assert seen in env.observation_space
+    assert (seen["cell"].tolist(), info["metrics"]["cell_handovers"]) == (wanted.tolist(), 1)
+    env.reset()
+    env.step(env.action_space.sample())

@@ -1,44 +1,28 @@
 """Each procedure on a scripted signal, against a timeline worked out by hand. Slots are 10 ms."""
 
-from itertools import groupby
-
 import numpy as np
 import pytest
 
 from tests.engine.scripted import hold, own, run_one
-from twin.link.events import LinkState
+from tests.link.timelines import (
+    ACCESS,
+    EVERY_SAMPLE,
+    HANDOVER,
+    NO_BEAM_FAILURE,
+    NO_FILTER,
+    NO_HANDOVER,
+    RECOVERY,
+    REESTABLISHING,
+    SHORT_WINDOWS,
+    UP,
+    crossing,
+    outline,
+    play,
+    signal,
+    timeline,
+)
 from twin.link.periods import evaluation_periods
 from twin.scenario.schema import Scenario
-
-ACCESS, UP = LinkState.ACCESS, LinkState.CONNECTED
-HANDOVER, RECOVERY, REESTABLISHING = LinkState.HANDOVER, LinkState.BEAM_RECOVERY, LinkState.REESTABLISHING
-NO_BEAM_FAILURE = {"beam_failure": {"threshold_db": -50}}
-NO_HANDOVER = {"handover": {"offset_db": 100}}
-NO_FILTER = {"handover": {"filter_k": 0}}
-EVERY_SAMPLE = {"period_ms": 10, "window_ms": 10}
-SHORT_WINDOWS = {"out_window_ms": 10, "in_window_ms": 10}
-
-
-def signal(slots, cells=1):
-    """dB [slot, cell, beam] of one UE: 20 on beam 0 of cell 0, and next to nothing elsewhere."""
-    level_db = np.full((slots, cells, 4), -40.0)
-    level_db[:, 0, 0] = 20
-    return level_db
-
-
-def play(level_db, policy=None, **procedures):
-    return run_one(10 ** (level_db[:, None] / 10), policy or hold()[0], procedures=procedures)
-
-
-def timeline(records):
-    return [(state, len(list(slots))) for state, slots in groupby(records.state[:, 0])]
-
-
-def outline(records):
-    return [
-        (e.procedure, e.cause, e.start_slot, e.end_slot, e.outcome, e.failure, e.interrupted_slots)
-        for e in records.events
-    ]
 
 
 def test_four_instances_start_a_recovery_onto_the_best_beam():
@@ -204,13 +188,6 @@ def test_a_jammed_reestablishment_retries_its_access_and_not_its_search():
     records = run_one(power, hold()[0], link={"load": 1}, procedures=procedures)
     # The cell is found at once. Access fails in slots 36 and 38.
     assert outline(records) == [("radio_link_failure", "t310", 10, 40, "completed", "", 29)]
-
-
-def crossing(slots=80):
-    level_db = signal(slots, cells=2)
-    level_db[:, 1, 3] = 10
-    level_db[20:, 1, 3] = 26
-    return level_db
 
 
 def test_handover_after_time_to_trigger_preparation_and_interruption():

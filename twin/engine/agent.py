@@ -1,5 +1,7 @@
 """The guard around a policy: it checks what the policy answers, and names the policy in any error."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from twin.errors import InputError
@@ -15,21 +17,33 @@ MAX_EXPERT = 127
 class Agent:
     def __init__(self, entry: PolicyEntry, setup: Setup, ue_beams: int) -> None:
         self._entry, self._ue_beams = entry, ue_beams
-        self._grid = BeamGrid(*setup.beam_shape)
-        self._policy = entry.build(setup)
+        self._grid, self._cells = BeamGrid(*setup.beam_shape), setup.scenario.cells
+        self._policy = entry.build(replace(setup, rule=entry.rule))
+        self._must_name_cells = entry.rule == "own" and setup.scenario.has_handovers
+        self._named_cells: bool | None = None
 
     def decide(self, observation: Observation) -> Decision:
         ues = len(observation.ue)
         try:
-            return checked(self._policy.decide(observation), ues, self._grid, self._ue_beams)
+            decision = checked(self._policy.decide(observation), ues, self._grid, self._ue_beams, self._cells)
         except (Exception, SystemExit) as error:
             if self._entry.source != "plugin" and not isinstance(error, InputError):
                 raise
             problem = explain(error)
             raise InputError(f"policy {self._entry.spec}, slot {observation.slot}: {problem}") from error
+        self._named_cells = self._named_cells or decision.cell is not None
+        return decision
+
+    def finish(self) -> None:
+        """At the end of a drop. A UE that is never handed over would pass for a result."""
+        if self._must_name_cells and self._named_cells is False:
+            raise InputError(
+                f"policy {self._entry.spec}: under @own it must choose the cells, but it never named one; "
+                "return Decision(scores, cell=...), with -1 to stay, or use @ltm"
+            )
 
 
-def checked(answer: object, ues: int, grid: BeamGrid, ue_beams: int) -> Decision:
+def checked(answer: object, ues: int, grid: BeamGrid, ue_beams: int, cells: int) -> Decision:
     """A copy of any answer that a policy may give, with scores for all beams."""
     decision = answer if isinstance(answer, Decision) else Decision(answer)  # type: ignore[arg-type]
     scores, beams = np.asarray(decision.scores), grid.beams
@@ -47,15 +61,22 @@ def checked(answer: object, ues: int, grid: BeamGrid, ue_beams: int) -> Decision
     elif np.isnan(scores.min()):
         raise InputError("it returned NaN among its scores; return a number for every UE and beam")
     sound = _per_ue(decision.sound, "sound", "b", "booleans", (ues,), (ues, beams))
-    expert = _per_ue(decision.expert, "expert", "iu", "integers", (ues,))
-    if expert is not None and (expert.min() < -1 or expert.max() > MAX_EXPERT):
-        raise InputError(f"it returned an unknown expert; use numbers from -1 to {MAX_EXPERT}")
-    ue_beam = _per_ue(decision.ue_beam, "ue_beam", "iu", "integers", (ues,))
-    if ue_beam is not None and (ue_beam.min() < -1 or ue_beam.max() >= ue_beams):
-        raise InputError(
-            f"it returned an unknown UE beam; use 0 to {ue_beams - 1}, or -1 for the UE's choice"
-        )
-    return Decision(scores.astype(float), sound, expert, ue_beam)
+    expert = _indices(decision.expert, "expert", ues, MAX_EXPERT + 1, "expert", "for none")
+    ue_beam = _indices(decision.ue_beam, "ue_beam", ues, ue_beams, "UE beam", "for the UE's choice")
+    cell = _indices(decision.cell, "cell", ues, cells, "cell", "to stay")
+    first_beam = _indices(decision.first_beam, "first_beam", ues, beams, "first beam", "for the reported one")
+    if first_beam is not None and cell is None:
+        raise InputError("it returned a first_beam without a cell; return Decision.cell too")
+    return Decision(scores.astype(float), sound, expert, ue_beam, cell, first_beam)
+
+
+def _indices(
+    values: np.ndarray | None, name: str, ues: int, count: int, what: str, otherwise: str
+) -> np.ndarray | None:
+    array = _per_ue(values, name, "iu", "integers", (ues,))
+    if array is not None and (array.min() < -1 or array.max() >= count):
+        raise InputError(f"it returned an unknown {what}; use 0 to {count - 1}, or -1 {otherwise}")
+    return array
 
 
 def _per_ue(

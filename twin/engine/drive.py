@@ -16,7 +16,7 @@ def run_drop(
 ) -> Iterator[dict[str, Records]]:
     """The policies' records, by `run_key`, for one block after another."""
     rules = rules_for(source, closed_loop)
-    if not source.has_mean_power and any(entry.key == "genie" for entry in entries):
+    if not source.has_mean_power and any(entry.name == "genie" for entry in entries):
         raise InputError("policy genie needs the fading-averaged power, which this trace lacks; leave it out")
     if not closed_loop and source.longest_track <= rules.unscored_slots:
         raise _nothing_to_score(rules, drop)
@@ -33,6 +33,8 @@ def run_drop(
         if finished:
             scored = scored or any(records.scored.any() for records in finished[0].values())
             yield finished.pop()
+    for agent in agents.values():
+        agent.finish()
     if not scored:
         raise _nothing_to_score(rules, drop)
 

@@ -58,7 +58,12 @@ class Logbook:
         self._sounded[place] = sounder.sounded
         self._sounded_beams[place] = mask.sum(axis=1)
         self._deferred[place] = sounder.deferred
-        self.overhead[step], self._cell_overhead[step] = sounder.overhead, sounder.cell_overhead
+        self.overhead[step] = np.minimum(self.overhead[step] + sounder.overhead, 1)
+        self._cell_overhead[step] += sounder.cell_overhead
+
+    def charge(self, step: int, share: np.ndarray) -> None:
+        """Before `write_airtime`: the [cell] airtime of the cell reports."""
+        self.overhead[step] = self._cell_overhead[step] = np.minimum(share, 1)
 
     def _place(self, step: int) -> tuple[int, np.ndarray | slice]:
         column = self._clock.column

@@ -31,7 +31,7 @@ class Observer:
     ) -> None:
         setup, self._closed_loop = rules.setup, rules.closed_loop
         self._clock, self._links, self._sounder, self._setup = clock, links, sounder, setup
-        self._ue_beams = ue_beams
+        self._ue_beams, self._reports_cells = ue_beams, setup.scenario.has_handovers
         self._drop, self._rsrp = drop, RsrpReport.of(setup.scenario.sounding)
         self._reads_pilots = entry.reads_pilots and setup.scenario.sounding.report == "pilots"
         # A sweep replaces all that is known, and keeps its own times, so it has nothing to forget.
@@ -62,6 +62,9 @@ class Observer:
             self._rsrp,
             self._error(rows) if self._rsrp and self._rsrp.error_db else None,
             plan.beam_width,
+            links.cell,
+            links.arrived_slot == slot if self._closed_loop else None,
+            self._cell_report() if self._reports_cells else None,
         )
         seen = observe(self._setup, slot, plan.lead_slots, links.ue, new, measured)
         if self._ue_beams is not None:
@@ -73,6 +76,11 @@ class Observer:
             np.copyto(seen.los, los > 0, where=los >= 0)
             np.copyto(seen.speed_mps, speed_mps, where=speed_mps >= 0)
         return seen
+
+    def _cell_report(self) -> tuple[np.ndarray, np.ndarray] | None:
+        clock, reports = self._clock, self._clock.cell_reports
+        place = clock.step, clock.column
+        return (reports.rsrp_dbm[place], reports.beam[place]) if reports.due[clock.step] else None
 
     def _error(self, rows: np.ndarray) -> np.ndarray:
         """[row, beam] the same for every policy that sounds these links in this slot."""

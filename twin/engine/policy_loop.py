@@ -11,7 +11,8 @@ from twin.engine.outcome import Outcome
 from twin.engine.records import Records
 from twin.engine.rules import Rules
 from twin.link.air import Air
-from twin.link.airtime import Sounder, burst_plan, pilot_plan, sweep_plan
+from twin.link.airtime import Sounder, burst_plan, burst_share, pilot_plan, sweep_plan
+from twin.link.cell_reports import measurement_shares
 from twin.link.clock import Clock, Phase, Process
 from twin.link.events import LinkState, ProcedureEvent
 from twin.link.links import Links
@@ -32,13 +33,20 @@ class PolicyLoop:
         self, clock: Clock, entry: PolicyEntry, source: ChannelSource, drop: int, rules: Rules
     ) -> None:
         setup, scenario = rules.setup, rules.setup.scenario
-        self._clock, self._rules, self._key, self._has_budget = clock, rules, entry.key, source.has_budget
+        self._clock, self._rules, self._key, self._has_budget = clock, rules, entry.name, source.has_budget
         grid = BeamGrid(*setup.beam_shape)
         self._links = links = Links(clock, grid)
         self._air = Air(clock, links, scenario, drop)
         self._events: list[ProcedureEvent] = []
         self._monitor = (
-            Monitor(clock, links, self._air, scenario, self._events) if scenario.procedures.enabled else None
+            Monitor(clock, links, self._air, scenario, entry.rule, self._events)
+            if scenario.procedures.enabled
+            else None
+        )
+        self._own_cells = entry.rule == "own" and scenario.has_handovers
+        self._delay_slots = scenario.slots_in(scenario.sounding.commit_delay_ms)
+        self._ssb_share, self._report_share = (
+            measurement_shares(scenario, setup.beams) if scenario.has_handovers else (0.0, 0.0)
         )
         self._sounder: Sounder | None = None
         self._ue_beams: UeBeams | None = None
@@ -46,6 +54,9 @@ class PolicyLoop:
             plan = _PLANS[entry.sounding](scenario, setup.beams)
             if rules.trials is not None:
                 plan = replace(plan, lead_slots=rules.trials.horizon_slots)
+            if plan.broadcast:
+                # The policy's own bursts serve for the cell reports too.
+                self._ssb_share = max(self._ssb_share - burst_share(plan, scenario), 0.0)
             self._sounder = Sounder(clock, links, plan, scenario, drop, shared=rules.closed_loop)
             if source.ue_beams > 1:
                 self._ue_beams = UeBeams(clock, links, grid, source.ue_beams, plan.broadcast)
@@ -92,6 +103,9 @@ class PolicyLoop:
             )
             links.commit(truth, None, links.state == _CONNECTED)
         self._transmit()
+        if self._report_share:
+            ues = np.bincount(links.cell, minlength=self._log.overhead.shape[1])
+            self._log.charge(step, self._ssb_share + self._report_share * ues)
         if self._sounder is None:
             return None
         mask = self._sounder.mask()
@@ -121,6 +135,8 @@ class PolicyLoop:
         links.end_access()
         if self._monitor is not None and len(links.ue):
             self._monitor.observe()
+            if self._own_cells and decision is not None and decision.cell is not None:
+                self._monitor.order(decision.cell, decision.first_beam, self._delay_slots)
         return outcome
 
     def _transmit(self) -> None:

@@ -1,6 +1,7 @@
 """One drop, stepped slot by slot, with several policies side by side."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from twin.engine.outcome import Outcome
 from twin.engine.policy_loop import PolicyLoop
 from twin.engine.records import Records
 from twin.engine.rules import Rules, run_key
+from twin.link.cell_reports import report_cells
 from twin.link.clock import Clock, Phase, Process
-from twin.link.monitor import CellQuality
 from twin.policies.interface import Decision, Observation
 from twin.policies.registry import PolicyEntry
 
@@ -37,7 +38,7 @@ class Simulation:
             for horizon, own in rules.by_horizon().items()
             for entry in entries
         }
-        self._quality = CellQuality(scenario) if scenario.procedures.enabled and scenario.cells > 1 else None
+        self._report_cells = partial(report_cells, scenario, drop) if scenario.has_handovers else None
         self._attachment = Attachment() if not rules.closed_loop and scenario.cells > 1 else None
         responses = scenario.sounding.report == "pilots" and any(entry.reads_pilots for entry in entries)
         self._blocks = source.blocks(drop, responses)
@@ -69,8 +70,8 @@ class Simulation:
         self.ended = block is None
         if block is not None:
             clock.load(block)
-            if self._quality is not None:
-                clock.quality_db = self._quality.filter(clock)
+            if self._report_cells is not None:
+                clock.cell_reports = self._report_cells(block)
             for loop in self._loops.values():
                 loop.open_block()
             clock.env.process(self._traffic())

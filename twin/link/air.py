@@ -23,7 +23,7 @@ class Reading(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    """The beam that an SSB search of a cell finds, with fading averaged out. Both ratios are linear."""
+    """A beam on which a UE may try to gain access, with fading averaged out. Both ratios are linear."""
 
     beam: int
     snr: float
@@ -71,8 +71,8 @@ class Air:
         uplink_sinr_db, downlink_sinr_db, uplink_snr_db = decibels(ratios).tolist()
         return Reading(uplink_sinr_db, downlink_sinr_db, rsrp_dbm(self._scenario, uplink_snr_db))
 
-    def candidate(self, row: int, cell: int) -> Candidate:
-        """The cell's beam of the highest RSRP, under the bursts of the slot served last."""
+    def candidate(self, row: int, cell: int, named: int | None = None) -> Candidate:
+        """The named beam, or the cell's of the highest RSRP, under the bursts of the slot served last."""
         block, step, column, cells = (
             self._clock.block,
             self._clock.step,
@@ -80,7 +80,8 @@ class Air:
             np.array([cell]),
         )
         mean_power = block.mean_power[step, column, cells]
-        beam, snr = mean_power.argmax(axis=1), float(mean_power.max()) * self._gain
+        beam = mean_power.argmax(axis=1) if named is None else np.array([named])
+        snr = float(mean_power[0, beam[0]]) * self._gain
         (noise,) = self._downlink_noise(column, cells, block.best_ue_beam(step, column, cells, beam))
         return Candidate(int(beam[0]), snr, snr / float(noise))
 

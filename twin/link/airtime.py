@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twin.link.cell_reports import SSB_SYMBOLS
 from twin.link.clock import Clock, Phase, Process
 from twin.link.links import NEVER, Links
 from twin.radio.wide_beams import tiling
@@ -12,8 +13,6 @@ from twin.randomness import keys, uniform
 from twin.scenario.link import SSB_PERIOD_MS
 from twin.scenario.schema import Scenario
 from twin.ue_table import UeTable
-
-SSB_SYMBOLS = 4
 
 
 @dataclass(frozen=True)
@@ -108,6 +107,11 @@ def slowest_start(scenario: Scenario, beams: int) -> int:
     if "exhaustive" in scenario.policies:
         waits.append(sweep_plan(scenario, beams).lead_slots)
     return max(waits)
+
+
+def burst_share(plan: SoundingPlan, scenario: Scenario) -> float:
+    """The mean share of a cell's symbols that a broadcast plan takes."""
+    return plan.symbols / scenario.symbols_per_slot / max(plan.period_slots, _burst_slots(plan, scenario))
 
 
 class Sounder:

@@ -7,6 +7,7 @@ import numpy as np
 import simpy
 
 from twin.channel.block import Block
+from twin.link.cell_reports import CellReports
 
 Process = Generator[simpy.Event, None, None]
 
@@ -33,8 +34,8 @@ class Clock:
     block: Block
     strongest: np.ndarray
     """[slot, ue, cell] each cell's best beam's power, with fading averaged out."""
-    quality_db: np.ndarray
-    """[slot, ue, cell] the same after the L3 filter; kept only where handovers can happen."""
+    cell_reports: CellReports
+    """Kept only where handovers can happen."""
     column: np.ndarray
     """[ue] the block's columns that are present."""
 

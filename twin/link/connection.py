@@ -10,6 +10,7 @@ import simpy
 from twin.link.air import Air, Candidate
 from twin.link.clock import Clock, Phase, Process
 from twin.link.events import LinkState, ProcedureEvent
+from twin.link.handover_rules import HandoverRule
 from twin.link.interference import linear
 from twin.link.journal import Journal
 from twin.link.links import Links
@@ -26,6 +27,7 @@ class LinkContext:
     clock: Clock
     links: Links
     air: Air
+    rule: HandoverRule
     watch: UeTable
     """The monitor's memory, in the rows of `links`."""
     events: list[ProcedureEvent]
@@ -37,14 +39,14 @@ class Connection:
     def __init__(self, context: LinkContext, ue: int) -> None:
         self._context = context
         self._clock = context.clock
-        self._links = context.links
+        self._links, self._rule = context.links, context.rule
         self._settings = context.scenario.procedures
         self._slots = context.scenario.slots_in
         self._ue = ue
         self._processes: dict[Hashable, simpy.Process] = {}
         self._journal = Journal(context.clock, context.links, context.air, context.events, ue)
         self._triggers: dict[int, int] = {}
-        """For each neighbour that meets A3, the slot in which its time-to-trigger runs out."""
+        """For each neighbour that meets the rule, the slot in which its time-to-trigger runs out."""
         self._instances = 0
 
     # Indications
@@ -72,13 +74,19 @@ class Connection:
         self._context.watch["t310"][self._row] = False
         self._stop("t310")
 
-    def enter_a3(self, cell: int) -> None:
-        self._triggers[cell] = self._clock.slot + self._slots(self._settings.handover.time_to_trigger_ms)
+    def enter_condition(self, cell: int) -> None:
+        self._triggers[cell] = self._clock.slot + self._slots(self._rule.settings.time_to_trigger_ms)
         self._start(cell, self._time_to_trigger(self._triggers[cell]))
 
-    def leave_a3(self, cell: int) -> None:
+    def leave_condition(self, cell: int) -> None:
         del self._triggers[cell]
         self._stop(cell)
+
+    def hand_over(self, target: int, beam: int = -1, delay_slots: int = 0) -> None:
+        """Unless a handover is under way. Without a beam it starts on one that was reported."""
+        if "handover" not in self._journal.open:
+            self._journal.begin("handover", self._rule.name, target)
+            self._start("handover", self._handover(target, beam, delay_slots))
 
     def close(self) -> None:
         """The UE leaves, or the drop ends."""
@@ -115,38 +123,45 @@ class Connection:
 
     def _time_to_trigger(self, slot: int) -> Process:
         yield self._clock.at(slot, Phase.EXPIRE)
-        if "handover" not in self._journal.open:
-            target = self._best_of([cell for cell, due in self._triggers.items() if due <= slot])
-            self._journal.begin("handover", "a3", target)
-            self._start("handover", self._handover(target))
+        due = [cell for cell, due_slot in self._triggers.items() if due_slot <= slot]
+        self.hand_over(self._rule.best_of(self._row, due))
 
-    def _handover(self, target: int) -> Process:
-        """States 2 and 3 of TR 36.839 5.2.1, from the measurement report on."""
-        settings = self._settings.handover
-        yield self._expiry(self._slots(settings.preparation_ms))
-        while "beam_failure" in self._journal.open:  # No command gets through without a beam.
-            yield self._expiry(1)
-        if settings.fails_during_t310 and self._context.watch["t310"][self._row]:
-            self._journal.end("handover", "failed", "t310_running")
-            self._radio_link_failure("handover_failure")
-            return
+    def _handover(self, target: int, beam: int, delay_slots: int) -> Process:
+        """States 2 and 3 of TR 36.839 5.2.1, from the trigger on."""
+        rule, settings = self._rule, self._rule.settings
+        if rule.commanded:
+            yield self._expiry(delay_slots + self._slots(settings.preparation_ms))
+            while "beam_failure" in self._journal.open:  # No command gets through without a beam.
+                yield self._expiry(1)
+            if self._settings.handover.fails_during_t310 and self._context.watch["t310"][self._row]:
+                self._fail_handover("t310_running")
+                return
+        elif "beam_failure" in self._journal.open:
+            self._journal.end("beam_failure", "failed", "handover")
+        if beam < 0 and rule.names_beam:
+            beam = rule.beam(self._row, target)
         self._stop_all()
         self._journal.interrupt("handover", LinkState.HANDOVER)
         t304_slot = self._slot_after(settings.t304_ms)
         yield self._resumption(settings.interruption_ms)
-        while (beam := self._access(target)) is None:
+        beam = beam if beam >= 0 else rule.beam(self._row, target)
+        while beam < 0 or self._access(target, beam) is None:
             if self._clock.slots_served >= t304_slot:
-                self._journal.end("handover", "failed", "target_below_qout")
-                self._radio_link_failure("handover_failure")
+                self._fail_handover("target_below_qout")
                 return
             yield self._clock.at(min(self._slot_after(SSB_PERIOD_MS), t304_slot), Phase.RESUME)
+            beam = rule.beam(self._row, target)
         self._journal.end("handover", "completed", cell=target, beam=beam)
         self._enter(target, beam)
+
+    def _fail_handover(self, failure: str) -> None:
+        self._journal.end("handover", "failed", failure)
+        self._radio_link_failure("handover_failure")
 
     def _radio_link_failure(self, cause: str) -> None:
         if self._triggers and "handover" not in self._journal.open and cause != "handover_failure":
             # TR 36.839 5.2.1: state 2 includes the time-to-trigger.
-            self._journal.begin("handover", "a3", self._best_of(list(self._triggers)))
+            self._journal.begin("handover", self._rule.name, self._rule.best_of(self._row, [*self._triggers]))
         for procedure in list(self._journal.open):
             self._journal.end(procedure, "failed", "radio_link_failure")
         self._stop_all()
@@ -159,12 +174,16 @@ class Connection:
         settings = self._settings.radio_link
         t311_slot = self._slot_after(settings.t311_ms)
         while True:
-            while self._suitable_cell() is None:
+            while (cell := self._suitable_cell()) is None:
                 if self._clock.slots_served >= t311_slot:
                     self._journal.fail_but_go_on("radio_link_failure", "t311")
                 yield self._resumption(SSB_PERIOD_MS)
-            yield self._resumption(settings.reestablishment_ms)
+            # TS 38.331 5.3.7.3: a prepared cell needs no more than a handover's random access.
+            prepared = self._rule.is_prepared(self._row, cell)
+            yield self._resumption(settings.prepared_ms if prepared else settings.reestablishment_ms)
             while (cell := self._suitable_cell()) is not None:
+                if prepared and not self._rule.is_prepared(self._row, cell):
+                    break
                 if (beam := self._access(cell)) is not None:
                     self._journal.end("radio_link_failure", "completed", cell=cell, beam=beam)
                     self._enter(cell, beam)
@@ -190,16 +209,12 @@ class Connection:
     def _resumption(self, interruption_ms: float) -> simpy.Event:
         return self._clock.at(self._slot_after(interruption_ms), Phase.RESUME)
 
-    def _best_of(self, cells: list[int]) -> int:
-        clock = self._clock
-        return cells[int(clock.quality_db[clock.step, clock.column[self._row], cells].argmax())]
-
     def _candidate(self, cell: int) -> Candidate:
         return self._context.air.candidate(self._row, cell)
 
-    def _access(self, cell: int) -> int | None:
+    def _access(self, cell: int, beam: int | None = None) -> int | None:
         """The beam on which random access succeeds, if the cell's reply can be decoded."""
-        found = self._candidate(cell)
+        found = self._context.air.candidate(self._row, cell, beam)
         return found.beam if found.sinr >= linear(self._settings.radio_link.q_out_db) else None
 
     def _suitable_cell(self) -> int | None:

@@ -6,7 +6,8 @@ from twin.link.air import Air
 from twin.link.clock import Clock
 from twin.link.connection import Connection, LinkContext
 from twin.link.events import LinkState, ProcedureEvent
-from twin.link.interference import decibels, linear
+from twin.link.handover_rules import RULES
+from twin.link.interference import linear
 from twin.link.journal import note_results
 from twin.link.links import Links
 from twin.link.periods import evaluation_periods
@@ -15,43 +16,24 @@ from twin.ue_table import UeTable
 
 SYNC_PERIOD_MS = 10.0
 """The least time between sync indications (TS 38.133 8.1)."""
-WEAKEST_MEASURABLE_DB = -30.0
-"""Cells below this SNR all read the same, so that a filter in dB has no deep hole to climb out of."""
-
-
-class CellQuality:
-    """The L3 filter (TS 38.331 5.5.3.2) on each cell's best beam. No policy affects it, so all share it."""
-
-    def __init__(self, scenario: Scenario) -> None:
-        per_period = 2 ** (-scenario.procedures.handover.filter_k / 4)
-        self._weight = 1 - (1 - per_period) ** (
-            scenario.slot_s * 1e3 / evaluation_periods(scenario).filter_ms
-        )
-        self._table = UeTable(filtered_db=np.zeros(scenario.cells), started=False)
-
-    def filter(self, clock: Clock) -> np.ndarray:
-        """[slot, ue, cell] for the clock's block."""
-        table = self._table
-        table.align(clock.block.ue)
-        level_db = np.maximum(decibels(clock.strongest), WEAKEST_MEASURABLE_DB).astype(float)
-        filtered_db = table["filtered_db"]
-        for sample_db, present in zip(level_db, clock.block.present, strict=True):
-            filtered_db += np.where(table["started"], self._weight, 1)[:, None] * (sample_db - filtered_db)
-            table["started"] |= present
-            sample_db[:] = filtered_db
-        return level_db
 
 
 class Monitor:
     """The procedures of one policy."""
 
     def __init__(
-        self, clock: Clock, links: Links, air: Air, scenario: Scenario, events: list[ProcedureEvent]
+        self,
+        clock: Clock,
+        links: Links,
+        air: Air,
+        scenario: Scenario,
+        rule: str,
+        events: list[ProcedureEvent],
     ) -> None:
         self._clock = clock
         self._links = links
         self._settings = scenario.procedures
-        self._neighbours = scenario.cells > 1
+        self._neighbours, self._rule = scenario.has_handovers, RULES[rule](clock, links, scenario)
         beam, sync = self._settings.beam_failure, self._settings.radio_link
         self._beam_period = scenario.slots_in(beam.period_ms)
         self._sync_period = scenario.slots_in(SYNC_PERIOD_MS)
@@ -69,15 +51,16 @@ class Monitor:
             out_of_sync=0,
             in_sync=0,
             t310=False,
-            a3=np.zeros(scenario.cells, bool),
+            entering=np.zeros(scenario.cells, bool),
             beam=-1,
         )
         self._air = air
-        self._context = LinkContext(scenario, clock, links, self._air, self._watch, events)
+        self._context = LinkContext(scenario, clock, links, self._air, self._rule, self._watch, events)
         self._connections: dict[int, Connection] = {}
 
     def admit(self) -> None:
         self._watch.align(self._links.ue)
+        self._rule.admit()
 
     def release(self, leaving: list[int]) -> None:
         for ue in leaving:
@@ -97,8 +80,8 @@ class Monitor:
         watched |= self._links.state == LinkState.BEAM_RECOVERY.value
         if sinr.min(where=watched, initial=np.inf) <= self._harmless:
             self._calm_from = slot + self._calm_after
-        if self._neighbours:
-            self._watch_neighbours(watched)
+        if self._neighbours and self._rule.hear():
+            self._watch_neighbours(self._rule.entering(), watched)
         if self._settings.beam_failure.reset_on_beam_switch:
             for row in np.flatnonzero(self._links.beam != watch["beam"]):
                 self._connection(row).clear_instances()
@@ -108,6 +91,13 @@ class Monitor:
                 self._watch_sync(watched)
             if slot % self._beam_period == 0:
                 self._watch_beams(slot)
+
+    def order(self, cell: np.ndarray, first_beam: np.ndarray | None, delay_slots: int) -> None:
+        """After `observe`: switch the UEs that are served to these [ue] cells. At -1 they stay."""
+        links = self._links
+        for row in np.flatnonzero((cell >= 0) & (cell != links.cell) & links.up):
+            beam = -1 if first_beam is None else int(first_beam[row])
+            self._connection(row).hand_over(int(cell[row]), beam, delay_slots)
 
     def _mean_sinr(self, window: int, samples: np.ndarray) -> np.ndarray:
         """[ue] over the last slots. NaN, which passes no threshold, until the window has been filled."""
@@ -138,19 +128,15 @@ class Monitor:
             else:
                 self._connection(row).start_t310()
 
-    def _watch_neighbours(self, watched: np.ndarray) -> None:
-        """The entering condition of event A3 (TS 38.331 5.5.4.4)."""
-        clock, settings, before = self._clock, self._settings.handover, self._watch["a3"]
-        quality_db = clock.quality_db[clock.step, clock.column]
-        serving = np.arange(len(watched)), self._links.cell
-        holds = quality_db > (quality_db[serving] + (settings.offset_db + settings.hysteresis_db))[:, None]
-        holds[serving] = False
-        self._watch["a3"] = holds
+    def _watch_neighbours(self, holds: np.ndarray, watched: np.ndarray) -> None:
+        """Start and stop each neighbour's time-to-trigger."""
+        before = self._watch["entering"]
+        self._watch["entering"] = holds
         for row, cell in zip(*(holds != before).nonzero(), strict=True):
             if watched[row] and holds[row, cell]:
-                self._connection(row).enter_a3(int(cell))
+                self._connection(row).enter_condition(int(cell))
             elif watched[row]:
-                self._connection(row).leave_a3(int(cell))
+                self._connection(row).leave_condition(int(cell))
 
     def _connection(self, row: int | np.integer) -> Connection:
         ue = int(self._links.ue[row])

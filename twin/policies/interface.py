@@ -2,11 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
+from twin.scenario.handover import DEFAULT_RULE
 from twin.scenario.schema import Scenario
+
+_empty = partial(np.empty, 0)
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,8 @@ class Setup:
     slot_s: float
     from_array: bool = True
     """False for a trace of beam powers, whose array, codebook and noise level are unknown."""
+    rule: str = DEFAULT_RULE
+    """Of this policy's handovers. Only under `own` does `Decision.cell` count."""
 
     @property
     def beam_shape(self) -> tuple[int, int]:
@@ -41,7 +47,7 @@ class Observation:
     ue: np.ndarray
     """[ue] rising ids."""
     new: np.ndarray
-    """[ue] new to its cell: forget what was known of it."""
+    """[ue] new to its cell: what was known of its beams is stale."""
     sounded: np.ndarray
     """[ue] sounded in this slot."""
     mask: np.ndarray
@@ -64,6 +70,14 @@ class Observation:
     """[ue, beam] the L1-RSRP report, NaN where it has no value; None unless `sounding.report` is `rsrp`."""
     ue_beam: np.ndarray | None = None
     """[ue, beam] the UE beam that heard each `power`, or -1 without one; None unless UEs have several."""
+    arrived: np.ndarray = field(default_factory=_empty)
+    """[ue] in its first slot. Unlike `new`, it stays false at a change of cell."""
+    cell: np.ndarray = field(default_factory=_empty)
+    """[ue] the serving cell; while a UE is interrupted, the last one."""
+    cell_rsrp_dbm: np.ndarray = field(default_factory=_empty)
+    """[ue, cell] the reported RSRP of each cell's best beam; NaN where this slot has no report of it."""
+    cell_beam: np.ndarray = field(default_factory=_empty)
+    """[ue, cell] that beam, or -1."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +92,10 @@ class Decision:
     """[ue] the expert that decided, or -1."""
     ue_beam: np.ndarray | None = None
     """[ue] the UE beam to commit with the beam, or -1 to leave it to the UE."""
+    cell: np.ndarray | None = None
+    """[ue] under the rule `own`, the cell to switch to; -1 or the serving cell to stay."""
+    first_beam: np.ndarray | None = None
+    """[ue] the beam to start on in that cell, or -1 for the one that was reported last."""
 
 
 class Policy(ABC):

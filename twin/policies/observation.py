@@ -41,6 +41,12 @@ class Measurements:
     """[sounded ue, beam] standard normal, for that report's error."""
     beam_width: tuple[int, int] | None = None
     """The zeniths and azimuths that each sounded beam spans, if these are wide."""
+    cell: np.ndarray | None = None
+    """[ue] the serving cell; by default the first."""
+    arrived: np.ndarray | None = None
+    """[ue] by default those that are new to their cell."""
+    cell_report: tuple[np.ndarray, np.ndarray] | None = None
+    """[ue, cell] RSRP and beam, if UEs report cells in this slot. Only those that are `listening` can."""
 
 
 def observe(
@@ -64,7 +70,11 @@ def observe(
         )
     if power_only:
         subband_power[:] = power[:, None]
-    response = measured.response
+    response, shape = measured.response, (len(ue), setup.scenario.cells)
+    cell_rsrp_dbm, cell_beam = np.full(shape, np.nan), np.full(shape, -1)
+    if measured.cell_report is not None:
+        for own, reported in zip((cell_rsrp_dbm, cell_beam), measured.cell_report, strict=True):
+            np.copyto(own, reported, where=np.reshape(measured.listening, (-1, 1)))
     return Observation(
         slot=slot,
         time_s=slot * setup.slot_s,
@@ -86,6 +96,10 @@ def observe(
             "rsrp" if measured.rsrp else "power" if power_only else "pilots",
         ),
         rsrp_dbm=report_dbm,
+        arrived=(new if measured.arrived is None else measured.arrived).copy(),
+        cell=np.zeros(len(ue), np.int64) if measured.cell is None else measured.cell.copy(),
+        cell_rsrp_dbm=cell_rsrp_dbm,
+        cell_beam=cell_beam,
     )
 
 

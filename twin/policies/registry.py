@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 from twin.errors import InputError
 from twin.policies.plugin.file import Plugin
+from twin.scenario.handover import DEFAULT_RULE, RULE_LABELS, split_rule, with_rule
 from twin.scenario.plugin_spec import is_object, split_plugin
 from twin.scenario.schema import Scenario
 
@@ -47,6 +48,13 @@ class PolicyEntry:
     """Builds a plug-in."""
     arguments: Mapping[str, str] = field(default_factory=dict, compare=False)
     """A plug-in's, as results show them."""
+    rule: str = DEFAULT_RULE
+    """Of its handovers."""
+
+    @property
+    def name(self) -> str:
+        """Its key without the rule."""
+        return split_rule(self.key)[0]
 
     def build(self, setup: "Setup") -> "Policy":
         if self.factory:
@@ -120,23 +128,39 @@ BUILT_IN: dict[str, PolicyEntry] = {
 def resolve(
     specs: Iterable[str], scenario: Scenario | None = None, objects: Mapping[str, Factory] = {}
 ) -> list[PolicyEntry]:
-    """Entries for names, checkpoint folders and `file.py:Class`, in order and without repeats.
+    """Entries for names, checkpoint folders and `file.py:Class`, each perhaps `@RULE`, in order and once.
 
     Given the scenario, `exhaustive` counts as idealised only if it has no delay, and the shipped weights are
     those for its radio. `objects` has the policies that `<name>` stands for.
     """
-    unique: dict[tuple[str, str | None], PolicyEntry] = {}
+    unique: dict[tuple[str, str | None, str], PolicyEntry] = {}
     for spec in specs:
-        entry = _of_object(spec, objects) if is_object(spec) else _resolve_one(spec, scenario or Scenario())
+        policy, rule = split_rule(spec[1:-1] if is_object(spec) else spec)
+        if is_object(spec):
+            entry = _of_object(spec, policy, objects)
+        else:
+            entry = replace(_resolve_one(policy, scenario or Scenario()), spec=spec)
         if entry.sounding == "sweep" and scenario is not None:
             entry = replace(entry, idealised=scenario.exhaustive.delay_ms == 0)
-        unique.setdefault((entry.key, entry.sha256), entry)
+        unique.setdefault((entry.key, entry.sha256, rule), entry)
     entries = [_with_arguments(entry, unique.values()) for entry in unique.values()]
-    uses = Counter(entry.key for entry in entries)
+    uses = Counter(key for key, _ in {(entry.key, entry.sha256) for entry in entries})
     return [
-        _tagged(entry) if entry.path and (uses[entry.key] > 1 or entry.key in BUILT_IN) else entry
-        for entry in entries
+        _under(
+            _tagged(entry) if entry.path and (uses[entry.key] > 1 or entry.name in BUILT_IN) else entry, rule
+        )
+        for entry, (_, _, rule) in zip(entries, unique, strict=True)
     ]
+
+
+def _under(entry: PolicyEntry, rule: str) -> PolicyEntry:
+    if not rule:
+        return entry
+    if rule == "own" and entry.source == "code":
+        raise InputError(f"policy {entry.spec}: {entry.key} chooses no cells; use {entry.key}@ltm")
+    return replace(
+        entry, key=with_rule(entry.key, rule), label=f"{entry.label} @ {RULE_LABELS[rule]}", rule=rule
+    )
 
 
 def _with_arguments(entry: PolicyEntry, entries: Iterable[PolicyEntry]) -> PolicyEntry:
@@ -156,13 +180,13 @@ def _tagged(entry: PolicyEntry) -> PolicyEntry:
     return replace(entry, key=f"{entry.key}-{tag}", label=f"{entry.label} {tag}")
 
 
-def _of_object(spec: str, objects: Mapping[str, Factory]) -> PolicyEntry:
+def _of_object(spec: str, name: str, objects: Mapping[str, Factory]) -> PolicyEntry:
     if spec not in objects:
         raise InputError(
             f"policy {spec}: this was a Python object, which no file holds; name the policies with --policy, "
             "or give the object to `policies=` again"
         )
-    return _own(spec, spec[1:-1], "A Python object", objects[spec])
+    return _own(spec, name, "A Python object", objects[spec])
 
 
 def _own(spec: str, name: str, description: str, factory: Factory) -> PolicyEntry:
@@ -173,13 +197,18 @@ def _resolve_one(spec: str, scenario: Scenario) -> PolicyEntry:
     if spec in BUILT_IN:
         entry = BUILT_IN[spec]
         return _with_weights(entry, scenario) if entry.source == "shipped" else entry
+    policy, _, rule = spec.rpartition("@")
+    folder = Path(spec).expanduser()
+    if policy and rule.isalnum() and not folder.is_dir():
+        raise InputError(
+            f"policy {spec}: the handover rule {rule!r} is unknown; use {', '.join(RULE_LABELS)}"
+        )
     if parts := split_plugin(spec):
         plugin = Plugin(spec, *parts)
         entry = _own(spec, plugin.name, plugin.description, plugin)
         return replace(entry, sha256=plugin.sha256, path=plugin.path, arguments=plugin.arguments)
     if spec.lower().endswith(".py"):
         raise InputError(f"policy {spec}: name the class too, as in {spec}:MyPolicy")
-    folder = Path(spec).expanduser()
     if spec and folder.is_dir():
         name = folder.resolve().name
         return _with_weights(

@@ -19,6 +19,7 @@ from twin.policies.registry import Factory, PolicyEntry, resolve
 from twin.results import layout
 from twin.runner.shipping import named_files
 from twin.scenario.files import move_paths
+from twin.scenario.handover import split_rule
 from twin.scenario.load import load_scenario, split_key
 from twin.scenario.plugin_spec import is_object
 from twin.scenario.schema import Scenario
@@ -150,13 +151,19 @@ def plan_setting(
 def plan_evaluation(
     data: ChannelData, split: str | None, own_policies: bool, objects: Mapping[str, Factory]
 ) -> PlannedSetting:
-    """Unless the user named the policies, `genie` is left out where the tracks cannot serve it."""
+    """Unless the user named the policies, their rules go, and `genie` if the tracks cannot serve it."""
     if split not in (None, "all", *SPLITS):
         raise InputError(f"--split {split}: use {', '.join(SPLITS)} or all")
-    if not (own_policies or data.channel.has_mean_power):
-        others = tuple(spec for spec in data.scenario.policies if spec != "genie")
-        data.scenario = data.scenario.model_copy(update={"policies": others})
+    if not own_policies:
+        bare = dict.fromkeys(split_rule(spec)[0] for spec in data.scenario.policies)
+        usable = tuple(spec for spec in bare if spec != "genie" or data.channel.has_mean_power)
+        data.scenario = data.scenario.model_copy(update={"policies": usable})
     entries = resolve(data.scenario.policies, data.scenario, objects)
+    for entry in entries:
+        if split_rule(entry.spec.removesuffix(">"))[1]:
+            raise InputError(
+                f"policy {entry.spec}: evaluate has no handovers; leave out the rule, or use run"
+            )
     source = data.source(split, any(entry.reads_pilots for entry in entries if entry.source == "checkpoint"))
 
     from twin.engine.rules import rules_for

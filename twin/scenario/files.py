@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from twin.errors import InputError
+from twin.scenario.handover import split_rule, with_rule
 from twin.scenario.plugin_spec import is_located, is_object, map_strings, may_be_path, split_plugin
 from twin.scenario.schema import Scenario
 from twin.scenario.yaml_text import Key
@@ -67,12 +68,19 @@ def _mapped(scenario: Scenario, change: Change, change_argument: ChangeArgument)
         if isinstance(value, BaseModel):
             new = {name: visit(old, (*key, name)) for name, old in value}
             return value.model_copy(update={name: new[name] for name, old in value if new[name] != old})
-        if key[0] == "policies" and value not in POLICY_NAMES and not is_object(value):
-            if plugin := split_plugin(value):
-                return visit_plugin(change(key, Path(plugin[0])), plugin[1], key)
-            folder = change(key, Path(value))
-            return value if folder == Path(value) else str(folder)
+        if key[0] == "policies" and not is_object(value):
+            policy, rule = split_rule(value)
+            return with_rule(visit_policy(policy, key), rule)
         return value
+
+    def visit_policy(policy: str, key: Key) -> str:
+        if policy in POLICY_NAMES:
+            return policy
+        if plugin := split_plugin(policy):
+            return visit_plugin(change(key, Path(plugin[0])), plugin[1], key)
+        folder = change(key, Path(policy))
+        # The slash keeps the end of a folder's name from being read as a rule.
+        return policy if folder == Path(policy) else f"{folder}{'/' * bool(split_rule(str(folder))[1])}"
 
     def visit_plugin(file: Path, call: str, key: Key) -> str:
         numbers = count()

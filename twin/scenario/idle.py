@@ -75,7 +75,9 @@ def _note(source: str | Path | Scenario, idle: list[str], use: Use) -> None:
         return
     own = set(_changed_keys(written))
     for key in idle:
-        plain = replace(use, scenario=written, loop="open" if _within(key, "evaluation") else "closed")
+        plain = replace(
+            use, scenario=written, loop="open" if _within(key, "evaluation") else "closed", as_written=True
+        )
         if key in own and (reason := _reason(key, [plain])):
             logging.getLogger(__name__).warning("%s has no effect, because %s", key, reason)
 

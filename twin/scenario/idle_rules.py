@@ -11,13 +11,15 @@ class PolicyTraits(Protocol):
     """What the rules ask of an entry in the table of policies."""
 
     @property
-    def key(self) -> str: ...
-    @property
     def source(self) -> str: ...
     @property
     def sounding(self) -> str: ...
     @property
     def reads_context(self) -> bool: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def rule(self) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,17 @@ class Use:
     """Whether the channel comes from a trace file or a data set."""
     varied: Mapping[str, object] = field(default_factory=dict)
     """Its own overrides in a sweep."""
+    as_written: bool = False
+    """Whether the file's own keys are judged. It may hold settings for rules that only some runs use."""
 
     def lacks(self, test: Callable[[PolicyTraits], bool]) -> bool:
         return self.policies is not None and not any(map(test, self.policies))
 
     def lacks_sounding(self, *kinds: str) -> bool:
         return self.lacks(lambda policy: policy.sounding in kinds)
+
+    def lacks_rule(self, *rules: str) -> bool:
+        return not self.as_written and self.lacks(lambda policy: policy.rule in rules)
 
     def generates(self, kind: str) -> bool:
         return self.scenario.traffic.file is None and self.scenario.traffic.kind == kind
@@ -59,8 +66,13 @@ def _all_walk(use: Use) -> bool:
 
 def _one_ue(use: Use) -> bool:
     """With no interruption, a UE's access to a new cell meets the last slot of its own old link."""
-    traffic, handover = use.scenario.traffic, use.scenario.procedures.handover
-    return traffic.file is None and traffic.ues == 1 and handover.interruption_ms > 0
+    traffic, procedures = use.scenario.traffic, use.scenario.procedures
+    rules = procedures.handover, procedures.cho, procedures.ltm
+    return traffic.file is None and traffic.ues == 1 and all(rule.interruption_ms > 0 for rule in rules)
+
+
+def _keys(section: str, names: str) -> str:
+    return " ".join(f"procedures.{section}.{name}" for name in names.split())
 
 
 def _vehicles_block(scenario: Scenario) -> bool:
@@ -76,6 +88,8 @@ _ONLY_TRACKS = "tracks hold every beam in every slot, with no policy and no netw
 _NO_BUDGET = "a recorded channel has no link budget"
 _INTERFERENCE = "link.load link.burst_ms"
 _NETWORK = f"procedures {_INTERFERENCE}"
+_HANDOVER = "procedures.measurement procedures.handover procedures.cho procedures.ltm"
+_TRIGGER = "offset_db time_to_trigger_ms filter_k good_enough_dbm pair_offsets"
 _DOWNLINK = "link.downlink_power_dbm link.downlink_bandwidth_hz link.ue_noise_figure_db"
 
 RULES = (
@@ -184,27 +198,45 @@ RULES = (
         "ue.panels is 0",
     ),
     # The network.
-    Rule(
-        f"procedures.handover {_INTERFERENCE}", lambda use: use.scenario.cells == 1, "there is only one cell"
-    ),
+    Rule(f"{_HANDOVER} {_INTERFERENCE}", lambda use: use.scenario.cells == 1, "there is only one cell"),
     Rule("link.burst_ms", lambda use: use.scenario.link.load == 0, "link.load is 0"),
     Rule(_INTERFERENCE, _one_ue, "there is only one UE, and a cell without a UE is silent"),
     Rule(
-        "procedures.beam_failure procedures.radio_link procedures.handover",
+        f"procedures.beam_failure procedures.radio_link {_HANDOVER}",
         lambda use: not use.scenario.procedures.enabled,
         "procedures.enabled is false",
     ),
     Rule(
         "procedures.handover.filter_period_ms",
-        lambda use: use.scenario.procedures.handover.filter_k == 0,
+        lambda use: (
+            use.scenario.procedures.handover.filter_k == 0 and use.lacks(lambda policy: policy.rule == "cho")
+        ),
         "procedures.handover.filter_k is 0",
     ),
+    Rule(
+        _keys("measurement", "period_ms cells least_snr_db error_db los_fading_db nlos_fading_db"),
+        lambda use: use.scenario.procedures.measurement.ideal,
+        "procedures.measurement.ideal is true",
+    ),
+    Rule(
+        _keys("handover", f"{_TRIGGER} hysteresis_db preparation_ms interruption_ms t304_ms"),
+        lambda use: use.lacks_rule("a3"),
+        "no policy is under the rule a3",
+    ),
+    Rule(
+        "procedures.radio_link.prepared_ms",
+        lambda use: use.scenario.cells == 1 or use.lacks_rule("cho", "ltm", "own"),
+        "no cell is prepared ahead",
+    ),
+    Rule("procedures.cho", lambda use: use.lacks_rule("cho"), "no policy is named with @cho"),
+    Rule(_keys("ltm", _TRIGGER), lambda use: use.lacks_rule("ltm"), "no policy is named with @ltm"),
+    Rule("procedures.ltm", lambda use: use.lacks_rule("ltm", "own"), "no policy is named with @ltm or @own"),
     # Policies. In the open loop, the period and the delay also decide which slots are scored.
     Rule("exhaustive", lambda use: use.lacks_sounding("sweep"), "exhaustive is not among the policies"),
     Rule("ssb", lambda use: use.lacks_sounding("burst"), "ssb is not among the policies"),
     Rule(
         "adaptive",
-        lambda use: use.lacks(lambda policy: policy.key == _ADAPTIVE or policy.source == "plugin"),
+        lambda use: use.lacks(lambda policy: policy.name == _ADAPTIVE or policy.source == "plugin"),
         f"{_ADAPTIVE} is not among the policies",
     ),
     Rule(
@@ -229,7 +261,7 @@ RULES = (
         lambda use: (
             use.loop == "closed"
             and use.scenario.ue_beam_sweep == 1
-            and use.lacks(lambda policy: policy.sounding == "pilots" and policy.key != _ADAPTIVE)
+            and use.lacks(lambda policy: policy.sounding == "pilots" and policy.name != _ADAPTIVE)
         ),
         f"{_ADAPTIVE} decides for itself when to sound",
     ),
@@ -244,7 +276,7 @@ RULES = (
             # One fixed value may replace `rsrp`.
             "sounding.report" in use.varied
             and use.scenario.sounding.report in ("pilots", "power")
-            and use.lacks(lambda policy: policy.sounding == "pilots" and policy.key != "persistence")
+            and use.lacks(lambda policy: policy.sounding == "pilots" and policy.name != "persistence")
         ),
         "persistence reads only each beam's power",
     ),

@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from twin.scenario.base import Settings
+from twin.scenario.handover import ChoSettings, HandoverSettings, LtmSettings, MeasurementSettings
 
 
 class BeamFailureSettings(Settings):
@@ -56,36 +57,14 @@ class RadioLinkSettings(Settings):
     """A re-establishment that has found no cell in this time counts as failed."""
     reestablishment_ms: float = Field(250.0, gt=0, le=10_000)
     """Time from finding a cell to being served by it, if the first access succeeds."""
+    prepared_ms: float = Field(62.0, gt=0, le=10_000)
+    """The same for a cell that conditional handover or LTM has prepared."""
 
     @model_validator(mode="after")
     def _in_above_out(self) -> Self:
         if self.q_in_db < self.q_out_db:
             raise ValueError(f"q_in_db ({self.q_in_db:g}) must be at least q_out_db ({self.q_out_db:g})")
         return self
-
-
-class HandoverSettings(Settings):
-    """Handover on event A3 (TS 38.331 5.5.4.4)."""
-
-    offset_db: float = Field(2.0, ge=-15, le=100)
-    """A neighbour must lead the serving cell by this plus the hysteresis."""
-    hysteresis_db: float = Field(1.0, ge=0, le=100)
-    """Added to the offset in the entering condition."""
-    time_to_trigger_ms: float = Field(80.0, ge=0, le=60_000)
-    """How long the lead must last."""
-    filter_k: int = Field(4, ge=0, le=19)
-    """Coefficient of the L3 filter. Zero turns it off."""
-    filter_period_ms: float | None = Field(None, ge=1, le=10_000)
-    """The sample period that `filter_k` assumes, from which the filter is rescaled to the slot; by default
-    60 ms for each beam that the UE sweeps, and at least 200 ms."""
-    preparation_ms: float = Field(50.0, ge=0, le=10_000)
-    """Time from the report to the command, while the old cell still serves."""
-    interruption_ms: float = Field(62.0, ge=0, le=10_000)
-    """Time from the command to being served by the new cell, if the first access succeeds."""
-    t304_ms: float = Field(500.0, ge=0, le=60_000)
-    """Time from the command until a UE whose access keeps failing gives up."""
-    fails_during_t310: bool = False
-    """Whether a command is lost while T310 runs (TR 36.839), or is carried out (TS 38.331)."""
 
 
 class ProcedureSettings(Settings):
@@ -95,4 +74,11 @@ class ProcedureSettings(Settings):
     """Without procedures a UE keeps its first cell and is never interrupted."""
     beam_failure: BeamFailureSettings = BeamFailureSettings()
     radio_link: RadioLinkSettings = RadioLinkSettings()
+    measurement: MeasurementSettings = MeasurementSettings()
     handover: HandoverSettings = HandoverSettings()
+    cho: ChoSettings = ChoSettings()
+    ltm: LtmSettings = LtmSettings()
+
+    def check_cells(self, cells: int) -> None:
+        for key in ("handover", "cho", "ltm"):
+            getattr(self, key).check_pairs(f"procedures.{key}", cells)

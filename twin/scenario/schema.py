@@ -11,6 +11,7 @@ from twin.scenario.base import Settings
 from twin.scenario.data_link import LinkSettings
 from twin.scenario.layout import LayoutSettings, check_uniform_traffic, with_uniform_traffic
 from twin.scenario.link import (
+    SSB_PERIOD_MS,
     AdaptiveSettings,
     EvaluationSettings,
     ExhaustiveSettings,
@@ -64,7 +65,7 @@ class Scenario(Settings):
         "tracker",
         "cat-moeformer",
     )
-    """Names, checkpoint folders or `file.py:Class`."""
+    """Names, checkpoint folders or `file.py:Class`, perhaps with a handover rule, as in `tracker@ltm`."""
     radio: RadioSettings = RadioSettings()
     ue: UeSettings = UeSettings()
     sites: tuple[Site, ...] = Field((Site(),), min_length=1, max_length=MAX_SITES)
@@ -105,6 +106,19 @@ class Scenario(Settings):
     def ue_beam_sweep(self) -> int:
         """N of TS 38.133: the beams that a UE measures in turn."""
         return self.ue.all_beams
+
+    @property
+    def has_handovers(self) -> bool:
+        """In the closed loop. Only then do UEs report cells."""
+        return self.procedures.enabled and self.cells > 1
+
+    @property
+    def cell_report_slots(self) -> int:
+        """UEs report cells in the slots whose number is a multiple of this."""
+        settings = self.procedures.measurement
+        return (
+            1 if settings.ideal else self.slots_in(settings.period_ms or SSB_PERIOD_MS * self.ue_beam_sweep)
+        )
 
     @property
     def ue_polarisations(self) -> int:
@@ -246,6 +260,7 @@ class Scenario(Settings):
         self._check_whole_slots("duration_s", self.duration_s, self.slot_s)
         self.check_periods()
         self._check_antennas()
+        self.procedures.check_cells(self.cells)
         self.check_size(self.traffic.ues)
         beams = self.radio.beams
         self.sounding.check_beams(self.radio.beam_shape, "codebook")

@@ -15,7 +15,11 @@ _FEWEST_SAVED_KEYS = 60
 _FORMER = {
     "link": {"truth": "instant", "burst_ms": 0},
     # A window is rounded up to a slot, whatever its length.
-    "procedures": {"beam_failure": {"window_ms": 1}, "handover": {"t304_ms": 0}},
+    "procedures": {
+        "beam_failure": {"window_ms": 1},
+        "handover": {"t304_ms": 0},
+        "measurement": {"ideal": True},
+    },
 }
 """What twin 0.1.0 did, where it had no key to say so."""
 

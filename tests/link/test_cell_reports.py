@@ -1,0 +1,91 @@
+"""The reports of cells: what they hold, what they cost, and that they are the same for all."""
+
+import numpy as np
+import pytest
+
+from tests.engine.scripted import ScriptedBlock, fading, hold, own, run
+from twin.link.cell_reports import report_cells, weakest_dbm
+from twin.policies.interface import Decision
+from twin.radio.budget import rsrp_dbm
+from twin.scenario.schema import Scenario
+
+NOISELESS = {"error_db": 0, "los_fading_db": 0, "nlos_fading_db": 0}
+REAL = {"measurement": {}}
+
+
+def reports(level_dbm, spans=None, drop=0, **measurement):
+    """Of the first block of [slot, ue, cell, beam]. Even UEs are in line of sight."""
+    slots, ues, cells, _ = level_dbm.shape
+    scenario = Scenario(sites=[{"x_m": x} for x in range(cells)], procedures={"measurement": measurement})
+    power = 10 ** ((level_dbm - rsrp_dbm(scenario, 0)) / 10)
+    spans = np.array(spans or [(0, slots - 1)] * ues)
+    return report_cells(scenario, drop, ScriptedBlock(0, power, power, spans))
+
+
+def test_a_report_holds_the_strongest_detected_cells_in_nrs_steps():
+    level_dbm = np.full((4, 3, 4, 2), -200.0)
+    level_dbm[:, 0, :, 1] = -80.5, -75.2, -90, -76.9
+    level_dbm[:, 1, :2, 0] = weakest_dbm(Scenario()) + np.array([0.1, -0.1])
+    due, values_dbm, beam = reports(level_dbm, cells=3, **NOISELESS)
+    assert due.tolist() == [True, False, True, False]
+    np.testing.assert_array_equal(values_dbm[2, 0], [-80, -76, np.nan, -76])
+    assert beam[2].tolist() == [[1, 1, -1, 1], [0, -1, -1, -1], [-1] * 4]
+    assert (np.isnan(values_dbm) == (beam < 0)).all()
+    assert (beam[~due] == -1).all()
+
+
+def test_fading_and_error_spread_the_reports_and_error_confuses_close_beams():
+    level_dbm = np.full((32, 200, 1, 3), -120.0)
+    level_dbm[..., 0] = -80
+    values_dbm = reports(level_dbm, period_ms=10).rsrp_dbm
+    assert [values_dbm[:, first::2].std() for first in (0, 1)] == pytest.approx([8**0.5, 20**0.5], rel=0.05)
+    level_dbm[..., 1] = -82
+    # The difference of two errors exceeds 2 dB with the chance Q(2 / sqrt(8)).
+    assert reports(level_dbm, period_ms=10).beam.mean() == pytest.approx(0.24, abs=0.02)
+
+
+def test_a_ues_reports_depend_on_the_drop_and_not_on_the_other_ues():
+    level_dbm = np.full((8, 2, 2, 2), -80.0)
+    among = reports(level_dbm).rsrp_dbm[::2, 1]
+    assert (reports(level_dbm, spans=[(99, 99), (0, 7)]).rsrp_dbm[::2, 0] == among).all()
+    assert (reports(level_dbm, drop=1).rsrp_dbm[::2, 1] != among).any()
+
+
+def test_reports_cost_the_same_under_every_rule_and_ssbs_are_paid_once():
+    power = np.ones((4, 3, 5, 32)) * 10.0 ** -np.arange(-6, 9, 3)[:, None]
+    policies = ["oracle", "persistence", "persistence@cho", "persistence@ltm", "ssb"]
+    shares = [own.overhead[:, 0].mean() for own in run(power, policies, procedures=REAL).values()]
+    # In 2,240 symbols: a burst of 128, and 2 for each UE's report. Its two soundings take 8 more.
+    assert np.multiply(shares, 2240) == pytest.approx([134, 158, 158, 158, 134])
+    assert not run(power[:, :, :1], ["oracle"], procedures=REAL)["oracle"].overhead.any()
+
+
+def strongest_reported(seen):
+    cell = np.where(
+        seen.cell_beam.max(axis=1) >= 0, np.nan_to_num(seen.cell_rsrp_dbm, nan=-999).argmax(axis=1), -1
+    )
+    return Decision(seen.served_beam, cell=cell)
+
+
+@pytest.mark.parametrize("rule", ["a3", "cho", "ltm", "own"])
+def test_the_future_cannot_change_a_choice_of_cell(rule):
+    def played(level):
+        policy, _ = own(strongest_reported, rule=rule) if rule == "own" else hold(rule)
+        quick = {"filter_k": 0, "time_to_trigger_ms": 0, "offset_db": 1}
+        return run(level, [policy], procedures=REAL | dict.fromkeys(("handover", "cho", "ltm"), quick))["own"]
+
+    past, future = (fading(seed, 64, 6, cells=3, beams=8)[0] for seed in (1, 2))
+    first, second = played(past), played(np.concatenate([past[:41], future[41:]]))
+    for name in ("cell", "state", "beam"):
+        assert (getattr(first, name)[:41] == getattr(second, name)[:41]).all()
+    # The first report of the other future comes in slot 42.
+    chosen = [
+        sorted(
+            (e.start_slot, e.ue, e.to_cell)
+            for e in records.events
+            if e.procedure == "handover" and e.start_slot < 42
+        )
+        for records in (first, second)
+    ]
+    assert chosen[0] == chosen[1] and len(chosen[0]) > 3
+    assert (first.cell[43:] != second.cell[43:]).any()

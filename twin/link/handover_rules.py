@@ -1,0 +1,155 @@
+"""From reports of cells to the targets of handovers. A `Connection` carries them out."""
+
+import numpy as np
+
+from twin.link.cell_reports import weakest_dbm
+from twin.link.clock import Clock
+from twin.link.links import NEVER, Links
+from twin.link.periods import evaluation_periods
+from twin.scenario.handover import RuleSettings
+from twin.scenario.schema import Scenario
+from twin.ue_table import UeTable
+
+
+class HandoverRule:
+    """Event A3 on the L3 filter. The other rules differ from it. Arrays are in the rows of `Links`."""
+
+    name = "a3"
+    commanded = True
+    """Whether a command must reach the UE between the trigger and the execution."""
+    names_beam = False
+    """Whether that command names the first beam. Otherwise the UE takes the one that it measured last."""
+
+    def __init__(self, clock: Clock, links: Links, scenario: Scenario) -> None:
+        self._clock, self._links, self._scenario = clock, links, scenario
+        self.settings, self._weight = self._settings_and_weight()
+        self._weakest_dbm = weakest_dbm(scenario)
+        self._lead_db = np.full((scenario.cells, scenario.cells), self.settings.lead_db)
+        """[serving cell, neighbour]"""
+        for source, target, offset_db in self.settings.pair_offsets:
+            self._lead_db[source, target] -= offset_db
+        np.fill_diagonal(self._lead_db, np.inf)
+        self._table = UeTable(quality_dbm=np.full(scenario.cells, np.nan), beam=np.full(scenario.cells, -1))
+
+    def admit(self) -> None:
+        self._table.align(self._links.ue)
+
+    def hear(self) -> bool:
+        """Take this slot's reports, if it has any. The filter (TS 38.331 5.5.3.2) starts from a cell's first
+        sample, and forgets a cell that a report leaves out."""
+        clock, table = self._clock, self._table
+        due, rsrp_dbm, beam = clock.cell_reports
+        if not due[clock.step]:
+            return False
+        sample, beam, before = (
+            rsrp_dbm[clock.step, clock.column],
+            beam[clock.step, clock.column],
+            table["quality_dbm"],
+        )
+        table["quality_dbm"] = np.where(np.isnan(before), sample, before + self._weight * (sample - before))
+        np.copyto(table["beam"], beam, where=beam >= 0)
+        return True
+
+    def entering(self) -> np.ndarray:
+        """[ue, cell] the entering condition (TS 38.331 5.5.4.4)."""
+        serving_dbm, good_enough_dbm = self._serving_dbm(), self.settings.good_enough_dbm
+        holds = self._table["quality_dbm"] > serving_dbm + self._lead_db[self._links.cell]
+        return holds if good_enough_dbm is None else holds & (serving_dbm < good_enough_dbm)
+
+    def best_of(self, row: int, cells: list[int]) -> int:
+        lead_db = self._table["quality_dbm"][row, cells] - self._lead_db[self._links.cell[row], cells]
+        return cells[int(lead_db.argmax())]
+
+    def beam(self, row: int, cell: int) -> int:
+        """The one that was reported last, or -1."""
+        return int(self._table["beam"][row, cell])
+
+    def is_prepared(self, row: int, cell: int) -> bool:
+        """Whether a UE whose link has failed can join this cell as in a handover."""
+        return False
+
+    def _serving_dbm(self) -> np.ndarray:
+        """[ue, 1]"""
+        cell = self._links.cell
+        own_dbm = self._table["quality_dbm"][np.arange(len(cell)), cell]
+        return np.where(np.isnan(own_dbm), self._weakest_dbm, own_dbm)[:, None]
+
+    def _settings_and_weight(self) -> tuple[RuleSettings, float]:
+        settings = self._scenario.procedures.handover
+        return settings, self._l3_weight(settings.filter_k)
+
+    def _l3_weight(self, filter_k: int) -> float:
+        """Of one report. The coefficient assumes one sample in each measurement period."""
+        scenario = self._scenario
+        samples = scenario.cell_report_slots * scenario.slot_s * 1e3 / evaluation_periods(scenario).filter_ms
+        return 1 - (1 - 2 ** (-filter_k / 4)) ** samples
+
+
+class Conditional(HandoverRule):
+    """TS 38.331 5.3.5.13. Neighbours are prepared early, and stay so until the UE changes cell."""
+
+    name = "cho"
+    commanded = False
+
+    def __init__(self, clock: Clock, links: Links, scenario: Scenario) -> None:
+        super().__init__(clock, links, scenario)
+        self._prepared = UeTable(ready_slot=np.full(scenario.cells, NEVER), entered_slot=-1)
+
+    def entering(self) -> np.ndarray:
+        self._prepare()
+        return super().entering() & (self._prepared["ready_slot"] <= self._clock.slot)
+
+    def is_prepared(self, row: int, cell: int) -> bool:
+        return bool(self._follow_links()[row, cell] <= self._clock.slot)
+
+    def _follow_links(self) -> np.ndarray:
+        """[ue, cell] the slot from which each is prepared."""
+        links, table = self._links, self._prepared
+        table.align(links.ue)
+        table["ready_slot"][table["entered_slot"] != links.entered_slot] = NEVER
+        table["entered_slot"][:] = links.entered_slot
+        return table["ready_slot"]
+
+    def _prepare(self) -> None:
+        links, slot, settings = self._links, self._clock.slot, self._scenario.procedures.cho
+        ready_slot, quality_dbm, up = self._follow_links(), self._table["quality_dbm"], links.up[:, None]
+        # An interruption cuts off the preparations that are under way.
+        ready_slot[~up & (ready_slot >= slot)] = NEVER
+        # A pair's offset moves the preparation along with the execution.
+        lead_db = self._lead_db[links.cell] - settings.lead_db - settings.prepare_within_db
+        wanted = (ready_slot < NEVER) | (up & (quality_dbm > self._serving_dbm() + lead_db))
+        if wanted.sum(axis=1).max() > settings.candidates:
+            rank = np.where(wanted, -np.nan_to_num(quality_dbm, nan=self._weakest_dbm), np.inf)
+            np.put_along_axis(wanted, rank.argsort(axis=1, kind="stable")[:, settings.candidates :], False, 1)
+            ready_slot[~wanted] = NEVER
+        ready_slot[wanted & (ready_slot == NEVER)] = slot + self._scenario.slots_in(settings.preparation_ms)
+
+    def _settings_and_weight(self) -> tuple[RuleSettings, float]:
+        settings = self._scenario.procedures.cho
+        return settings, self._l3_weight(settings.filter_k)
+
+
+class Ltm(HandoverRule):
+    """TS 38.300 9.2.3.5. The base station filters the reports, and every cell is a prepared candidate."""
+
+    name = "ltm"
+    names_beam = True
+
+    def is_prepared(self, row: int, cell: int) -> bool:
+        return self._scenario.has_handovers
+
+    def _settings_and_weight(self) -> tuple[RuleSettings, float]:
+        settings = self._scenario.procedures.ltm
+        return settings, 2 ** (-settings.filter_k / 4)
+
+
+class Own(Ltm):
+    """The policy orders each switch."""
+
+    name = "own"
+
+    def entering(self) -> np.ndarray:
+        return np.zeros(self._table["beam"].shape, bool)
+
+
+RULES = {rule.name: rule for rule in (HandoverRule, Conditional, Ltm, Own)}

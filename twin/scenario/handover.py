@@ -1,0 +1,121 @@
+"""Settings of cell measurements and of the handover rules, and the names of those rules."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from twin.errors import InputError
+from twin.scenario.base import Settings
+
+RULE_LABELS = {"a3": "A3", "cho": "CHO", "ltm": "LTM", "own": "own cells"}
+DEFAULT_RULE = "a3"
+
+_Cell = Annotated[int, Field(ge=0)]
+_OffsetDb = Annotated[float, Field(ge=-100, le=100)]
+
+
+def split_rule(spec: str) -> tuple[str, str]:
+    """`POLICY@RULE` as its parts. A path may hold an @, so only a known rule at the end counts."""
+    policy, _, rule = spec.rpartition("@")
+    return (policy, rule) if policy and rule in RULE_LABELS else (spec, "")
+
+
+def with_rule(policy: str, rule: str) -> str:
+    return f"{policy}@{rule}" if rule else policy
+
+
+class MeasurementSettings(Settings):
+    """The reports of cells, on which every handover rule acts, and which policies see."""
+
+    period_ms: float | None = Field(None, gt=0, le=10_000)
+    """Time between reports, rounded up to slots; by default 20 ms for each beam that the UE sweeps."""
+    cells: int = Field(8, ge=1, le=512)
+    """A report holds at most so many, the strongest."""
+    least_snr_db: float = Field(-10.0, ge=-50, le=80)
+    """The RSRP, over the UE's noise, below which a cell is not detected."""
+    error_db: float = Field(2.0, ge=0, le=20)
+    """Standard deviation of a Gaussian error on each beam's RSRP."""
+    los_fading_db: float = Field(2.0, ge=0, le=20)
+    """Standard deviation of the fading that all beams of a cell in line of sight share."""
+    nlos_fading_db: float = Field(4.0, ge=0, le=20)
+    """The same without line of sight."""
+    ideal: bool = False
+    """Whether every cell's true mean power is reported in every slot, at no cost, as in twin 0.1.0."""
+
+
+class RuleSettings(Settings):
+    """What every rule has."""
+
+    offset_db: float = Field(2.0, ge=-15, le=100)
+    """A neighbour must lead the serving cell by this, plus any hysteresis."""
+    time_to_trigger_ms: float = Field(80.0, ge=0, le=60_000)
+    """How long the lead must last."""
+    filter_k: int = Field(4, ge=0, le=19)
+    """Coefficient of the L3 filter. Zero turns it off."""
+    good_enough_dbm: float | None = Field(None, ge=-200, le=50)
+    """A UE stays in a cell whose filtered RSRP is at least this, whatever the others offer."""
+    pair_offsets: tuple[tuple[_Cell, _Cell, _OffsetDb], ...] = ()
+    """Entries [from cell, to cell, dB], which are added to that neighbour's lead. Cells count from 0."""
+    preparation_ms: float = Field(50.0, ge=0, le=10_000)
+    """Time from the report to the command, while the old cell still serves."""
+    interruption_ms: float = Field(62.0, ge=0, le=10_000)
+    """Time from leaving the old cell to being served by the new one, if the first access succeeds."""
+    t304_ms: float = Field(500.0, ge=0, le=60_000)
+    """Time from leaving the old cell until a UE whose access keeps failing gives up."""
+
+    @property
+    def lead_db(self) -> float:
+        return self.offset_db
+
+    def check_pairs(self, key: str, cells: int) -> None:
+        pairs = [(source, target) for source, target, _ in self.pair_offsets]
+        for number, (source, target) in enumerate(pairs):
+            if max(source, target) >= cells or source == target or (source, target) in pairs[:number]:
+                raise InputError(
+                    f"{key}.pair_offsets: cannot use the pair {source}, {target}; "
+                    f"name two different cells from 0 to {cells - 1}, and each pair only once"
+                )
+
+
+class HandoverSettings(RuleSettings):
+    """The rule `a3`: handover on event A3 (TS 38.331 5.5.4.4)."""
+
+    hysteresis_db: float = Field(1.0, ge=0, le=100)
+    """Added to the offset in the entering condition."""
+    filter_period_ms: float | None = Field(None, ge=1, le=10_000)
+    """The sample period that `filter_k` assumes, here and under `cho`; by default 60 ms for each beam that
+    the UE sweeps, and at least 200 ms."""
+    fails_during_t310: bool = False
+    """Whether a command is lost while T310 runs (TR 36.839), or carried out (TS 38.331). For all rules."""
+
+    @property
+    def lead_db(self) -> float:
+        return self.offset_db + self.hysteresis_db
+
+
+class ChoSettings(RuleSettings):
+    """The rule `cho`: conditional handover (TS 38.331 5.3.5.13). The command comes ahead of the need."""
+
+    offset_db: float = Field(3.0, ge=-15, le=100)
+    """A prepared neighbour must lead the serving cell by this."""
+    prepare_within_db: float = Field(10.0, ge=-15, le=100)
+    """A neighbour is prepared once it trails the serving cell by less than this."""
+    candidates: int = Field(8, ge=1, le=8)
+    """The most cells that are prepared at a time."""
+
+
+class LtmSettings(RuleSettings):
+    """The rule `ltm`: L1/L2-triggered mobility (TS 38.300 9.2.3.5). Its delays are also those of `own`."""
+
+    offset_db: float = Field(4.0, ge=-15, le=100)
+    """A neighbour must lead the serving cell by this."""
+    time_to_trigger_ms: float = Field(20.0, ge=0, le=60_000)
+    """How long the lead must last."""
+    filter_k: int = Field(6, ge=0, le=19)
+    """Each report has the weight 2^(-k/4) in the base station's running mean. Zero turns that off."""
+    preparation_ms: float = Field(10.0, ge=0, le=10_000)
+    """Time from the decision to the command, while the old cell still serves."""
+    interruption_ms: float = Field(20.0, ge=0, le=10_000)
+    """Time from the command to being served by the new cell, if the first beam works."""
+    t304_ms: float = Field(100.0, ge=0, le=60_000)
+    """Time from the command until a UE whose access keeps failing gives up."""
