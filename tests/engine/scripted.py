@@ -83,7 +83,12 @@ def hold(rule="a3"):
 
 
 def run(mean_power, policies, power=None, spans=None, **settings):
-    """Run on [slot, ue, cell, beam] powers. Returns each policy's records over the whole drop.
+    """Each policy's records over the whole drop."""
+    return join(played_blocks(mean_power, policies, power, spans, **settings), mean_power.shape[1])
+
+
+def played_blocks(mean_power, policies, power=None, spans=None, **settings):
+    """Run on [slot, ue, cell, beam] powers.
 
     Unless `procedures.measurement` is given, cells are reported as they are.
     """
@@ -101,7 +106,7 @@ def run(mean_power, policies, power=None, spans=None, **settings):
     spans = np.array([(0, slots - 1)] * ues if spans is None else spans).reshape(-1, 2)
     power = mean_power if power is None else power
     entries = [resolve([policy])[0] if isinstance(policy, str) else policy for policy in policies]
-    return join(drive.run_drop(ScriptedChannel(scenario, mean_power, power, spans), 0, entries), ues)
+    return drive.run_drop(ScriptedChannel(scenario, mean_power, power, spans), 0, entries)
 
 
 def run_one(mean_power, policy, **settings):

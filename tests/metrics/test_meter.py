@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from twin.link.events import LinkState, ProcedureEvent
+from twin.link.events import Cause, LinkState, ProcedureEvent
 from twin.metrics.meter import Meter
 from twin.metrics.pool import Pool
 from twin.scenario.data_link import LinkSettings
@@ -47,6 +47,11 @@ def random_policy(rng, present):
         "mean_sinr_db": rng.normal(12, 5, shape),
         "rsrp_dbm": np.zeros(shape),
         "downlink_sinr_db": rng.normal(12, 15, shape),
+        "blockage_db": np.zeros(shape),
+        "interference_db": np.zeros(shape),
+        "cause": rng.integers(0, len(Cause), shape),
+        "avoidable": rng.random(shape) < 0.2,
+        "messages": rng.integers(0, 3, shape),
         "sounded": rng.random(shape) < 0.5,
         "sounded_share": rng.random(shape),
         "full_sweeps": np.ones(shape),
@@ -148,6 +153,9 @@ def by_hand(policy, speed_mps, in_scene):
         "continuity": mean(now.up and now.sinr_db >= REQUIRED_DB for now in slots),
         "continuity_no_fading": mean(now.up and now.mean_sinr_db >= REQUIRED_DB for now in slots),
         **{f"continuity_{db}db": mean(now.up and now.sinr_db >= db for now in slots) for db in (5, 10, 15)},
+        "avoidable_outage": mean(now.avoidable for now in slots),
+        "outage_blockage": mean(now.cause == Cause.BLOCKAGE for now in slots),
+        "signalling_messages": sum(now.messages for now in slots),
         "outages": len(outages),
         "outage_mean_s": mean(outages),
         "outage_p95_s": percentile(outages, 95),
@@ -236,8 +244,7 @@ def test_an_outage_is_named_after_its_first_slot():
     policy = random_policy(np.random.default_rng(0), np.ones((10, 1), bool))
     policy["state"] = np.array([1, 2, 2, 2, 2, 2, 2, 3, 2, 2])[:, None]
     policy["sinr_db"] = np.array([20.0, 8, 20, 8, 20, 2, 20, 20, 8, 8])[:, None]
-    policy["loss_db"] = np.array([0.0, 3, 0, 1, 0, 1, 0, 0, 0, 0])[:, None]
-    policy["mean_sinr_db"] = np.array([20.0, 8, 20, 12, 20, 3, 20, 20, 8, 8])[:, None]
+    policy["cause"] = np.array([0, 4, 0, 5, 0, 9, 0, 1, 4, 4])[:, None]
     _, tables = measure([policy], np.zeros((10, 1)), 4)
     assert [(row["slot"], row["duration_slots"], row["cause"], row["open"]) for row in tables["outages"]] == [
         (1, 1, "beam_choice", False),

@@ -74,6 +74,10 @@ class Block(ABC):
         """As `mean_power`, at indices that broadcast."""
         return self.mean_power[slot, column, cell, beam]
 
+    def unblocked_power(self, column: int, cell: int) -> np.ndarray:
+        """[slot] of the link's best beam, with fading averaged out, if no mover stood in the way."""
+        return self.mean_power[:, column, cell].max(axis=-1)
+
     def best_ue_beam(self, slot: int, column: np.ndarray, cell: np.ndarray, beam: np.ndarray) -> np.ndarray:
         """[link] for these beams, with fading averaged out."""
         if self.ue_beams == 1:

@@ -33,8 +33,13 @@ class SiteAntennas:
         point_m: np.ndarray,
         los_progress: np.ndarray,
         direct_power: np.ndarray,
+        passing: np.ndarray,
     ) -> dict[int, Link]:
-        """By UE, with no scattering yet. The arrays are `Link`'s fields, after an axis of UEs."""
+        """By UE, with no scattering yet. The arrays are `Link`'s fields, after an axis of UEs.
+
+        The direct path keeps the share `passing` of its power.
+        """
+        direct_power = direct_power * passing
         panels, handset, path_m = self._panels, self._handset, point_m - (0, 0, self._mast_m)
         hardware = self._radio, self._codebook, panels, self._mast_m
         direct, phasor = direct_path(path_m, direct_power, panels, self._codebook, self._radio.carrier_hz)
@@ -45,7 +50,15 @@ class SiteAntennas:
         for row, ue in enumerate(ues):
             course = point_m[row], los_progress[row], direct_power[row], direct[row], phasor[row]
             if handset is None:
-                links[ue] = Link(*hardware, *course, [])
+                links[ue] = Link(*hardware, *course, [], direct_passing=passing[row])
             else:
-                links[ue] = PairLink(*hardware, *course, [], handset, bearing_deg[row], coupling[row])
+                links[ue] = PairLink(
+                    *hardware,
+                    *course,
+                    [],
+                    handset,
+                    bearing_deg[row],
+                    coupling[row],
+                    direct_passing=passing[row],
+                )
         return links

@@ -3,10 +3,11 @@
 Beam gains are real and the subcarriers lie symmetrically about the carrier, so all matrix products are real.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 from math import factorial
+from typing import Self
 
 import numba
 import numpy as np
@@ -123,6 +124,19 @@ class Link:
     direct_phasor: np.ndarray
     """[slot, 2] real and imaginary."""
     scattering: list[Scattering]
+    direct_passing: np.ndarray | None = field(default=None, kw_only=True)
+    """[slot] the share of the direct path's power that the blockers have left in it."""
+
+    def unblocked(self) -> Self:
+        """The same link with no mover in the way."""
+        gain = np.ones(1) if self.direct_passing is None else 1 / np.maximum(self.direct_passing, 1e-20)
+        return replace(
+            self,
+            direct_power=self.direct_power * gain,
+            direct=self.direct * np.sqrt(gain, dtype=np.float32)[:, None, None],
+            scattering=[replace(part, shade=None) for part in self.scattering],
+            direct_passing=None,
+        )
 
     def mean_power(self) -> np.ndarray:
         """[slot, sector, beam] the expectation over the rays' phases."""

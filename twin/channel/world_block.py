@@ -66,6 +66,7 @@ class WorldBlock(Block):
         self._mean_pairs = np.zeros((1 + heard, len(slots), self.ue_beams, beams), np.float32)
         self._heard, self._heard_used = np.zeros((len(ues), scenario.cells), np.intp), 1
         self._links: dict[tuple[int, int], Link] = {}
+        self._unblocked: dict[tuple[int, int], np.ndarray] = {}
         self._connect(ues, times, motion[..., :2], motion[..., 2], movers)
 
         self._row = np.full((len(ues), scenario.cells), -1)
@@ -100,6 +101,15 @@ class WorldBlock(Block):
         if self.ue_beams == 1:
             return self.mean_power[slot, column, cell, beam]
         return self._mean_pairs[self._heard[column, cell], slot, ue_beam, beam]
+
+    def unblocked_power(self, column: int, cell: int) -> np.ndarray:
+        if (column, cell) not in self._unblocked:
+            link, sector = self._link(column, cell)
+            if link is None or not self._world.scenario.channel.blockage:
+                return super().unblocked_power(column, cell)
+            mean = self._over_slots(link.unblocked().mean_power()[..., sector, :])
+            self._unblocked[column, cell] = mean.reshape(len(mean), -1).max(axis=1)
+        return self._unblocked[column, cell]
 
     def responses(self, column: int, cell: int) -> tuple[np.ndarray, np.ndarray]:
         """[slot, subcarrier, beam] of one link of a radio that has pilots: without noise, and as sounded."""
@@ -184,14 +194,16 @@ class WorldBlock(Block):
 
     def _keep_mean(self, column: int, cells: slice, mean: np.ndarray) -> None:
         """From [slot, sector, beam] at the start of each slot, or [slot, ue beam, sector, beam]."""
-        if self._whole_slots:
-            mean = (mean[:-1] + mean[1:]) / 2
+        mean = self._over_slots(mean)
         if self.ue_beams > 1:
             rows = self._heard_used + np.arange(cells.stop - cells.start)
             self._heard[column, cells], self._mean_pairs[rows] = rows, np.moveaxis(mean, 2, 0)
             self._heard_used += len(rows)
             mean = mean.max(axis=1)
         self.mean_power[:, column, cells] = mean
+
+    def _over_slots(self, at_start: np.ndarray) -> np.ndarray:
+        return (at_start[:-1] + at_start[1:]) / 2 if self._whole_slots else at_start
 
     def _rows(self, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
         """Where the links' powers are stored, after computing those that are new."""

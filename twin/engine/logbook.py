@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from twin.engine.causes import Served, judge
 from twin.engine.outcome import Outcome, lead_db
 from twin.engine.records import Records
 from twin.engine.rules import Rules
@@ -36,7 +37,7 @@ class Logbook:
         self._power = np.zeros((*shape, beams), clock.block.mean_power.dtype)
         self._served = np.zeros(shape, self._power.dtype)
         self._sinr, self._noise = np.zeros(shape), np.ones(shape)
-        self._downlink_sinr = np.zeros(shape)
+        self._downlink_sinr, self._on_air = np.zeros(shape), np.zeros(shape)
         self.overhead = np.zeros((slots, cells))
         """[slot, cell]"""
         self._cell_overhead = np.zeros((slots, cells))
@@ -51,7 +52,7 @@ class Logbook:
         self._power[place], self._served[place] = outcome.power, outcome.served_power
         self._first_slot[place] = links.arrived_slot
         self._sinr[place], self._noise[place] = air.uplink_sinr, air.uplink_noise
-        self._downlink_sinr[place] = air.downlink_sinr
+        self._downlink_sinr[place], self._on_air[place] = air.downlink_sinr, air.on_air
 
     def write_airtime(self, step: int, sounder: Sounder, mask: np.ndarray) -> None:
         place = self._place(step)
@@ -69,7 +70,7 @@ class Logbook:
         column = self._clock.column
         return step, slice(None) if len(column) == self._state.shape[1] else column
 
-    def score(self, events: list[ProcedureEvent]) -> Records:
+    def score(self, events: list[ProcedureEvent], messages: list[tuple[int, int, int]]) -> Records:
         block, state, cell, beam = self._clock.block, self._state, self._cell, self._beam
         step, column = np.indices(state.shape, sparse=True)
         serving = step, column, cell
@@ -78,12 +79,34 @@ class Logbook:
         genie_beam, mean_best = _strongest(mean_power)
         served = self._served
         loss_db = np.where(best_beam >= 0, lead_db(best, served), np.nan)
-        sinr_db, mean_sinr_db, served_dbm, downlink_sinr_db = np.full((4, *state.shape), np.nan)
+        sinr_db, mean_sinr_db, served_dbm, downlink_sinr_db, blockage_db, interference_db = np.full(
+            (6, *state.shape), np.nan
+        )
+        cause, avoidable = np.zeros(state.shape, np.int8), np.zeros(state.shape, bool)
         if self._has_budget:
             sinr_db = decibels(self._sinr)
             mean_sinr_db = decibels(block.pair_mean_power(*serving, self._ue_beam, beam) / self._noise)
             served_dbm = rsrp_dbm(self._rules.setup.scenario, 0) + decibels(served)
             downlink_sinr_db = decibels(self._downlink_sinr)
+            blockage_db, interference_db = self._blockage_db(mean_best), decibels(self._noise)
+            cause, avoidable = judge(
+                self._clock,
+                Served(
+                    state,
+                    cell,
+                    self._ue_beam,
+                    self._on_air,
+                    best_beam,
+                    best,
+                    sinr_db,
+                    mean_sinr_db,
+                    blockage_db,
+                ),
+                self._rules.setup.scenario.link.required_snr_db,
+            )
+        signalled = np.zeros(state.shape, np.int64)
+        for own_slot, ue, count in messages:
+            signalled[own_slot - block.first_slot, block.ue.searchsorted(ue)] += count
         slot, trials = block.first_slot + step, self._rules.trials
         age = slot - self._first_slot
         return Records(
@@ -105,6 +128,11 @@ class Logbook:
             mean_sinr_db=mean_sinr_db,
             rsrp_dbm=served_dbm,
             downlink_sinr_db=downlink_sinr_db,
+            blockage_db=blockage_db,
+            interference_db=interference_db,
+            cause=cause,
+            avoidable=avoidable,
+            messages=signalled,
             sounded=self._sounded,
             sounded_share=self._sounded_beams / self._power.shape[-1],
             full_sweeps=np.ones(age.shape) if trials is None else trials.sweeps(age),
@@ -114,6 +142,18 @@ class Logbook:
             cell_overhead=self._cell_overhead,
             events=[self._with_result(event, sinr_db) for event in events],
         )
+
+    def _blockage_db(self, mean_best: np.ndarray) -> np.ndarray:
+        unblocked = mean_best.copy()
+        if self._rules.setup.scenario.channel.blockage:
+            for column, cells in enumerate(self._cell.T):
+                for cell in set(cells.tolist()) - {-1}:
+                    np.copyto(
+                        unblocked[:, column],
+                        self._clock.block.unblocked_power(column, cell),
+                        where=cells == cell,
+                    )
+        return lead_db(unblocked, mean_best)
 
     def _rank(self, best_beam: np.ndarray) -> np.ndarray:
         """Of equal scores the lower beam ranks first, as it does when the beam is committed."""

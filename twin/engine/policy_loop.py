@@ -68,7 +68,8 @@ class PolicyLoop:
         self._log = Logbook(self._clock, self._rules, self._has_budget)
 
     def close_block(self) -> Records:
-        records = self._log.score(self._events)
+        records = self._log.score(self._events, self._links.messages)
+        self._links.messages.clear()
         self._events.clear()
         return records
 

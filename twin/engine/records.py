@@ -47,6 +47,16 @@ class Records:
     rsrp_dbm: np.ndarray
     """Of the served beam, as is the downlink SINR."""
     downlink_sinr_db: np.ndarray
+    blockage_db: np.ndarray
+    """What the movers in the way take from the serving cell's best beam, with fading averaged out."""
+    interference_db: np.ndarray
+    """The served beam's uplink SNR over its SINR."""
+    cause: np.ndarray
+    """A `Cause`: why it has no service."""
+    avoidable: np.ndarray
+    """It has no service, though the best beam of a cell that it hears would have met the threshold."""
+    messages: np.ndarray
+    """Of signalling."""
     sounded: np.ndarray
     sounded_share: np.ndarray
     """Of all beams."""
@@ -61,3 +71,8 @@ class Records:
     """[slot, cell] the same for all its UEs together."""
     events: list[ProcedureEvent]
     """Those that ended in this block."""
+
+    @property
+    def beam_loss_db(self) -> np.ndarray:
+        """`loss_db`, by the name that it has beside `blockage_db` and `interference_db`."""
+        return self.loss_db

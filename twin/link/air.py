@@ -38,6 +38,8 @@ class Air:
     """Noise and interference on the served beam, in units of the noise."""
     uplink_sinr: np.ndarray
     downlink_sinr: np.ndarray
+    on_air: np.ndarray
+    """The share of the slot in which the UE interferes with other cells."""
 
     def __init__(self, clock: Clock, links: Links, scenario: Scenario, drop: int) -> None:
         self._clock, self._links, self._scenario = clock, links, scenario
@@ -51,12 +53,12 @@ class Air:
         """Take the [ue] uplink SNRs of this slot, on the served beams and these UE beams."""
         clock, links = self._clock, self._links
         self._power = power
-        self.uplink_noise = np.ones(len(power))
+        self.uplink_noise, self.on_air = np.ones(len(power)), np.zeros(len(power))
         downlink_noise: np.ndarray | float = 1.0
         if self._bursts is not None:
             up = np.flatnonzero(links.up)
             share = self._bursts.shares(clock.slot, links.ue[up], links.cell[up])
-            on_air = up[share > 0]
+            self.on_air[up], on_air = share, up[share > 0]
             self._cell, self._beam, self._share = links.cell[on_air], links.beam[on_air], share[share > 0]
             heard = clock.block.pair_mean_power(
                 clock.step, clock.column[on_air, None], links.cell, ue_beam[on_air, None], links.beam

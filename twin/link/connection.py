@@ -18,6 +18,9 @@ from twin.scenario.link import SSB_PERIOD_MS
 from twin.scenario.schema import Scenario
 from twin.ue_table import UeTable
 
+_REESTABLISHMENT_MESSAGES = 5
+"""The request, the reply and its completion; then the same two for a reconfiguration of the bearers."""
+
 
 @dataclass(frozen=True)
 class LinkContext:
@@ -86,6 +89,7 @@ class Connection:
         """Unless a handover is under way. Without a beam it starts on one that was reported."""
         if "handover" not in self._journal.open:
             self._journal.begin("handover", self._rule.name, target)
+            self._links.signal(self._row, self._rule.trigger_messages)
             self._start("handover", self._handover(target, beam, delay_slots))
 
     def close(self) -> None:
@@ -133,6 +137,7 @@ class Connection:
             yield self._expiry(delay_slots + self._slots(settings.preparation_ms))
             while "beam_failure" in self._journal.open:  # No command gets through without a beam.
                 yield self._expiry(1)
+            self._links.signal(self._row, 1)
             if self._settings.handover.fails_during_t310 and self._context.watch["t310"][self._row]:
                 self._fail_handover("t310_running")
                 return
@@ -152,6 +157,7 @@ class Connection:
             yield self._clock.at(min(self._slot_after(SSB_PERIOD_MS), t304_slot), Phase.RESUME)
             beam = rule.beam(self._row, target)
         self._journal.end("handover", "completed", cell=target, beam=beam)
+        self._links.signal(self._row, 1)
         self._enter(target, beam)
 
     def _fail_handover(self, failure: str) -> None:
@@ -186,6 +192,7 @@ class Connection:
                     break
                 if (beam := self._access(cell)) is not None:
                     self._journal.end("radio_link_failure", "completed", cell=cell, beam=beam)
+                    self._links.signal(self._row, 1 if prepared else _REESTABLISHMENT_MESSAGES)
                     self._enter(cell, beam)
                     return
                 yield self._resumption(SSB_PERIOD_MS)

@@ -21,6 +21,21 @@ class LinkState(IntEnum):
     REESTABLISHING = 5
 
 
+class Cause(IntEnum):
+    """Why a UE has no service in a slot: the first that applies. Tables give the names in lower case."""
+
+    NONE = 0
+    HANDOVER = 1
+    BEAM_FAILURE = 2
+    RADIO_LINK_FAILURE = 3
+    BEAM_CHOICE = 4
+    FADING = 5
+    CELL_CHOICE = 6
+    BLOCKAGE = 7
+    INTERFERENCE = 8
+    COVERAGE = 9
+
+
 @dataclass(frozen=True)
 class ProcedureEvent:
     """A procedure that has ended, or was still open when its UE left or the drop ended."""

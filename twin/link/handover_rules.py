@@ -10,6 +10,9 @@ from twin.scenario.handover import RuleSettings
 from twin.scenario.schema import Scenario
 from twin.ue_table import UeTable
 
+_PREPARATION_MESSAGES = 3
+"""A report, a reconfiguration with the new candidates, and its completion."""
+
 
 class HandoverRule:
     """Event A3 on the L3 filter. The other rules differ from it. Arrays are in the rows of `Links`."""
@@ -19,6 +22,8 @@ class HandoverRule:
     """Whether a command must reach the UE between the trigger and the execution."""
     names_beam = False
     """Whether that command names the first beam. Otherwise the UE takes the one that it measured last."""
+    trigger_messages = 1
+    """The measurement report. The periodic reports of cells are paid for in airtime instead."""
 
     def __init__(self, clock: Clock, links: Links, scenario: Scenario) -> None:
         self._clock, self._links, self._scenario = clock, links, scenario
@@ -90,6 +95,7 @@ class Conditional(HandoverRule):
 
     name = "cho"
     commanded = False
+    trigger_messages = 0
 
     def __init__(self, clock: Clock, links: Links, scenario: Scenario) -> None:
         super().__init__(clock, links, scenario)
@@ -122,7 +128,10 @@ class Conditional(HandoverRule):
             rank = np.where(wanted, -np.nan_to_num(quality_dbm, nan=self._weakest_dbm), np.inf)
             np.put_along_axis(wanted, rank.argsort(axis=1, kind="stable")[:, settings.candidates :], False, 1)
             ready_slot[~wanted] = NEVER
-        ready_slot[wanted & (ready_slot == NEVER)] = slot + self._scenario.slots_in(settings.preparation_ms)
+        fresh = wanted & (ready_slot == NEVER)
+        ready_slot[fresh] = slot + self._scenario.slots_in(settings.preparation_ms)
+        for row in np.flatnonzero(fresh.any(axis=1)).tolist():
+            links.signal(row, _PREPARATION_MESSAGES)
 
     def _settings_and_weight(self) -> tuple[RuleSettings, float]:
         settings = self._scenario.procedures.cho
@@ -134,6 +143,7 @@ class Ltm(HandoverRule):
 
     name = "ltm"
     names_beam = True
+    trigger_messages = 0
 
     def is_prepared(self, row: int, cell: int) -> bool:
         return self._scenario.has_handovers

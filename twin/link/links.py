@@ -37,9 +37,11 @@ class Links:
     """[ue] when it came to its cell: by arrival, handover or re-establishment."""
     up_slot: np.ndarray
     """[ue] when its link last came up; `NEVER` while it is interrupted."""
+    messages: list[tuple[int, int, int]]
+    """The slot, the UE and the number of signalling messages, since this was last emptied."""
 
     def __init__(self, clock: Clock, grid: BeamGrid) -> None:
-        self._clock, self._grid = clock, grid
+        self._clock, self._grid, self.messages = clock, grid, []
         self._table = UeTable(
             state=np.array(LinkState.ABSENT, np.int8),
             scores=np.zeros(grid.beams),
@@ -85,6 +87,9 @@ class Links:
 
     def interrupt(self, row: int, state: LinkState) -> None:
         self.state[row], self.up_slot[row] = state, NEVER
+
+    def signal(self, row: int, messages: int) -> None:
+        self.messages.append((self._clock.slot, int(self.ue[row]), messages))
 
     def commit(
         self,

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from twin.link.events import Cause
 from twin.metrics.tally import LOSS_BINS_PER_DB, Histogram
 
 Sums = Mapping[str, np.ndarray]
@@ -20,12 +21,17 @@ PREDICTION = (
 )
 """The figures that each horizon has."""
 
+OUTAGE_CAUSES = {f"outage_{cause.name.lower()}": cause for cause in Cause if cause >= Cause.BEAM_CHOICE}
+"""With `interrupted_share`, these shares make up all that `continuity` lacks."""
+MOBILITY_FAILURES = ("too_late", "too_early", "wrong_cell")
+
 EVENTS = frozenset(
     {
         *("outages", "deferred_soundings", "beam_switches", "ping_pongs"),
         *("switches_on_time", "switches_early", "switches_late", "switches_needless"),
         *("cell_handovers_started", "cell_handovers", "cell_handover_failures", "cell_handovers_open"),
-        *("cell_ping_pongs", "beam_failures", "radio_link_failures"),
+        *("cell_ping_pongs", "beam_failures", "radio_link_failures", "signalling_messages"),
+        *(f"handovers_{kind}" for kind in MOBILITY_FAILURES),
     }
 )
 COUNTS = EVENTS | {"ue_slots", "scored_slots"}
@@ -34,12 +40,12 @@ SHARES = frozenset(
         *(*_HITS, "transition_accuracy", "transition_share", "false_switch_rate"),
         *("continuity", "continuity_no_fading", "interrupted_share", "pilot_overhead"),
         *(f"continuity_{threshold}db" for threshold in QUOTED_THRESHOLDS_DB),
-        *("cell_handover_failure_rate", "cell_ping_pong_rate"),
+        *("cell_handover_failure_rate", "cell_ping_pong_rate", "avoidable_outage", *OUTAGE_CAUSES),
     }
 )
 _PER_UE_MINUTE = (
     *("outages", "beam_switches", "ping_pongs", "cell_handovers", "cell_handover_failures"),
-    *("cell_ping_pongs", "beam_failures", "radio_link_failures"),
+    *("cell_ping_pongs", "beam_failures", "radio_link_failures", "signalling_messages"),
 )
 RATES = {f"{name}_per_ue_min": name for name in _PER_UE_MINUTE}
 
@@ -58,7 +64,7 @@ def trials(sums: Sums) -> dict[str, np.ndarray]:
     on_links = ("continuity", "interrupted_share", *(f"continuity_{db}db" for db in QUOTED_THRESHOLDS_DB))
     return {
         **dict.fromkeys(_HITS, sums["scored_slots"]),
-        **dict.fromkeys(on_links, sums["link_slots"]),
+        **dict.fromkeys((*on_links, "avoidable_outage", *OUTAGE_CAUSES), sums["link_slots"]),
         "transition_accuracy": sums["transitions"],
         "transition_share": sums["transitions"] + sums["steady_slots"],
         "false_switch_rate": sums["steady_slots"],
@@ -135,7 +141,8 @@ def _link(sums: Sums, slot_s: SlotLength) -> dict[str, np.ndarray]:
     return {
         **_shares(sums, continuity="served_slots", continuity_no_fading="served_faded_out"),
         **_shares(sums, **{f"continuity_{db}db": f"served_at_{db}db" for db in QUOTED_THRESHOLDS_DB}),
-        **_shares(sums, interrupted_share="interrupted_slots"),
+        **_shares(sums, interrupted_share="interrupted_slots", avoidable_outage="avoidable_slots"),
+        **_shares(sums, **{name: name for name in OUTAGE_CAUSES}),
         "outages": np.where((slots > 0) | (sums["ue_slots"] == 0), sums["outages"], np.nan),
         "outage_mean_s": ratio(sums["outage_slots"], sums["outages"]) * slot_s,
         "pilot_overhead": ratio(sums["overhead"], sums["cell_slots"]),
@@ -169,6 +176,9 @@ def _procedures(sums: Sums, slot_s: SlotLength) -> dict[str, np.ndarray]:
         "cell_ping_pongs": sums["cell_ping_pongs"],
         **_shares(sums, cell_ping_pong_rate="cell_ping_pongs"),
         "time_of_stay_s": ratio(sums["stay_slots"], sums["stays"]) * slot_s,
+        "handover_interruption_s": ratio(sums["handover_slots"], completed) * slot_s,
+        **{f"handovers_{kind}": sums[kind] for kind in MOBILITY_FAILURES},
+        "signalling_messages": sums["messages"],
         "beam_failures": sums["beam_failures"],
         "radio_link_failures": sums["radio_link_failures"],
     }

@@ -6,7 +6,7 @@ import numpy as np
 
 from twin.engine.records import Records
 from twin.metrics.frame import Frame, Rows
-from twin.metrics.outages import OutageMeter
+from twin.metrics.outages import CAUSE_NAMES, OutageMeter
 from twin.metrics.procedures import ProcedureMeter
 from twin.metrics.slots import SlotMeter
 from twin.metrics.switches import SwitchMeter
@@ -17,6 +17,7 @@ from twin.scenario.data_link import LinkSettings
 _PER_SLOT = (
     *("state", "scored", "cell", "beam", "best_beam", "best_rank", "genie_beam", "loss_db"),
     *("best_cell_loss_db", "sinr_db", "mean_sinr_db", "sounded", "deferred", "expert", "ue_beam"),
+    *("avoidable", "blockage_db", "interference_db"),
 )
 
 
@@ -63,7 +64,10 @@ class Meter:
                 self._emit("outages", rows)
         if self._per_slot:
             horizon_ms = np.full(frame.state.shape, self._horizon_ms, float)
-            self._emit("slots", frame.rows(frame.judged, *_PER_SLOT, horizon_ms=horizon_ms))
+            self._emit(
+                "slots",
+                frame.rows(frame.judged, *_PER_SLOT, horizon_ms=horizon_ms, cause=CAUSE_NAMES[frame.cause]),
+            )
 
     def finish(self) -> Tally:
         nobody = np.empty(0, np.int64)

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from twin.link.events import LinkState
+from twin.link.events import Cause
 from twin.metrics.frame import Frame, History, Rows
 from twin.metrics.tally import Tally
 
-_CAUSES = np.array(
-    ["handover", "beam_failure", "radio_link_failure", "beam_choice", "fading", "coverage"], object
-)
+CAUSE_NAMES = np.array([cause.name.lower() if cause else "" for cause in Cause], object)
 _AT_START = {"slot": -1, "group": -1, "cell": -1, "beam": -1, "los": -1, "cause": -1}
-_MEASURED = dict.fromkeys(("x_m", "y_m", "speed_mps", "rsrp_dbm", "downlink_sinr_db"), np.nan)
+_MEASURED = dict.fromkeys(
+    ("x_m", "y_m", "speed_mps", "rsrp_dbm", "downlink_sinr_db", "loss_db", "blockage_db", "interference_db"),
+    np.nan,
+)
 
 
 class OutageMeter:
@@ -30,8 +31,7 @@ class OutageMeter:
         self._names, self._end_slot = frame.names, frame.end_slot
         down = frame.has_link & ~(frame.served & (frame.sinr_db >= self._required_snr_db))
         (was_down,) = self._history.before(down=down)
-        now = {name: getattr(frame, name) for name in (*_AT_START, *_MEASURED) if name != "cause"}
-        now["cause"] = self._cause(frame)
+        now = {name: getattr(frame, name) for name in (*_AT_START, *_MEASURED)}
         at_start = dict(zip(now, self._history.before(down & ~was_down, **now), strict=True))
         yield self._count(frame.rows(was_down & ~down, end_slot=frame.slot, open=~frame.present, **at_start))
 
@@ -45,19 +45,13 @@ class OutageMeter:
         table.align(staying)
         return self._count(rows)
 
-    def _cause(self, frame: Frame) -> np.ndarray:
-        conditions = [
-            frame.state == LinkState.HANDOVER,
-            frame.state == LinkState.BEAM_RECOVERY,
-            frame.state == LinkState.REESTABLISHING,
-            frame.sinr_db + frame.loss_db >= self._required_snr_db,
-            frame.mean_sinr_db >= self._required_snr_db,
-        ]
-        return np.select(conditions, list(range(len(conditions))), len(conditions))
-
     def _count(self, rows: Rows) -> Rows:
         group, slots = rows.pop("group"), rows.pop("end_slot") - rows["slot"]
         self._tally.add("outages", group)
         self._tally.add("outage_slots", group, slots)
         self._tally.histograms["outage"].add(group, slots)
-        return rows | {"duration_slots": slots, "cause": _CAUSES[rows["cause"]]}
+        return rows | {
+            "duration_slots": slots,
+            "beam_loss_db": rows["loss_db"],
+            "cause": CAUSE_NAMES[rows["cause"]],
+        }

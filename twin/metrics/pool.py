@@ -10,6 +10,7 @@ import numpy as np
 from twin.metrics import figures
 from twin.metrics.estimates import Estimates
 from twin.metrics.intervals import estimate, resampled
+from twin.metrics.procedures import PAIR_COUNTS, PAIR_SHAPE
 from twin.metrics.rare import missed, share_interval
 from twin.metrics.scenes import CLASSES, SCENES
 from twin.metrics.switches import NODE_SHAPE
@@ -23,6 +24,7 @@ PAIRED = (
     *("outages", "pilot_overhead", "throughput_bps_hz", "beam_switches", "ping_pongs"),
     *("cell_handovers", "cell_handover_failures", "beam_failures", "radio_link_failures"),
     *("ue_throughput_mbps", "cell_ping_pongs", "interrupted_share"),
+    *("avoidable_outage", "signalling_messages"),
 )
 _LOSS_GRID_DB = np.arange(161) / 4
 _CELL_EDGE, _CELL_EDGE_SHARE = "ue_throughput_p5_mbps", 0.05
@@ -110,6 +112,17 @@ class Pool:
             packed, counts = self._histograms["transition"].of(policy, SCENES["all"])
             for edge in np.stack([*np.unravel_index(packed, NODE_SHAPE), counts], axis=-1).tolist():
                 yield key, edge
+
+    def cell_pairs(self) -> Iterator[tuple[str, int, int, dict[str, int]]]:
+        """The policy, the two cells, and their `PAIR_COUNTS`."""
+        for policy, key in enumerate(self._policies):
+            packed, counts = self._histograms["cell_pair"].of(policy, SCENES["all"])
+            pairs: dict[tuple[int, int], dict[str, int]] = defaultdict(lambda: dict.fromkeys(PAIR_COUNTS, 0))
+            for source, target, column, count in np.stack(
+                [*np.unravel_index(packed, PAIR_SHAPE), counts], axis=-1
+            ).tolist():
+                pairs[source, target][PAIR_COUNTS[column]] = count
+            yield from ((key, *pair, own) for pair, own in pairs.items())
 
     def _of_scene(self, scene: str) -> dict[str, np.ndarray]:
         """Sums as [drop, policy]. What never happened sums to zero."""

@@ -1,13 +1,18 @@
-"""Cell handovers and failures, by the definitions of TR 36.839 clauses 5.2.1 and 5.2.2."""
+"""Cell handovers and failures, by the definitions of TR 36.839 clauses 5.2.1 and 5.2.2, and of TS 38.300."""
 
 import numpy as np
 
 from twin.link.events import ProcedureEvent
+from twin.metrics.figures import MOBILITY_FAILURES
 from twin.metrics.frame import Frame, Rows
 from twin.metrics.scenes import group_of
 from twin.metrics.tally import Tally
 
 MINIMUM_STAY_S = 1.0
+"""A shorter stay makes a return a ping-pong, and puts a link failure down to the handover before it."""
+PAIR_COUNTS = ("handovers", "failures", "ping_pongs", *MOBILITY_FAILURES, "interrupted_slots")
+PAIR_SHAPE = (2**16, 2**16, len(PAIR_COUNTS))
+"""The histogram `cell_pair` counts [from cell, to cell, one of those]."""
 
 _COPIED = (
     *("ue", "end_slot", "from_cell", "to_cell", "from_beam", "to_beam", "cause", "outcome", "failure"),
@@ -24,7 +29,7 @@ class ProcedureMeter:
         self._slot_s = slot_s
         self._frames: list[Frame] = []
         self._arrivals: dict[int, dict[int, ProcedureEvent]] = {}
-        """By UE and policy, the handover that brought the UE to its cell."""
+        """By UE and policy, its latest handover, if that was carried out and no link has failed since."""
 
     def add(self, frame: Frame, events: list[list[ProcedureEvent]]) -> dict[str, Rows]:
         """Takes each policy's events, and gives the rows of `handovers` and `failures`."""
@@ -47,28 +52,63 @@ class ProcedureMeter:
         row = {field: getattr(event, field) for field in _COPIED}
         row |= {"policy": policy, "ue_name": name, "slot": event.start_slot, "los": int(event.los)}
         row |= {"x_m": event.xy_m[0], "y_m": event.xy_m[1], "speed_mps": speed_mps}
+        latest = self._arrivals.setdefault(event.ue, {})
         if event.procedure == "handover":
-            self._tally.sums[f"handovers_{event.outcome}"][group] += 1
-            ping_pong = event.outcome == "completed" and self._arrive(policy, event, group)
+            ping_pong = self._count_handover(event, latest.get(policy), group)
+            if event.outcome == "completed" or event.failure == "target_below_qout":
+                latest[policy] = event
             return row | {"kind": "cell", "ping_pong": ping_pong}
         self._tally.sums[f"{event.procedure}s"][group] += 1
+        kind = None
         if event.procedure == "radio_link_failure":
-            self._arrivals.get(event.ue, {}).pop(policy, None)
-        return row | {"kind": event.procedure}
+            kind = self._count_mobility_failure(event, latest.pop(policy, None), group)
+        return row | {"kind": event.procedure, "mobility_failure": kind or ""}
 
-    def _arrive(self, policy: int, event: ProcedureEvent, group: int) -> bool:
-        """End the stay that the UE's last handover began. True for a ping-pong."""
-        arrivals = self._arrivals.setdefault(event.ue, {})
-        last, arrivals[policy] = arrivals.get(policy), event
-        if last is None or last.to_cell != event.from_cell:
+    def _count_handover(self, event: ProcedureEvent, last: ProcedureEvent | None, group: int) -> bool:
+        """A completed one ends the stay that the last began. True for a ping-pong."""
+        sums = self._tally.sums
+        sums[f"handovers_{event.outcome}"][group] += 1
+        if event.outcome == "failed":
+            self._count_pair(event, group, failures=1)
+        if event.outcome != "completed":
             return False
-        slots = event.end_slot - last.end_slot
-        ping_pong = event.to_cell == last.from_cell and slots * self._slot_s < MINIMUM_STAY_S - 1e-9
-        self._tally.sums["stays"][group] += 1
-        self._tally.sums["stay_slots"][group] += slots
-        self._tally.sums["cell_ping_pongs"][group] += ping_pong
-        self._tally.histograms["stay"].add(np.array([group]), np.array([slots]))
+        ping_pong = False
+        if last is not None and last.to_cell == event.from_cell:
+            slots = event.end_slot - last.end_slot
+            ping_pong = event.to_cell == last.from_cell and self._is_short(slots)
+            sums["stays"][group] += 1
+            sums["stay_slots"][group] += slots
+            sums["cell_ping_pongs"][group] += ping_pong
+            self._tally.histograms["stay"].add(np.array([group]), np.array([slots]))
+        sums["handover_slots"][group] += event.interrupted_slots
+        self._count_pair(
+            event, group, handovers=1, ping_pongs=ping_pong, interrupted_slots=event.interrupted_slots
+        )
         return ping_pong
+
+    def _count_mobility_failure(
+        self, failure: ProcedureEvent, last: ProcedureEvent | None, group: int
+    ) -> str | None:
+        """TS 38.300 15.5.2.2.2 goes by the cell in which the UE comes back."""
+        blamed = last if last and self._is_short(failure.start_slot - last.end_slot) else None
+        if failure.to_cell in (-1, blamed.to_cell if blamed else failure.from_cell):
+            return None
+        kind = (
+            "too_late" if not blamed else "too_early" if failure.to_cell == blamed.from_cell else "wrong_cell"
+        )
+        self._tally.sums[kind][group] += 1
+        self._count_pair(blamed or failure, group, **{kind: 1})
+        return kind
+
+    def _is_short(self, slots: int) -> bool:
+        return slots * self._slot_s < MINIMUM_STAY_S - 1e-9
+
+    def _count_pair(self, event: ProcedureEvent, group: int, **counts: int) -> None:
+        columns = [PAIR_COUNTS.index(name) for name in counts]
+        place = np.ravel_multi_index((event.from_cell, event.to_cell, columns), PAIR_SHAPE)
+        self._tally.histograms["cell_pair"].add(
+            np.array([group]), np.asarray(place), np.array([*counts.values()])
+        )
 
     def _mover(self, event: ProcedureEvent) -> tuple[str, float]:
         """The UE's name, and its speed in the slot at hand that is nearest to the event's start."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from twin.metrics.figures import TOP_K
+from twin.metrics.figures import OUTAGE_CAUSES, TOP_K
 from twin.metrics.frame import Frame, History
 from twin.metrics.tally import LOSS_BINS_PER_DB, THRESHOLDS_DB, Tally
 
@@ -77,11 +77,13 @@ class SlotMeter:
             faded_out_slots=frame.judged & ~(frame.served & np.isnan(frame.mean_sinr_db)),
             served_slots=frame.judged & frame.served & (frame.sinr_db >= self._required_snr_db),
             served_faded_out=frame.judged & frame.served & (frame.mean_sinr_db >= self._required_snr_db),
+            avoidable_slots=frame.judged & frame.avoidable,
+            **{name: frame.judged & (frame.cause == cause) for name, cause in OUTAGE_CAUSES.items()},
             interrupted_slots=frame.present & ~frame.served,
             soundings=frame.present & frame.sounded,
             deferred=frame.present & frame.deferred,
         )
-        for name in ("sounded_share", "full_sweeps"):
+        for name in ("sounded_share", "full_sweeps", "messages"):
             self._tally.add(name, frame.group[frame.present], getattr(frame, name)[frame.present])
         in_cell, cell_slot = frame.present & (frame.cell >= 0), frame.cell_slot
         # A cell's slot is shared among its UEs, so that it counts once however many there are.

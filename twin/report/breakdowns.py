@@ -32,7 +32,15 @@ _SCENE_NAMES = {
 }
 _TIMINGS = ("on time", "early", "late", "needless")
 _PROCEDURE = "Procedure"
-_CAUSES = {"beam_choice": "Beam choice", "fading": "Fading", "coverage": "Coverage", "handover": _PROCEDURE}
+_CAUSES = {
+    **{
+        "beam_choice": "Beam choice",
+        "fading": "Fading",
+        "cell_choice": "Cell choice",
+        "blockage": "Blockage",
+    },
+    **{"interference": "Interference", "coverage": "Coverage", "handover": _PROCEDURE},
+}
 _SPEEDS = "Slow is below 60 km/h."
 # Shades and hatches, since hues stand for policies.
 _FILLS = (("#3b4252", ""), ("#98a1b3", ""), ("#e3e6ec", ""), ("#ffffff", "//////"))
@@ -141,7 +149,8 @@ def outage_causes(comparison: Comparison) -> Chart | None:
     add_legend(figure, [(Patch(**_fill(place)), name) for place, name in enumerate(seconds)])
     caption = (
         "Why the link broke, judged in each outage's first slot. Beam choice: the best beam would have held."
-        " Fading: the served beam holds on average. Coverage: neither. Procedure: a handover or a recovery."
+        " Fading: the served beam holds on average. Cell choice: a stronger cell would have held."
+        " Coverage: no cell is strong enough. Procedure: a handover or a recovery."
     )
     return finish(figure, "outage-causes", caption)
 

@@ -11,6 +11,7 @@ MAP = "map.geojson"
 REPLAY = "replay.zip"
 REPORT = "report.html"
 SUMS = "sums.npz"
+CELL_PAIRS = "cell_pairs"
 
 EVENT_TABLES = ("handovers", "failures", "outages")
 STUDY_TABLES = ("summary", "scenes", "drops", "horizons", "pairs")

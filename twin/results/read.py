@@ -68,7 +68,7 @@ class Setting:
         return bool(self.horizons) or self.scenario.sounding.report == "rsrp"
 
     def table(self, name: str, columns: Sequence[str] | None = None, filters: object = None) -> pa.Table:
-        """`handovers`, `failures`, `outages` or `slots`; `filters` as in `pyarrow.parquet.read_table`."""
+        """`handovers`, `failures`, `outages`, `cell_pairs` or `slots`; `filters` as in `pq.read_table`."""
         return _read_table(self.folder, name, columns, filters)
 
     def sums(self, scene: str = "all") -> dict[str, np.ndarray] | None:
@@ -195,11 +195,13 @@ def _check_shape(summary: dict[str, Any], settings: list[Setting]) -> None:
 
 
 def _read_table(folder: Path, name: str, columns: Sequence[str] | None, filters: object) -> pa.Table:
-    tables = (*layout.STUDY_TABLES, *layout.EVENT_TABLES, "slots")
+    tables = (*layout.STUDY_TABLES, *layout.EVENT_TABLES, layout.CELL_PAIRS, "slots")
     if name not in tables:
         raise InputError(f"there is no table {name!r}; use one of {', '.join(tables)}")
     if name == "slots" and not (folder / "slots.parquet").exists():
         raise InputError(f"{folder}: per-slot records were not kept; run with --per-slot (per_slot=True)")
+    if name == layout.CELL_PAIRS and not (folder / f"{name}.parquet").exists():
+        raise InputError(f"{folder}: these results have no pairs of cells; run a scenario with handovers")
     if name == "horizons" and not (folder / "horizons.parquet").exists():
         raise InputError(f"{folder}: these results have no horizons; evaluate with evaluation.horizons_ms")
     with _reading(folder / f"{name}.parquet") as path:

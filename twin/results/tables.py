@@ -35,12 +35,13 @@ _DOWNLINK = dict.fromkeys(
 )
 SCHEMAS = {
     "handovers": pa.schema(_EVENT | {"ping_pong": _FLAG} | _DOWNLINK),
-    "failures": pa.schema(_EVENT | _DOWNLINK),
+    "failures": pa.schema(_EVENT | _DOWNLINK | {"mobility_failure": _TEXT}),
     "outages": pa.schema(
         {
             **_WHO,
             **{"duration_s": _REAL, "cell": _WHOLE, "beam": _WHOLE, **_WHERE, "cause": _TEXT, "open": _FLAG},
             **{"rsrp_dbm": _REAL, "downlink_sinr_db": _REAL},
+            **dict.fromkeys(("beam_loss_db", "blockage_db", "interference_db"), _REAL),
         }
     ),
     "slots": pa.schema(
@@ -50,6 +51,7 @@ SCHEMAS = {
             **dict.fromkeys(("cell", "beam", "best_beam", "best_rank", "genie_beam"), _WHOLE),
             **dict.fromkeys(("loss_db", "best_cell_loss_db", "sinr_db", "mean_sinr_db"), _REAL),
             **{"sounded": _FLAG, "deferred": _FLAG, "expert": _WHOLE, "horizon_ms": _REAL, "ue_beam": _WHOLE},
+            **{"cause": _TEXT, "avoidable": _FLAG, "blockage_db": _REAL, "interference_db": _REAL},
         }
     ),
 }

@@ -15,6 +15,7 @@ from twin.files.output import Output
 from twin.metrics.horizons import HorizonPools
 from twin.metrics.tally import Tally
 from twin.results import layout, tidy
+from twin.results.cell_pairs import cell_pair_table
 from twin.results.geojson import write_geojson
 from twin.results.graph import write_transitions
 from twin.results.read import Results, results_of
@@ -104,6 +105,10 @@ def _write_setting(
     for table in (*layout.EVENT_TABLES, *["slots"] * study.per_slot):
         parts = [part for task in tasks.values() if (part := task / f"{table}.parquet").exists()]
         join_tables(table, parts, folder, exports_events and table != "slots", names, plane)
+    if study.kind != "evaluate" and setting.scenario.has_handovers:
+        write_table(
+            cell_pair_table(pool.overall.cell_pairs(), names, setting.slot_s), folder, layout.CELL_PAIRS
+        )
     if exports_events and plane:
         write_geojson(setting.scenario, plane, folder, folder / layout.MAP)
     if exports:

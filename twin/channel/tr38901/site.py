@@ -53,10 +53,11 @@ class SiteChannel:
         direct_power, los_power = self._powers(True, point_m, los_share * scale)
         _, nlos_power = self._powers(False, point_m, (1 - los_share) * scale)
 
+        passing = np.ones_like(direct_power)
         for row, track in enumerate(ues.values()):
             if blockers is not None and direct_power[row].any():
-                direct_power[row] *= blockers.direct(track, origin_m[row], self.large_scale.mast_m)
-        links = self._antennas.links(list(ues), first_slot, point_m, los_progress, direct_power)
+                passing[row] = blockers.direct(track, origin_m[row], self.large_scale.mast_m)
+        links = self._antennas.links(list(ues), first_slot, point_m, los_progress, direct_power, passing)
         powers = self._segment_powers(list(ues), origin_m, distance_m, {True: los_power, False: nlos_power})
         self._beam_spaces = {
             each: self._beam_spaces.get(each) or self._antennas.beam_space(segment)

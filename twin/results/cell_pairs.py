@@ -1,0 +1,35 @@
+"""The table of handovers and mobility failures for each pair of cells."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import pyarrow as pa
+
+from twin.metrics.procedures import PAIR_COUNTS
+
+_COUNTS = [name for name in PAIR_COUNTS if name != "interrupted_slots"]
+_SCHEMA = pa.schema(
+    {
+        "policy": pa.string(),
+        **dict.fromkeys(("from_cell", "to_cell"), pa.int64()),
+        **dict.fromkeys(("from_cell_name", "to_cell_name"), pa.string()),
+        **dict.fromkeys(_COUNTS, pa.int64()),
+        "interruption_mean_s": pa.float64(),
+    }
+)
+
+
+def cell_pair_table(
+    pairs: Iterable[tuple[str, int, int, Mapping[str, int]]], cell_names: Sequence[str], slot_s: float
+) -> pa.Table:
+    """From `Pool.cell_pairs`."""
+    rows = [
+        {"policy": policy, "from_cell": source, "to_cell": target, **counts}
+        | {"from_cell_name": cell_names[source], "to_cell_name": cell_names[target]}
+        | {"interruption_mean_s": _mean_s(counts["interrupted_slots"] * slot_s, counts["handovers"])}
+        for policy, source, target, counts in pairs
+    ]
+    return pa.Table.from_pylist(rows, _SCHEMA)
+
+
+def _mean_s(total_s: float, count: int) -> float | None:
+    return round(total_s / count, 6) if count else None
