@@ -20,9 +20,7 @@ def collected(blocks, scenario, drop=0):
 def driving_east(blocks, ues, first_block=0):
     """Records of UEs that move a metre in each slot."""
     shape = 32, ues
-    own = dict.fromkeys(
-        ("state", "los", "cell", "beam", "ue_beam", "best_beam", "sinr_db", "loss_db"), np.ones(shape)
-    )
+    own = dict.fromkeys(collect._PER_POLICY, np.ones(shape))
     power = np.ones((*shape, 8))
     for first_slot in range(32 * first_block, 32 * (first_block + blocks), 32):
         xy_m = np.zeros((*shape, 2))

@@ -156,8 +156,27 @@ def test_the_truck_is_drawn_to_scale_and_named_while_it_blocks(visit, street):
     red, grey = [179, 38, 30, 255], [138, 147, 163, 255]
     is_red = [colour(-103.7 + along_m, 56.5) == red for along_m in (-6.4, -5.6, 5.6, 6.4)]
     assert is_red == [False, True, True, False]
+    assert readout(page)["Cause"] == f"Blockage by {TRUCK}"
+    page.fill("#time", str(rows(street, "slots", ue_name="parked", cause="handover")[0]["slot"]))
+    assert readout(page)["Cause"] == f"Handover, behind {TRUCK}"
     page.fill("#time", "320")
     assert colour(-91, 56) == grey
+
+
+def test_each_cause_is_given_with_the_losses_of_its_slot(visit, street):
+    page = visit(street)
+    choose(page, policy="Persistence")
+    by_cause = {row["cause"]: row for row in rows(street, "slots", policy="persistence")}
+    assert {"blockage", "interference", "cell_choice", "handover"} <= by_cause.keys()
+    for cause, row in by_cause.items():
+        choose(page, ue=row["ue_name"])
+        page.fill("#time", str(row["slot"]))
+        shown = readout(page)
+        assert shown["Cause"].lower().startswith((cause or "\N{EN DASH}").replace("_", " "))
+        assert [shown[name] for name in ("Blockage", "Interference", "Beam choice")] == [
+            decibels(row[name]) for name in ("blockage_db", "interference_db", "loss_db")
+        ]
+        assert shown["Cell choice"] == decibels(row["best_cell_loss_db"] - row["loss_db"])
 
 
 def test_the_replay_opens_on_an_event_and_lists_the_ues_events(visit, street):

@@ -7,6 +7,7 @@ import numpy as np
 
 from twin.channel.block import Block
 from twin.engine.records import Records
+from twin.metrics.outages import CAUSE_NAMES
 from twin.report.movers import Movers
 from twin.scenario.schema import Scenario
 
@@ -14,7 +15,7 @@ FORMAT = 1
 REPLAY = "replay.npz"
 PLACES = "places.npz"
 
-MAX_REPLAY_BYTES = 3_000_000
+MAX_REPLAY_BYTES = 4_500_000
 MAX_REPLAY_SLOTS = 3000
 MAX_UES_AT_ONCE = 32
 MAX_UES = 200
@@ -23,9 +24,11 @@ DROPS_WITH_PLACES = 16
 STEPS_PER_DB = 4
 
 _PER_POLICY = {
-    **dict.fromkeys(("state", "los"), np.int8),
+    **dict.fromkeys(("state", "los", "cause"), np.int8),
     **dict.fromkeys(("cell", "beam", "ue_beam", "best_beam"), np.int16),
-    **dict.fromkeys(("sinr_db", "loss_db"), np.float32),
+    **dict.fromkeys(
+        ("sinr_db", "loss_db", "best_cell_loss_db", "blockage_db", "interference_db"), np.float32
+    ),
 }
 
 
@@ -152,4 +155,8 @@ class _Replay:
             arrays |= self._movers.arrays()
         # A name can be as long as its file allows.
         names = [self._names[ue][:200] for ue in np.unique(arrays["ue"]).tolist()]
-        return arrays | {"names": np.array(names, str), "policies": np.array(self._policies, str)}
+        return arrays | {
+            "names": np.array(names, str),
+            "policies": np.array(self._policies, str),
+            "causes": CAUSE_NAMES.astype(str),
+        }

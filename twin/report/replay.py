@@ -16,20 +16,26 @@ from twin.link.events import LinkState
 from twin.report import collect
 from twin.report.compared import Comparison
 from twin.report.movers import POSE_SLOTS
-from twin.report.ue_events import Event, ue_events
+from twin.report.ue_events import Event, in_words, ue_events
 from twin.results.read import Setting
 from twin.scenario.layout import SIXTH_TURN
 from twin.scenario.physics import RadioSettings
 
+_LOSSES = {
+    "blockage_db": "blockage",
+    "interference_db": "interference",
+    "loss_db": "beam_choice",
+    "cell_loss_db": "cell_choice",
+}
+"""The cause that each stands for. Older replays have only `loss_db`, and no `cause`."""
 _SENT = {
-    **dict.fromkeys(("state", "los"), "<i1"),
+    **dict.fromkeys(("state", "los", "cause"), "<i1"),
     **dict.fromkeys(("cell", "beam", "ue_beam", "best_beam", "blocker", "pose_mover"), "<i2"),
     **dict.fromkeys(("spectrum", "pose_slot"), "<i4"),
     **dict.fromkeys(("below_best", "down"), "<u1"),
-    **dict.fromkeys(("sinr_db", "loss_db", "speed_mps", "mover_size_m", "pose_heading_rad"), "<f4"),
+    **dict.fromkeys(("sinr_db", *_LOSSES, "speed_mps", "mover_size_m", "pose_heading_rad"), "<f4"),
     **dict.fromkeys(("xy_m", "folded_by_m", "pose_xy_m", "road_xy_m"), "<f8"),
 }
-_LOSSES = {"loss_db": "Beam choice"}
 _RANGE_DB = 30
 _MOST_ROAD_POINTS = 3000
 
@@ -120,6 +126,8 @@ def for_page(replay: Replay, comparison: Comparison, places_m: np.ndarray) -> di
     arrays["road_xy_m"] = roads_m[:: 1 + len(roads_m) // _MOST_ROAD_POINTS]
     if scenario.ue_beam_sweep == 1:
         arrays.pop("ue_beam", None)
+    if scenario.cells > 1 and "best_cell_loss_db" in arrays:
+        arrays["cell_loss_db"] = arrays["best_cell_loss_db"] - arrays["loss_db"]
     ids = [int(arrays["ue"][own.start]) for own in replay.samples]
     last_slots = [int(arrays["slot"][own.stop - 1]) for own in replay.samples]
     events = ue_events(comparison.setting, ids, replay.policies, last_slots)
@@ -148,7 +156,8 @@ def for_page(replay: Replay, comparison: Comparison, places_m: np.ndarray) -> di
             for key in replay.policies
         ],
         "shown": shown,
-        "losses": [(name, label) for name, label in _LOSSES.items() if name in arrays],
+        "losses": [(name, in_words(cause)) for name, cause in _LOSSES.items() if name in arrays],
+        "causes": [in_words(str(cause)) for cause in arrays.get("causes", ())],
         "range_db": _RANGE_DB,
         "ues": [
             {

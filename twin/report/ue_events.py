@@ -20,6 +20,7 @@ _WORDS = {
     "t311": "T311 ran out",
     "target_below_qout": "target below Qout",
 }
+_LOSS_COLUMNS = {"beam_choice": "beam_loss_db", "blockage": "blockage_db", "interference": "interference_db"}
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,9 @@ def _has_first_drop(rows: pa.Table) -> bool:
 def _outage(row: dict[str, Any], slot_s: float) -> Event:
     slot, cause = round(row["time_s"] / slot_s), in_words(row["cause"])
     title = f"Outage of {'at least ' * row['open']}{_milliseconds(row['duration_s'])}"
-    return Event("outage", slot, slot + round(row["duration_s"] / slot_s), title, cause, cause)
+    loss_db = row.get(_LOSS_COLUMNS.get(row["cause"], ""))
+    detail = cause if loss_db is None else f"{cause}, {loss_db:.1f} dB at first"
+    return Event("outage", slot, slot + round(row["duration_s"] / slot_s), title, detail, cause)
 
 
 def _handover(row: dict[str, Any], slot_s: float) -> Event:
@@ -81,9 +84,11 @@ def _handover(row: dict[str, Any], slot_s: float) -> Event:
 
 
 def _failure(row: dict[str, Any], slot_s: float) -> Event:
-    moved = row["to_cell"] not in (None, -1, row["from_cell"])
+    remarks = [f"resumed in cell {row['to_cell']}"] * (row["to_cell"] not in (None, -1, row["from_cell"]))
+    if kind := row.get("mobility_failure"):
+        remarks.append(f"{kind.replace('_', '-')} handover")
     title = f"{in_words(row['kind'])} in cell {row['from_cell']}"
-    return _procedure("failure", row, slot_s, title, [f"resumed in cell {row['to_cell']}"] if moved else [])
+    return _procedure("failure", row, slot_s, title, remarks)
 
 
 def _procedure(kind: str, row: dict[str, Any], slot_s: float, title: str, remarks: list[str]) -> Event:

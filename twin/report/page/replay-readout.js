@@ -4,7 +4,7 @@ const STATES = {
   access: "Initial access", connected: "Connected", handover: "Handover",
   beam_recovery: "Beam recovery", reestablishing: "Re-establishing",
 };
-const DASH = "\u2013";
+const DASH = "\u2013", NOTABLE_BLOCKAGE_DB = 3;
 
 function tag(name, ...children) {
   const made = document.createElement(name);
@@ -16,8 +16,11 @@ function cause(sample, policy) {
   if (!at("down", sample, policy)) return DASH;
   // An older replay knows only how each outage began.
   if (!arrays.cause) return eventsOf(policy).find((event) => event.kind === "outage" && isNow(event))?.cause ?? DASH;
-  const { key, label } = data.causes[at("cause", sample, policy)], blocker = data.movers?.names[at("blocker", sample, policy)];
-  return key === "blockage" && blocker !== undefined ? `${label} by ${blocker}` : label;
+  const named = data.causes[at("cause", sample, policy)], blocker = data.movers?.names[at("blocker", sample, policy)];
+  if (blocker === undefined) return named;
+  if (named === "Blockage") return `Blockage by ${blocker}`;
+  // Where another beam or cell would have held, a blocker may still be what began it.
+  return at("blockage_db", sample, policy) >= NOTABLE_BLOCKAGE_DB ? `${named}, behind ${blocker}` : named;
 }
 
 function direction(beam) {
@@ -49,7 +52,11 @@ function drawReadout(suffix, policy) {
   // An absent UE keeps the labels, so that the page does not jump.
   const entries = Object.entries(readings(sample ?? chosenUe().start, policy))
     .map(([name, text]) => [name, sample !== null ? text : name === "Link" ? "Not present" : DASH]);
-  list.replaceChildren(...entries.map(([name, text]) => tag("div", tag("dt", name), tag("dd", text))));
+  list.replaceChildren(...entries.map(([name, text]) => {
+    const entry = tag("div", tag("dt", name), tag("dd", text));
+    entry.dataset.name = name;
+    return entry;
+  }));
   list.classList.toggle("down", sample !== null && at("down", sample, policy) === 1);
   list.parentNode.style.borderColor = colour;
   element(`title${suffix}`).textContent = label;
