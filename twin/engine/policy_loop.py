@@ -1,10 +1,13 @@
 """One policy's side of a slot: sound, observe, commit, serve."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from twin.channel.block import Block
 from twin.channel.source import ChannelSource
+from twin.engine.foresight import Foresight
 from twin.engine.logbook import Logbook
 from twin.engine.observer import Observer
 from twin.engine.outcome import Outcome
@@ -44,6 +47,11 @@ class PolicyLoop:
             else None
         )
         self._own_cells = entry.rule == "own" and scenario.has_handovers
+        self._foresight = (
+            Foresight(clock, links, scenario)
+            if entry.rule == "foresight" and scenario.has_handovers
+            else None
+        )
         self._delay_slots = scenario.slots_in(scenario.sounding.commit_delay_ms)
         self._ssb_share, self._report_share = (
             measurement_shares(scenario, setup.beams) if scenario.has_handovers else (0.0, 0.0)
@@ -64,7 +72,10 @@ class PolicyLoop:
                 clock, links, self._sounder, self._ue_beams, entry, rules, drop, source.labelled
             )
 
-    def open_block(self) -> None:
+    def open_block(self, blocks: Sequence[Block]) -> None:
+        """The clock's block, and those after it that `foresight` knows."""
+        if self._foresight is not None:
+            self._foresight.plan(blocks)
         self._log = Logbook(self._clock, self._rules, self._has_budget)
 
     def close_block(self) -> Records:
@@ -138,6 +149,8 @@ class PolicyLoop:
             self._monitor.observe()
             if self._own_cells and decision is not None and decision.cell is not None:
                 self._monitor.order(decision.cell, decision.first_beam, self._delay_slots)
+            elif self._foresight is not None:
+                self._monitor.order(*self._foresight.orders(), 0)
         return outcome
 
     def _transmit(self) -> None:

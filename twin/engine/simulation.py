@@ -1,12 +1,17 @@
 """One drop, stepped slot by slot, with several policies side by side."""
 
+import math
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from twin.channel.attachment import Attachment
+from twin.channel.block import BLOCK_SLOTS
 from twin.channel.source import ChannelSource
+from twin.engine.foresight import HORIZON_S
 from twin.engine.outcome import Outcome
 from twin.engine.policy_loop import PolicyLoop
 from twin.engine.records import Records
@@ -42,6 +47,9 @@ class Simulation:
         self._attachment = Attachment() if not rules.closed_loop and scenario.cells > 1 else None
         responses = scenario.sounding.report == "pilots" and any(entry.reads_pilots for entry in entries)
         self._blocks = source.blocks(drop, responses)
+        foresees = scenario.has_handovers and any(entry.rule == "foresight" for entry in entries)
+        ahead = math.ceil(HORIZON_S / scenario.slot_s / BLOCK_SLOTS) if foresees else 0
+        self._coming = deque(islice(self._blocks, ahead))
         self.slot = 0
         self._open_block()
 
@@ -66,14 +74,15 @@ class Simulation:
         return outcomes
 
     def _open_block(self) -> None:
-        clock, block = self._clock, next(self._blocks, None)
-        self.ended = block is None
-        if block is not None:
+        self._coming.extend(islice(self._blocks, 1))
+        self.ended = not self._coming
+        if self._coming:
+            clock, known, block = self._clock, list(self._coming), self._coming.popleft()
             clock.load(block)
             if self._report_cells is not None:
                 clock.cell_reports = self._report_cells(block)
             for loop in self._loops.values():
-                loop.open_block()
+                loop.open_block(known)
             clock.env.process(self._traffic())
 
     def _traffic(self) -> Process:

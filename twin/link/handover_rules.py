@@ -162,4 +162,10 @@ class Own(Ltm):
         return np.zeros(self._table["beam"].shape, bool)
 
 
-RULES = {rule.name: rule for rule in (HandoverRule, Conditional, Ltm, Own)}
+class Planned(Own):
+    """The engine's `Foresight` does."""
+
+    name = "foresight"
+
+
+RULES = {rule.name: rule for rule in (HandoverRule, Conditional, Ltm, Own, Planned)}

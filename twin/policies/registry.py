@@ -159,7 +159,11 @@ def _under(entry: PolicyEntry, rule: str) -> PolicyEntry:
     if rule == "own" and entry.source == "code":
         raise InputError(f"policy {entry.spec}: {entry.key} chooses no cells; use {entry.key}@ltm")
     return replace(
-        entry, key=with_rule(entry.key, rule), label=f"{entry.label} @ {RULE_LABELS[rule]}", rule=rule
+        entry,
+        key=with_rule(entry.key, rule),
+        label=f"{entry.label} @ {RULE_LABELS[rule]}",
+        rule=rule,
+        idealised=entry.idealised or rule == "foresight",
     )
 
 

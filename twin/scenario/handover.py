@@ -7,8 +7,10 @@ from pydantic import Field
 from twin.errors import InputError
 from twin.scenario.base import Settings
 
-RULE_LABELS = {"a3": "A3", "cho": "CHO", "ltm": "LTM", "own": "own cells"}
+RULE_LABELS = {"a3": "A3", "cho": "CHO", "ltm": "LTM", "own": "own cells", "foresight": "foresight"}
 DEFAULT_RULE = "a3"
+HANDOVER_PRICE_S = 0.01
+"""The outage that tuning and foresight take a handover to be worth, on top of its interruption."""
 
 _Cell = Annotated[int, Field(ge=0)]
 _OffsetDb = Annotated[float, Field(ge=-100, le=100)]
@@ -105,7 +107,7 @@ class ChoSettings(RuleSettings):
 
 
 class LtmSettings(RuleSettings):
-    """The rule `ltm`: L1/L2-triggered mobility (TS 38.300 9.2.3.5). Its delays are also those of `own`."""
+    """The rule `ltm`: L1/L2-triggered mobility (TS 38.300 9.2.3.5). `own` and `foresight` use its delays."""
 
     offset_db: float = Field(4.0, ge=-15, le=100)
     """A neighbour must lead the serving cell by this."""

@@ -225,12 +225,16 @@ RULES = (
     ),
     Rule(
         "procedures.radio_link.prepared_ms",
-        lambda use: use.scenario.cells == 1 or use.lacks_rule("cho", "ltm", "own"),
+        lambda use: use.scenario.cells == 1 or use.lacks_rule("cho", "ltm", "own", "foresight"),
         "no cell is prepared ahead",
     ),
     Rule("procedures.cho", lambda use: use.lacks_rule("cho"), "no policy is named with @cho"),
     Rule(_keys("ltm", _TRIGGER), lambda use: use.lacks_rule("ltm"), "no policy is named with @ltm"),
-    Rule("procedures.ltm", lambda use: use.lacks_rule("ltm", "own"), "no policy is named with @ltm or @own"),
+    Rule(
+        "procedures.ltm",
+        lambda use: use.lacks_rule("ltm", "own", "foresight"),
+        "no policy is named with @ltm, @own or @foresight",
+    ),
     # Policies. In the open loop, the period and the delay also decide which slots are scored.
     Rule("exhaustive", lambda use: use.lacks_sounding("sweep"), "exhaustive is not among the policies"),
     Rule("ssb", lambda use: use.lacks_sounding("burst"), "ssb is not among the policies"),

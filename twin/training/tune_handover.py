@@ -1,0 +1,157 @@
+"""Tune handover rules for a scenario on training seeds, and print their settings for its file.
+
+python -m twin.training.tune_handover SCENARIO [--rules a3 cho ltm] [--policy P] [--drops 4 8 16 24]
+
+Each round runs its candidates side by side in the closed loop, on fresh drops. The first has the scenario's
+own settings and a spread over the grid. Each later one has the best of the round before, and the settings
+that are one step from the very best.
+"""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from itertools import tee
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.stats import qmc
+
+from twin.channel.block import Block
+from twin.channel.source import SimulatedChannel
+from twin.engine.drive import run_drop
+from twin.policies.registry import resolve
+from twin.radio.budget import rsrp_dbm
+from twin.scenario.handover import HANDOVER_PRICE_S, with_rule
+from twin.scenario.load import load_scenario
+from twin.scenario.schema import Scenario
+
+SEED = 1_560_000
+SECTIONS = {"a3": "handover", "cho": "cho", "ltm": "ltm"}
+_SPREAD, _KEPT = 32, 4
+_MARGINS_DB = (3, 6, 9, 12, 15, 18, 22, 26, 32)
+"""Of a cell that is good enough, over the required SNR."""
+
+
+class Candidate(NamedTuple):
+    rule: str
+    values: tuple[Any, ...]
+    """In the order of its grid."""
+
+
+def grid_of(scenario: Scenario, rule: str) -> dict[str, Sequence[Any]]:
+    """Times to trigger are those of TS 38.331. LTM's decision is the base station's, and may take any."""
+    required_dbm = round(rsrp_dbm(scenario, scenario.link.required_snr_db))
+    grid: dict[str, Sequence[Any]] = {
+        "offset_db": (0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 15),
+        "time_to_trigger_ms": (0, 20, 40, 80, 160) if rule == "ltm" else (0, 40, 80, 160, 320),
+        "filter_k": (0, 2, 4, 6, 8, 11, 15) if rule == "ltm" else (0, 1, 2, 4, 6),
+        "good_enough_dbm": (*(required_dbm + margin_db for margin_db in _MARGINS_DB), None),
+    }
+    return grid | ({"prepare_within_db": (3, 10, 20, 40)} if rule == "cho" else {})
+
+
+class _Shared(SimulatedChannel):
+    """One of several runs on the same blocks, which no rule affects."""
+
+    def __init__(self, scenario: Scenario, blocks: Iterator[Block]) -> None:
+        super().__init__(scenario)
+        self._blocks = blocks
+
+    def blocks(self, drop: int, responses: bool = False) -> Iterator[Block]:
+        return self._blocks
+
+
+def settings_of(scenario: Scenario, candidate: Candidate) -> dict[str, Any]:
+    return dict(zip(grid_of(scenario, candidate.rule), candidate.values, strict=True))
+
+
+def measure(scenario: Scenario, policy: str, candidates: Sequence[Candidate], drops: range) -> np.ndarray:
+    """[candidate, 2] the share of avoidable outage, and the handovers in a UE-second."""
+    counts, ue_slots = np.zeros((len(candidates), 2)), 0
+    scenarios = [
+        load_scenario(
+            scenario,
+            {
+                f"procedures.{SECTIONS[each.rule]}.{key}": value
+                for key, value in settings_of(scenario, each).items()
+            },
+        )
+        for each in candidates
+    ]
+    entries = [resolve([with_rule(policy, each.rule)], scenario) for each in candidates]
+    for drop in drops:
+        blocks = tee(SimulatedChannel(scenario).blocks(drop, entries[0][0].reads_pilots), len(candidates))
+        runs = [
+            run_drop(_Shared(own, shared), drop, entry)
+            for own, shared, entry in zip(scenarios, blocks, entries, strict=True)
+        ]
+        for by_candidate in zip(*runs, strict=True):
+            for count, by_key in zip(counts, by_candidate, strict=True):
+                (records,) = by_key.values()
+                count += (
+                    records.avoidable.sum(),
+                    sum(event.procedure == "handover" for event in records.events),
+                )
+            ue_slots += records.block.present.sum()
+    return counts / (ue_slots, ue_slots * scenario.slot_s)
+
+
+def tune(scenario: Scenario, rules: Sequence[str], policy: str, drops: Sequence[int]) -> list[Candidate]:
+    """For each rule, the settings with the least avoidable outage once handovers have paid their price."""
+    candidates = [each for rule in rules for each in _first_round(scenario, rule)]
+    for number, count in enumerate(drops):
+        first = sum(drops[:number])
+        figures = measure(scenario, policy, candidates, range(first, first + count))
+        order = np.argsort(figures @ (1, HANDOVER_PRICE_S), kind="stable")
+        print(f"Round {number + 1}, {count} drops: avoidable outage, and handovers in a UE-minute")
+        ranked = [[index for index in order if candidates[index].rule == rule] for rule in rules]
+        for index in (index for best in ranked for index in best[: 3 * _KEPT]):
+            (outage, rate), own = figures[index], candidates[index]
+            print(f"  {own.rule:3} {outage:7.3%} {60 * rate:5.1f}  {_as_yaml(scenario, own)}", flush=True)
+        kept = [[candidates[index] for index in own[:_KEPT]] for own in ranked]
+        candidates = [*dict.fromkeys(each for own in kept for each in (*own, *_neighbours(scenario, own[0])))]
+    return [own[0] for own in kept]
+
+
+def _first_round(scenario: Scenario, rule: str) -> Iterator[Candidate]:
+    grid = grid_of(scenario, rule)
+    own = getattr(scenario.procedures, SECTIONS[rule])
+    yield Candidate(rule, tuple(getattr(own, key) for key in grid))
+    for point in qmc.Halton(len(grid), scramble=False).random(_SPREAD):
+        yield Candidate(
+            rule,
+            tuple(axis[int(share * len(axis))] for axis, share in zip(grid.values(), point, strict=True)),
+        )
+
+
+def _neighbours(scenario: Scenario, best: Candidate) -> Iterator[Candidate]:
+    """The next lower and the next higher value of each key. No threshold is the highest."""
+    for place, axis in enumerate(grid_of(scenario, best.rule).values()):
+        values = sorted({*axis, best.values[place]}, key=lambda value: np.inf if value is None else value)
+        own = values.index(best.values[place])
+        for other in values[max(own - 1, 0) : own + 2]:
+            yield Candidate(best.rule, (*best.values[:place], other, *best.values[place + 1 :]))
+
+
+def _as_yaml(scenario: Scenario, candidate: Candidate) -> str:
+    given = {key: value for key, value in settings_of(scenario, candidate).items() if value is not None}
+    return "{" + ", ".join(f"{key}: {value:g}" for key, value in given.items()) + "}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("scenario")
+    parser.add_argument("--rules", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+    parser.add_argument("--policy", default="tracker", help="that chooses the beams")
+    parser.add_argument("--drops", nargs="+", type=int, default=[4, 8, 16, 24], help="of each round")
+    options = parser.parse_args()
+    scenario = load_scenario(options.scenario, {"seed": SEED})
+    if not scenario.has_handovers or min(options.drops) < 1:
+        parser.error("give a scenario with handovers, and at least one drop for each round")
+    tuned = tune(scenario, options.rules, options.policy, options.drops)
+    print("procedures:")
+    for best in tuned:
+        print(f"  {SECTIONS[best.rule]}: {_as_yaml(scenario, best)}")
+
+
+if __name__ == "__main__":
+    main()
