@@ -31,7 +31,7 @@ def dataset(
 
     Without --seed they come from other worlds than `twin run` scores.
     """
-    from cli.progress import progress_bar
+    from twin.progress import progress_bar
     from twin.scenario.load import parse_settings
     from twin.training.dataset import load_plan, write_dataset
 
@@ -128,8 +128,8 @@ def reproduce(
 
     --set takes the keys of `twin train`, such as radio.codebook=literal, for every run.
     """
-    from cli.progress import progress_bar
     from twin.paper.run import Reproduction
+    from twin.progress import progress_bar
     from twin.scenario.load import parse_settings
 
     reproduction = Reproduction(out, scale, parts or [], parse_settings(assignments or []), workers)

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from cli import catalogue, learning, studies
+from cli import catalogue, learning, studies, tracing
 from twin.errors import InputError, StudyError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ for command in (
     studies.evaluate,
     studies.sweep,
     studies.report,
+    tracing.trace,
     learning.dataset,
     learning.train,
     learning.export,

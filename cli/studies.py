@@ -104,7 +104,7 @@ def _carry_out(
     study: Callable[..., "Results"], assignments: list[str] | None, out: Path | None, **given: Any
 ) -> None:
     """A command's other parameters have the names that the Python API gives them."""
-    from cli.progress import progress_bar
+    from twin.progress import progress_bar
     from twin.scenario.load import parse_settings
 
     overrides = parse_settings(assignments or [])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from cli.progress import progress_bar
+from twin.progress import progress_bar
 
 if TYPE_CHECKING:
     from predictor.training.loop import Reporter

@@ -138,7 +138,9 @@ def _execute(
 
     for index, setting in enumerate(settings):
         check_traffic(setting.scenario)
-        settings[index] = replace(setting, origin_lon_lat=origin_lon_lat(setting.scenario))
+        settings[index] = replace(
+            setting, source=setting.source.prepared(), origin_lon_lat=origin_lon_lat(setting.scenario)
+        )
     out = options.get("out")
     report = out is not None and kind != "evaluate" and options.get("report", True)
     return execute(

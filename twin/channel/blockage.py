@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twin.channel.knife_edge import REACH_M, passing
+from twin.channel.knife_edge import REACH_M, passing, passing_along
 from twin.channel.paths import Paths
 from twin.mobility.track import Track
 
@@ -70,6 +70,10 @@ class Blockers:
         return Shade(
             self._interpolation[:, knots], self._passing(ue, screens[times], paths.source_m, moved_m, True)
         )
+
+    def along(self, ue: Track, route_m: np.ndarray) -> np.ndarray:
+        """[slot, ray] the share of the power that gets through on all legs of the traced `Rays.route_m`."""
+        return passing_along(self._around(ue)[1][: self._slots], route_m, self._wavelength_m)
 
     def _passing(
         self, ue: Track, screens: np.ndarray, source_m: np.ndarray, moved_m: np.ndarray, scattered: bool

@@ -1,6 +1,7 @@
 """What lasts from block to block of a drop: its sites, its cells and its UEs' link budgets."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,16 +13,15 @@ from twin.radio.budget import snr_per_gain
 from twin.randomness import keys, normal
 from twin.scenario.schema import Scenario
 
+if TYPE_CHECKING:
+    from twin.channel.traced.site import TracedSite
+
 
 class Deployment:
     def __init__(self, scenario: Scenario, drop: int, keeps_responses: bool = False) -> None:
         self.scenario, self.drop, self.keeps_responses = scenario, drop, keeps_responses
         self.images = SiteImages(scenario)
-        self.sites = [
-            SiteChannel(scenario, drop, site, indoor)
-            for indoor in ((False, True) if scenario.traffic.uniform.indoor_share else (False,))
-            for site in range(len(scenario.sites))
-        ]
+        self.sites = _site_channels(scenario, drop)
         self.cells = [
             (i, sector) for i, site in enumerate(scenario.sites) for sector in range(len(site.sectors_deg))
         ]
@@ -38,3 +38,17 @@ class Deployment:
                 release, carrier_hz = scenario.channel.release, scenario.radio.carrier_hz
                 loss_db[row] = building_loss_db(track.indoors, release, carrier_hz, draw[row])
         return snr_per_gain(scenario.radio) * 10 ** (-loss_db / 10)
+
+
+def _site_channels(scenario: Scenario, drop: int) -> Sequence["SiteChannel | TracedSite"]:
+    if scenario.channel.model == "traced":
+        # On demand, as it loads the libraries for maps.
+        from twin.channel.traced.site import TracedSite
+        from twin.channel.traced.trace import path_maps
+
+        return [TracedSite(scenario, drop, site, paths) for site, paths in enumerate(path_maps(scenario))]
+    return [
+        SiteChannel(scenario, drop, site, indoor)
+        for indoor in ((False, True) if scenario.traffic.uniform.indoor_share else (False,))
+        for site in range(len(scenario.sites))
+    ]

@@ -13,6 +13,8 @@ _FAR_FADE_M, _NEAR_FADE_M = np.float32(10), np.float32(0.25)
 _CLEAR_M = np.float32(0.5)
 # For a scattered ray the clause counts only the detour on the UE's side, as if from a distant source.
 _FAR_SOURCE_M = np.float32(1e9)
+# A traced ray meets the ground this near to the level of the UE's feet, and is clear this far above all.
+_GROUND_M, _OVERHEAD_M = np.float32(0.02), np.float32(3)
 _ZERO, _TINY, _QUARTER, _HALF, _ONE = np.array([0, 1e-9, 0.25, 0.5, 1], np.float32)
 # arctan(t) / pi in odd powers of t, right to 4e-6 between -1 and 1.
 _ARCTAN = tuple(np.float32(c / np.pi) for c in (0.9998660, -0.3302995, 0.1801410, -0.0851330, 0.0208351))
@@ -50,15 +52,12 @@ def passing(
         for row in screens[time]:
             x, y, top_m = row[0], row[1], row[6]
             screen = x, y, row[2], row[3], row[4], row[5], np.float32(top_m - height_m)
-            presence = min(_ONE, (REACH_M - np.sqrt(x * x + y * y)) / _FAR_FADE_M)
+            presence = _presence(x, y)
             if top_m == 0 or presence <= 0:
                 continue
             for ray in range(count):
-                ahead_m, aside_m, half_m, along_m, up_m = _seen(
-                    screen, rays[0, ray], rays[1, ray], rays[2, ray], rays[3, ray]
-                )
-                near = min(_closeness(ahead_m, abs(aside_m) - half_m), _closeness(along_m, -up_m))
-                result[ray] = min(near, min(ahead_m, rays[4, ray] - ahead_m))
+                seen = _seen(screen, rays[0, ray], rays[1, ray], rays[2, ray], rays[3, ray])
+                result[ray] = _in_the_way(seen, rays[4, ray])
             hits = 0
             for ray in range(count):
                 index[hits] = ray
@@ -68,22 +67,77 @@ def passing(
                     picked[field, hit] = rays[field, index[hit]]
             for hit in range(hits):
                 cos_up, sin_up, ground_m = picked[2, hit], picked[3, hit], picked[4, hit]
-                ahead_m, aside_m, half_m, along_m, up_m = _seen(
-                    screen, picked[0, hit], picked[1, hit], cos_up, sin_up
-                )
-                across = _edge(ahead_m, aside_m + half_m, ground_m, sharpness)
-                across -= _edge(ahead_m, aside_m - half_m, ground_m, sharpness)
-                upright = _edge(along_m, up_m, ground_m / cos_up, sharpness)
-                upright -= _edge(
-                    along_m - top_m * sin_up, up_m - top_m * cos_up, ground_m / cos_up, sharpness
-                )
-                result[hit] = _ONE - min(presence, ahead_m / _NEAR_FADE_M) * max(_ZERO, across * upright)
+                seen = _seen(screen, picked[0, hit], picked[1, hit], cos_up, sin_up)
+                stopped = _stopped(seen, top_m, cos_up, sin_up, ground_m, sharpness)
+                result[hit] = _ONE - min(presence, seen[0] / _NEAR_FADE_M) * stopped
             for hit in range(hits):
                 through[time, index[hit]] *= result[hit] * result[hit]
         for ray in range(count):
             # Far below any noise, and keeps later products away from slow subnormal numbers.
             through[time, ray] = max(through[time, ray], _TINY)
     return through
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def passing_along(screens: np.ndarray, route_m: np.ndarray, wavelength_m: float) -> np.ndarray:
+    """As `passing`, for rays whose every corner is known: [time, ray, corner, 3] from the UE, then NaN.
+
+    The ground is a mirror. A ray that bounces off it is taken straight on, through the screens' images.
+    """
+    through, sharpness = np.ones(route_m.shape[:2], np.float32), np.float32(np.pi**3 / 4 / wavelength_m)
+    for time in range(len(screens)):
+        tallest_m = screens[time, :, 6].max() if screens.shape[1] else -np.inf
+        for ray, corners in enumerate(route_m[time]):
+            start = 0
+            while start + 1 < len(corners) and not np.isnan(corners[start + 1, 0]):
+                end, (x, y, z) = start + 1, corners[start]
+                up = corners[end, 2] - z
+                if abs(corners[end, 2]) < _GROUND_M and end + 1 < len(corners) and corners[end + 1, 2] > 0:
+                    end += 1
+                    up = -corners[end, 2] - z
+                east, north, start = corners[end, 0] - x, corners[end, 1] - y, end
+                if min(z, z + up) > tallest_m + _OVERHEAD_M:
+                    continue
+                ground_m = np.sqrt(east * east + north * north) + _TINY
+                range_m = np.sqrt(ground_m * ground_m + up * up)
+                cos_up, sin_up = ground_m / range_m, up / range_m
+                for row in screens[time]:
+                    screen = row[0] - x, row[1] - y, row[2], row[3], row[4], row[5], row[6] - z
+                    seen = _seen(screen, east / ground_m, north / ground_m, cos_up, sin_up)
+                    if row[6] > 0 and _in_the_way(seen, ground_m) > 0:
+                        presence = min(
+                            _presence(row[0], row[1]), min(seen[0], ground_m - seen[0]) / _NEAR_FADE_M
+                        )
+                        stopped = _stopped(seen, row[6] + row[6], cos_up, sin_up, ground_m, sharpness)
+                        through[time, ray] *= (_ONE - max(_ZERO, presence) * stopped) ** 2
+            through[time, ray] = max(through[time, ray], _TINY)
+    return through
+
+
+@numba.njit(inline="always")
+def _presence(x: np.float32, y: np.float32) -> np.float32:
+    return min(_ONE, (REACH_M - np.sqrt(x * x + y * y)) / _FAR_FADE_M)
+
+
+@numba.njit(inline="always")
+def _in_the_way(seen: tuple, ground_m: np.float32) -> np.float32:
+    """Positive if a screen stands between a ray's ends, and near enough to it to matter."""
+    ahead_m, aside_m, half_m, along_m, up_m = seen
+    near = min(_closeness(ahead_m, abs(aside_m) - half_m), _closeness(along_m, -up_m))
+    return min(near, min(ahead_m, ground_m - ahead_m))
+
+
+@numba.njit(inline="always")
+def _stopped(
+    seen: tuple, tall_m: float, cos_up: float, sin_up: float, ground_m: float, sharpness: np.float32
+) -> np.float32:
+    """The share of a ray's field that a screen takes: the product in eq. (7.6-29)."""
+    ahead_m, aside_m, half_m, along_m, up_m = seen
+    across = _edge(ahead_m, aside_m + half_m, ground_m, sharpness)
+    across -= _edge(ahead_m, aside_m - half_m, ground_m, sharpness)
+    upright = _edge(along_m, up_m, ground_m / cos_up, sharpness)
+    upright -= _edge(along_m - tall_m * sin_up, up_m - tall_m * cos_up, ground_m / cos_up, sharpness)
+    return max(_ZERO, np.float32(across * upright))
 
 
 @_kernel

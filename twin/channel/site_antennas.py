@@ -12,13 +12,16 @@ from twin.radio.handset import Handset
 from twin.radio.panel import Panels
 from twin.scenario.schema import Scenario
 
-_codebook = lru_cache(maxsize=4)(Codebook)
+codebook_of = lru_cache(maxsize=4)(Codebook)
 
 
 class SiteAntennas:
     def __init__(self, scenario: Scenario, drop: int, site: int, mast_m: float) -> None:
         self._radio, self._mast_m = scenario.radio, mast_m
-        self._codebook, self._panels = _codebook(scenario.radio), Panels(scenario.sites[site], scenario.radio)
+        self._codebook, self._panels = (
+            codebook_of(scenario.radio),
+            Panels(scenario.sites[site], scenario.radio),
+        )
         self._handset = None if scenario.has_papers_antennas else Handset(scenario, drop)
 
     def beam_space(self, paths: Paths) -> BeamSpace:

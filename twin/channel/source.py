@@ -57,6 +57,10 @@ class ChannelSource(ABC):
         """With samples that each have something to score."""
         return self
 
+    def prepared(self) -> "ChannelSource":
+        """Ready for workers, with all done that they would each have to do."""
+        return self
+
     def narrowed(self, drops: range) -> "ChannelSource":
         """All that a task needs for these samples."""
         return self
@@ -82,6 +86,17 @@ class SimulatedChannel(ChannelSource):
     @property
     def longest_track(self) -> int:
         return self.scenario.slots
+
+    def prepared(self) -> ChannelSource:
+        """A traced scenario then names its path maps, and needs neither its scene nor a tracer."""
+        if self.scenario.channel.model != "traced":
+            return self
+        from twin.channel.traced.trace import map_file_by_site
+
+        traced = {"scene": None, "paths": tuple(map_file_by_site(self.scenario))}
+        return SimulatedChannel(
+            self.scenario.model_copy(update={"channel": self.scenario.channel.model_copy(update=traced)})
+        )
 
     def blocks(self, drop: int, responses: bool = False) -> Iterator["Block"]:
         from twin.channel.world import World

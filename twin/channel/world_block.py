@@ -13,6 +13,7 @@ from twin.channel.pairs.slot_mean import slot_mean_pairs
 from twin.channel.paths import SPEED_OF_LIGHT_MPS
 from twin.channel.slot_mean import slot_mean_power
 from twin.channel.synthesis import Link
+from twin.channel.traced.link import TracedLink
 from twin.mobility.track import Track
 from twin.radio.sounding import SUBBANDS, add_noise, noisy_power, subband_power
 from twin.randomness import hashed_arrays, keys
@@ -65,7 +66,7 @@ class WorldBlock(Block):
         heard = len(ues) * scenario.heard_cells if self.ue_beams > 1 else 0
         self._mean_pairs = np.zeros((1 + heard, len(slots), self.ue_beams, beams), np.float32)
         self._heard, self._heard_used = np.zeros((len(ues), scenario.cells), np.intp), 1
-        self._links: dict[tuple[int, int], Link] = {}
+        self._links: dict[tuple[int, int], Link | TracedLink] = {}
         self._unblocked: dict[tuple[int, int], np.ndarray] = {}
         self._connect(ues, times, motion[..., :2], motion[..., 2], movers)
 
@@ -129,12 +130,12 @@ class WorldBlock(Block):
             clean = clean if averaged else subband_power(clean)[:, None]
         else:
             clean = np.zeros(self._measured.shape[1:], np.float32)
-            if isinstance(link, PairLink):
+            if isinstance(link, PairLink | TracedLink):
                 clean = link.subband_power(sector, len(self._slots))
             measured = noisy_power(clean, scenario.radio.subcarriers, self._slot_keys(column, cell))
         return Sounded(self._slot_means(column, cell) if averaged else clean.mean(axis=2), measured, response)
 
-    def _link(self, column: int, cell: int) -> tuple[Link | None, int]:
+    def _link(self, column: int, cell: int) -> tuple[Link | TracedLink | None, int]:
         """None if the UE does not hear the cell; and the cell's sector."""
         site, sector = self._world.cells[cell]
         return self._links.get((column, site)), sector
@@ -147,7 +148,9 @@ class WorldBlock(Block):
         (link, sector), slots = self._link(column, cell), np.flatnonzero(self.present[:, column])
         best = self.mean_power[slots, column, cell].max(axis=1)
         power = np.zeros(self._power.shape[1:], np.float32)
-        if isinstance(link, PairLink):
+        if isinstance(link, TracedLink):
+            power[slots] = link.slot_mean_power(sector, slots)
+        elif isinstance(link, PairLink):
             power[slots] = slot_mean_pairs(link, sector, slots, best)
         elif link is not None:
             power[slots, 0] = slot_mean_power(link, sector, slots, best)
@@ -188,7 +191,8 @@ class WorldBlock(Block):
             first = world.cells.index((number, 0))
             cells = slice(first, first + len(scenario.sites[number].sectors_deg))
             self.los[:, columns, cells] = los.T[: len(self._slots), :, None]
-            for column, link in zip(columns, links, strict=True):
+            for row, column in enumerate(columns):
+                link = links[row]
                 self._links[int(column), number] = link
                 self._keep_mean(int(column), cells, link.mean_power())
 

@@ -16,6 +16,7 @@ from twin.mobility.fleet import KMH, Place, by_arrival, places
 from twin.mobility.track import Track
 from twin.randomness import generator
 from twin.scenario.schema import Scenario
+from twin.scenario.traffic import HighwaySettings
 
 ROOM_M = {"car": 7.0, "truck": 18.0}
 """Road that a vehicle takes: its length and a gap."""
@@ -46,6 +47,19 @@ def highway_tracks(scenario: Scenario, drop: int) -> Iterator[Track]:
         for number, lane in enumerate(lanes)
         for place, along_m in lane
     )
+
+
+def highway_lanes(scenario: Scenario) -> list[np.ndarray]:
+    """[end, 2] of each lane's centre line."""
+    road = scenario.traffic.highway
+    return [
+        np.column_stack([np.array([-0.5, 0.5]) * road.length_m, [_lane_y_m(road, lane)] * 2])
+        for lane in range(road.lanes)
+    ]
+
+
+def _lane_y_m(road: HighwaySettings, lane: int) -> float:
+    return road.offset_m + (lane + 0.5) * road.lane_width_m
 
 
 def _check_road(scenario: Scenario) -> None:
@@ -126,7 +140,7 @@ def _gaps_m(lane: Lane, length_m: float) -> tuple[np.ndarray, np.ndarray]:
 def _passes(scenario: Scenario, place: Place, lane: int, along_m: float, step_m: float) -> Iterator[Track]:
     road = scenario.traffic.highway
     heading = 1 if lane < _eastbound(road.lanes) else -1
-    y_m = road.offset_m + (lane + 0.5) * road.lane_width_m
+    y_m = _lane_y_m(road, lane)
     slot = turn = 0
     while slot < scenario.slots:
         slots = scenario.slots - slot

@@ -12,10 +12,10 @@ import numpy as np
 
 from twin.errors import InputError
 from twin.files.inputs import Stamp, stamp
+from twin.files.notes import tell_once
 from twin.mobility.account import account
 from twin.mobility.coordinates import LonLat, coverage, reach_m, site_distance_m
 from twin.mobility.knots import KNOT_S, knot_slots, knots, lone_step_m
-from twin.mobility.notes import tell_once
 from twin.mobility.recording import Recording, read_recording
 from twin.mobility.samples import MAX_FILE_BYTES
 from twin.mobility.stretch import Stretch

@@ -21,6 +21,8 @@ class Road:
     takes_pedestrians: bool = True
     is_path: bool = False
     """Pedestrians walk on it, not beside it."""
+    room_m: float = math.inf
+    """From the centre line to the nearest building."""
 
     @cached_property
     def length_m(self) -> float:

@@ -7,16 +7,18 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import networkx as nx
 import numpy as np
 
 from twin.errors import InputError
 from twin.files.inputs import Stamp, stamp
+from twin.files.notes import tell_once
 from twin.mobility.coordinates import LonLat, coverage, reach_m, site_distance_m
 from twin.mobility.graphml import MAX_GRAPH_BYTES, read_roads
-from twin.mobility.notes import tell_once
 from twin.mobility.road import Road, RoadMap
 from twin.mobility.track import Kind
 from twin.mobility.trip import GAITS, lengths_m
@@ -24,6 +26,10 @@ from twin.scenario.schema import Scenario
 from twin.scenario.sites import Site
 from twin.scenario.traffic import StreetSettings, TrafficSettings
 
+if TYPE_CHECKING:
+    from twin.scene.ground_plan import GroundPlan
+
+TAPER_M = 16.0
 CUT_STEP_M = 1.0
 """A road is cut within this distance of where it leaves the sites' radius."""
 
@@ -31,7 +37,14 @@ CUT_STEP_M = 1.0
 def road_graph(scenario: Scenario, kind: Kind) -> nx.DiGraph:
     path = scenario.traffic.streets.graph
     file = path and stamp(path, MAX_GRAPH_BYTES)
-    return _graph(file, scenario.traffic, scenario.sites, kind, reach_m(scenario))
+    plan = None
+    if scenario.channel.model == "traced":
+        from twin.scene.place import ground_plan
+
+        plan = ground_plan(
+            scenario, scenario.traffic.origin_lon_lat or (roads_origin(path, scenario) if path else None)
+        )
+    return _graph(file, scenario.traffic, scenario.sites, kind, reach_m(scenario), plan)
 
 
 def roads_origin(path: Path, scenario: Scenario) -> LonLat | None:
@@ -40,7 +53,12 @@ def roads_origin(path: Path, scenario: Scenario) -> LonLat | None:
 
 @lru_cache(maxsize=len(GAITS))
 def _graph(
-    file: Stamp | None, traffic: TrafficSettings, sites: tuple[Site, ...], kind: Kind, radius_m: float
+    file: Stamp | None,
+    traffic: TrafficSettings,
+    sites: tuple[Site, ...],
+    kind: Kind,
+    radius_m: float,
+    plan: "GroundPlan | None",
 ) -> nx.DiGraph:
     source = file.path if file else "traffic.streets"
     whole = read_roads(file, traffic, sites) if file else _grid(traffic.streets, sites)
@@ -69,12 +87,51 @@ def _graph(
             f"{source}: left out {1 - kept:.1%} of the roads for {kind}s, "
             f"beyond {radius_m:g} m from every site (traffic.radius_m)",
         )
+    if plan is not None:
+        near = _among_buildings(near, plan, file, f"{source}: ", kind)
     graph: nx.DiGraph = nx.DiGraph()
     for road in [*near, *(road.reversed() for road in near if walks or not road.one_way)]:
         # Of parallel roads, the shortest.
         if road.length_m < graph.get_edge_data(road.start, road.end, {"length_m": math.inf})["length_m"]:
             graph.add_edge(road.start, road.end, road=road, length_m=road.length_m)
     return graph
+
+
+def _among_buildings(
+    roads: list[Road], plan: "GroundPlan", file: Stamp | None, source: str, kind: Kind
+) -> list[Road]:
+    """Those that stay in the scene and in the open, each with its room. Maps have passages and tunnels."""
+    rooms_m = plan.room_m([road.shape for road in roads]).tolist()
+    faults = [
+        "leaves the scene" if not plan.holds(road.shape).all() else "runs through a building" * (not room_m)
+        for road, room_m in zip(roads, rooms_m, strict=True)
+    ]
+    kept = [
+        replace(road, shape=_in_short_pieces(road.shape), room_m=room_m)
+        for road, room_m, fault in zip(roads, rooms_m, faults, strict=True)
+        if not fault
+    ]
+    if len(kept) < len(roads):
+        road, fault = next((road, fault) for road, fault in zip(roads, faults, strict=True) if fault)
+        example = f"the one from {road.start} to {road.end} {fault}"
+        if not any(road.length_m for road in kept):
+            raise InputError(
+                f"{source}no road for {kind}s is in the open within the scene, which covers {plan.extent}: "
+                f"{example}; give a traffic.streets.graph of the same place"
+            )
+        tell_once(
+            file, f"{source}left out {len(roads) - len(kept)} of {len(roads)} roads for {kind}s; {example}"
+        )
+    return kept
+
+
+def _in_short_pieces(shape: np.ndarray) -> np.ndarray:
+    """A lane then changes for a narrower road's only just before it."""
+    pieces = [
+        np.linspace(start, end, math.ceil(math.dist(start, end) / TAPER_M), endpoint=False)
+        for start, end in pairwise(shape)
+    ]
+    return np.vstack([*pieces, shape[-1]])
 
 
 def _grid(streets: StreetSettings, sites: tuple[Site, ...]) -> RoadMap:

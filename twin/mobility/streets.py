@@ -11,7 +11,7 @@ from twin.mobility.fleet import Place, by_arrival, cruising_mps, places
 from twin.mobility.knots import knot_slots, knots, lone_step_m
 from twin.mobility.roads import road_graph
 from twin.mobility.track import Track
-from twin.mobility.trip import GAITS, Leg, Trip
+from twin.mobility.trip import GAITS, Leg, Trip, way
 from twin.randomness import generator
 from twin.scenario.schema import Scenario
 from twin.scenario.traffic import TrafficSettings
@@ -22,7 +22,7 @@ TRIP_M = 1000.0
 
 def street_tracks(scenario: Scenario, drop: int) -> Iterator[Track]:
     traffic = scenario.traffic
-    fleet = places(traffic, walking_ues=round(traffic.ues * traffic.streets.pedestrian_share))
+    fleet = _fleet(traffic)
     graphs = {kind: road_graph(scenario, kind) for kind in dict.fromkeys(place.kind for place in fleet)}
     origins = {
         kind: [node for node in graph if any(edge["length_m"] > 0 for edge in graph[node].values())]
@@ -31,6 +31,26 @@ def street_tracks(scenario: Scenario, drop: int) -> Iterator[Track]:
     return by_arrival(
         _trips(scenario, drop, place, graphs[place.kind], origins[place.kind]) for place in fleet
     )
+
+
+def street_lanes(scenario: Scenario) -> Iterator[np.ndarray]:
+    """[point, 2] lines that hold every way of a UE: along each road, and then round each corner."""
+    kinds = dict.fromkeys(place.kind for place in _fleet(scenario.traffic) if place.is_ue)
+    for roads in (1, 2):
+        for kind in kinds:
+            graph = road_graph(scenario, kind)
+            for start, end in graph.edges:
+                onward = [()] if roads == 1 else [(after,) for after in graph[end] if after != start]
+                for route in ((start, end, *after) for after in onward):
+                    own = [graph.edges[edge]["road"] for edge in pairwise(route)]
+                    if any(road.length_m for road in own):
+                        yield way(
+                            [Leg(road.shape, 0, 0, road.is_path, road.room_m) for road in own], GAITS[kind]
+                        )[0]
+
+
+def _fleet(traffic: TrafficSettings) -> list[Place]:
+    return places(traffic, walking_ues=round(traffic.ues * traffic.streets.pedestrian_share))
 
 
 def _trips(
@@ -86,5 +106,5 @@ def _legs(
         junction = len(set(nx.all_neighbors(graph, end))) > 2
         stops = junction and end != route[-1] and random.random() < traffic.streets.stop_share
         wait_s = random.uniform(*traffic.streets.stop_s) if stops else 0.0
-        legs.append(Leg(road.shape, speed_mps, wait_s, road.is_path))
+        legs.append(Leg(road.shape, speed_mps, wait_s, road.is_path, road.room_m))
     return legs

@@ -22,6 +22,8 @@ class Gait:
     """How one kind of mover uses a road."""
 
     right_of_centre_m: float
+    from_wall_m: float
+    """Where buildings leave less room, it keeps this far from them."""
     rounding_m: float
     """Standard deviation of the Gaussian that rounds corners."""
     acceleration_mps2: float
@@ -30,9 +32,15 @@ class Gait:
 
 
 GAITS: dict[Kind, Gait] = {
-    "car": Gait(right_of_centre_m=1.75, rounding_m=5.0, acceleration_mps2=2.0, sideways_mps2=3.0),
-    "truck": Gait(right_of_centre_m=5.0, rounding_m=6.0, acceleration_mps2=1.0, sideways_mps2=2.0),
-    "pedestrian": Gait(right_of_centre_m=8.0, rounding_m=1.0, acceleration_mps2=1.0, sideways_mps2=2.0),
+    "car": Gait(
+        right_of_centre_m=1.75, from_wall_m=2.0, rounding_m=5.0, acceleration_mps2=2.0, sideways_mps2=3.0
+    ),
+    "truck": Gait(
+        right_of_centre_m=5.0, from_wall_m=2.5, rounding_m=6.0, acceleration_mps2=1.0, sideways_mps2=2.0
+    ),
+    "pedestrian": Gait(
+        right_of_centre_m=8.0, from_wall_m=0.7, rounding_m=1.0, acceleration_mps2=1.0, sideways_mps2=2.0
+    ),
 }
 
 
@@ -46,15 +54,15 @@ class Leg:
     wait_s: float
     """Before the junction at its end."""
     is_path: bool = False
+    room_m: float = np.inf
 
 
 class Trip:
     """Position as a function of the time since the start."""
 
     def __init__(self, legs: list[Leg], gait: Gait) -> None:
-        centre = np.concatenate([leg.shape for leg in legs])
-        centre_m = lengths_m(centre)
-        path, abreast_m = _rounded(*_lane(legs, centre, centre_m, gait), gait)
+        centre_m = lengths_m(np.concatenate([leg.shape for leg in legs]))
+        path, abreast_m = way(legs, gait)
         along_m = lengths_m(path) + 1e-9 * np.arange(len(path))
         self._place = CubicSpline(along_m, path)
 
@@ -84,22 +92,28 @@ def lengths_m(points: np.ndarray) -> np.ndarray:
     return np.append(0, np.cumsum(np.hypot(*np.diff(points, axis=0).T)))
 
 
-def _lane(
-    legs: list[Leg], centre: np.ndarray, centre_m: np.ndarray, gait: Gait
-) -> tuple[np.ndarray, np.ndarray]:
+def way(legs: list[Leg], gait: Gait) -> tuple[np.ndarray, np.ndarray]:
     """The line that a mover keeps to, and how far along the centre line each of its points lies."""
+    centre = np.concatenate([leg.shape for leg in legs])
+    centre_m = lengths_m(centre)
+    # A point where two roads meet has the room of the narrower.
+    _, place = np.unique(centre_m, return_inverse=True)
+    room_m = np.full(len(centre), np.inf)
+    np.minimum.at(room_m, place, np.repeat([leg.room_m for leg in legs], [len(leg.shape) for leg in legs]))
+    most_right_m = np.maximum(room_m[place] - gait.from_wall_m, 0)
     lines, abreast_m, first = [], [], 0
     for is_path, alike in groupby(legs, lambda leg: leg.is_path):
         points = np.arange(first, first + sum(len(leg.shape) for leg in alike))
         first += len(points)
         distinct = points[np.diff(centre_m[points], prepend=-1) > 0]
         if len(distinct) > 1:
-            lines.append(_beside(centre[distinct], PATH_RIGHT_M if is_path else gait.right_of_centre_m))
+            right_m = np.minimum(PATH_RIGHT_M if is_path else gait.right_of_centre_m, most_right_m[distinct])
+            lines.append(_beside(centre[distinct], right_m[:, None]))
             abreast_m.append(centre_m[distinct])
-    return np.concatenate(lines), np.concatenate(abreast_m)
+    return _rounded(np.concatenate(lines), np.concatenate(abreast_m), gait)
 
 
-def _beside(centre: np.ndarray, right_m: float) -> np.ndarray:
+def _beside(centre: np.ndarray, right_m: np.ndarray) -> np.ndarray:
     """A line parallel to `centre`. The mitres of bends sharper than a right angle are cut short."""
     step = np.diff(centre, axis=0)
     right = np.column_stack([step[:, 1], -step[:, 0]]) / np.hypot(*step.T)[:, None]

@@ -4,7 +4,6 @@ import numpy as np
 
 from twin.channel.block import Block
 from twin.channel.paths import SPEED_OF_LIGHT_MPS
-from twin.channel.tr38901.tables import MAST_HEIGHT_M
 from twin.channel.wrap_around import SiteImages
 from twin.mobility.track import Track
 from twin.scenario.schema import Scenario
@@ -49,7 +48,7 @@ class Movers:
             mine = (column == own)[:, None] & (los == 1)
             for seen in np.unique(site[mine]):
                 origin_m = self._images.seen_by([ues[own]], slots)[0][0, seen]
-                mast_m = scenario.sites[seen].height_m or MAST_HEIGHT_M[scenario.channel.model]
+                mast_m = scenario.mast_m(seen)
                 passing = blockers.direct_past_each(ues[own], origin_m, mast_m)
                 blocked = passing.min(axis=1) < 10 ** (-LEAST_LOSS_DB / 10)
                 sample, policy = np.nonzero(mine & (site == seen))

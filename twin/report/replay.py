@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 
-from twin.channel.tr38901.tables import MAST_HEIGHT_M
 from twin.errors import InputError
 from twin.link.events import LinkState
 from twin.report import collect
@@ -175,10 +174,10 @@ def for_page(replay: Replay, comparison: Comparison, places_m: np.ndarray) -> di
             {
                 "x_m": site.x_m,
                 "y_m": site.y_m,
-                "height_m": site.height_m or MAST_HEIGHT_M[scenario.channel.model],
+                "height_m": scenario.mast_m(number),
                 "bearing_deg": bearing_deg,
             }
-            for site in scenario.sites
+            for number, site in enumerate(scenario.sites)
             for bearing_deg in site.sectors_deg
         ],
         "movers": {"names": arrays["mover_names"].tolist(), "pose_slots": POSE_SLOTS}

@@ -93,12 +93,17 @@ class Study:
     def task_count(self) -> int:
         return sum(len(setting.tasks) for setting in self.settings)
 
+    @property
+    def scenarios(self) -> list[Scenario]:
+        """As the user gave them, and as their sources run them."""
+        return [each for setting in self.settings for each in (setting.scenario, setting.source.scenario)]
+
     @cached_property
     def file_hashes(self) -> dict[Path, str]:
         """A folder has one hash, and each module of a plug-in its own."""
         return {
             each: files_hash(each, files)
-            for path, files in named_files(setting.scenario for setting in self.settings).items()
+            for path, files in named_files(self.scenarios).items()
             for each in ([path] if path.is_dir() else files)
         }
 
@@ -122,6 +127,10 @@ class Study:
         for index, setting in enumerate(self.settings):
             named = move_paths(setting.scenario, by_content)
             weights = [(f"policy {entry.key}", entry.sha256) for entry in setting.policies]
+            weights += [
+                (f"path map {number}", self.file_hashes[file])
+                for number, file in enumerate(setting.source.scenario.channel.paths)
+            ]
             for key, value in (*weights, *_leaves(named.model_dump(mode="json"))):
                 by_key.setdefault(key, {})[index] = value
         return {key: _digest(value)[:16] for key, value in (identity | by_key).items()} | {"kind": self.kind}

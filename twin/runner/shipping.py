@@ -14,8 +14,8 @@ from twin.scenario.files import is_argument, move_paths, named_paths
 from twin.scenario.schema import Scenario
 
 MAX_SHIPPED_BYTES = 2**31
-_CHECKPOINT_FILES = ("config.json", "model.safetensors", "*.onnx", "*.onnx.data")
-"""Exported graphs count too: with them a checkpoint runs on another back end, which rounds differently."""
+_FOLDER_FILES = ("config.json", "model.safetensors", "*.onnx", "*.onnx.data", "[!.]*.npz")
+"""A checkpoint's, or path maps. Exported graphs count: they run on a back end that rounds differently."""
 
 _unpacked: dict[str, tempfile.TemporaryDirectory[str]] = {}
 _unpacking = threading.Lock()
@@ -85,7 +85,7 @@ def content_hash(path: Path) -> str:
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    return [file for pattern in _CHECKPOINT_FILES for file in sorted(path.glob(pattern))]
+    return [file for pattern in _FOLDER_FILES for file in sorted(path.glob(pattern))]
 
 
 def _stamp(file: Path) -> tuple[int, int]:

@@ -103,7 +103,7 @@ class Job:
 
 
 def make_job(study: Study, remote: bool) -> Job:
-    shipment = Shipment([setting.scenario for setting in study.settings], remote)
+    shipment = Shipment((setting.source.scenario for setting in study.settings), remote)
     entries = (entry for setting in study.settings for entry in setting.policies)
     shipped = tuple({str(entry.sha256) for entry in entries if entry.source == "shipped"})
     return Job(

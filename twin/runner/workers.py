@@ -1,10 +1,7 @@
 """An unordered map over tasks: in this process, on local worker processes, or on a Dask cluster."""
 
 import os
-import signal
 import sys
-import threading
-import time
 import traceback
 import warnings
 from collections.abc import Callable, Generator, Iterable
@@ -18,6 +15,7 @@ import loky
 from threadpoolctl import threadpool_limits
 
 from twin.errors import InputError
+from twin.processes import process_pool
 
 Task = TypeVar("Task")
 Value = TypeVar("Value")
@@ -119,7 +117,7 @@ def _until_a_death(
 ) -> Generator[tuple[Task, Value | Failure], None, list[Task]]:
     """Returns the tasks left, in order. loky's workers do not run the caller's script again."""
     left = dict(enumerate(tasks))
-    pool = loky.ProcessPoolExecutor(workers, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
+    pool = process_pool(workers, _ONE_THREAD)
     try:
         running = {}
         with suppress(loky.BrokenProcessPool):
@@ -132,18 +130,6 @@ def _until_a_death(
     finally:
         pool.shutdown(kill_workers=bool(left))
     return list(left.values())
-
-
-def _serve(parent: int) -> None:
-    """A worker leaves Ctrl-C to its parent, and does not outlive a parent that is killed."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def _on_dask(function: Callable[[Task], Value], tasks: list[Task], scheduler: str) -> Outcomes[Task, Value]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from twin.scenario.schema import Scenario
+from twin.scenario.tracing import has_footprints
 
 
 class PolicyTraits(Protocol):
@@ -157,7 +158,9 @@ RULES = (
         "traffic.coordinates",
         lambda use: (
             not (
-                use.scenario.traffic.file or (use.generates("streets") and use.scenario.traffic.streets.graph)
+                has_footprints(use.scenario.channel.scene)
+                or use.scenario.traffic.file
+                or (use.generates("streets") and use.scenario.traffic.streets.graph)
             )
         ),
         "it applies only to a traffic.file or a road graph",
@@ -181,6 +184,20 @@ RULES = (
         "layout.isd_m layout.height_m layout.downtilt_deg",
         lambda use: not use.scenario.layout.sites,
         "layout.sites is not set",
+    ),
+    Rule(
+        "channel.tracing", lambda use: use.scenario.channel.model != "traced", "channel.model is not traced"
+    ),
+    Rule(
+        "channel.release channel.los channel.segment_m",
+        lambda use: use.scenario.channel.model == "traced",
+        "the channel is traced",
+    ),
+    Rule("channel.tracing", lambda use: use.scenario.channel.paths, "channel.paths are traced already"),
+    Rule(
+        "channel.tracing.building_height_m",
+        lambda use: not has_footprints(use.scenario.channel.scene),
+        "channel.scene has no footprints",
     ),
     Rule("channel.in_car_loss", _all_walk, "all UEs walk"),
     Rule("channel.nearest_sites", lambda use: len(use.scenario.sites) == 1, "there is only one site"),

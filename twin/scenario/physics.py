@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from twin.scenario.base import Settings
+from twin.scenario.tracing import PathFiles, SceneSource, TracingSettings
 
 _SECTOR_DEG = (-60.0, 60.0)
 _BELOW_HORIZON_DEG = (90.0, 120.0)
@@ -135,10 +136,15 @@ class UeSettings(Settings):
 
 
 class ChannelSettings(Settings):
-    """Which TR 38.901 channel."""
+    """Which channel."""
 
-    model: Literal["uma", "umi"] = "uma"
-    """Urban macro, or urban micro street canyon."""
+    model: Literal["uma", "umi", "traced"] = "uma"
+    """TR 38.901's urban macro or urban micro street canyon, or ray tracing."""
+    scene: SceneSource | None = None
+    """What is traced: one of Sionna RT's scenes, a Mitsuba XML file, or building footprints in GeoJSON."""
+    paths: PathFiles = ()
+    """Path maps that are traced already, in place of `scene`: a folder, or a file for each mast."""
+    tracing: TracingSettings = TracingSettings()
     release: Literal["16.1", "19.2"] = "19.2"
     """The version of the tables."""
     los: Literal["auto", "los", "nlos", "half"] = "auto"

@@ -22,6 +22,7 @@ from twin.scenario.physics import ChannelSettings, RadioSettings, UeSettings
 from twin.scenario.procedures import ProcedureSettings
 from twin.scenario.recorded import RecordedSettings
 from twin.scenario.sites import MAX_SITES, Site, default_origin, placed
+from twin.scenario.tracing import has_footprints, unplaced
 from twin.scenario.traffic import TrafficSettings
 from twin.scenario.upgrade import upgraded
 
@@ -95,7 +96,10 @@ class Scenario(Settings):
     def min_distance_m(self) -> float:
         """From a mast to where `uniform` traffic drops a UE: TR 38.901 Table 7.2-1."""
         given_m = self.traffic.uniform.min_distance_m
-        return {"uma": 35.0, "umi": 10.0}[self.channel.model] if given_m is None else given_m
+        return (35.0 if self.channel.model == "uma" else 10.0) if given_m is None else given_m
+
+    def mast_m(self, site: int) -> float:
+        return self.sites[site].height_m or (25.0 if self.channel.model == "uma" else 10.0)
 
     @property
     def heard_cells(self) -> int:
@@ -226,6 +230,29 @@ class Scenario(Settings):
                 f"holds up to {most_deg:.3g}; lower it or slot_s, or set link.truth to instant"
             )
 
+    def _check_traced(self) -> None:
+        channel, traffic = self.channel, self.traffic
+        if channel.model != "traced":
+            if channel.scene or channel.paths:
+                raise InputError(f"channel.model: {channel.model} reads no scene or paths; set it to traced")
+        elif not (channel.scene or channel.paths):
+            raise InputError(
+                "channel.scene: a traced channel needs one, such as munich; or give channel.paths"
+            )
+        elif self.layout.sites:
+            raise InputError("layout.sites: a traced scene does not wrap around; list the masts under sites")
+        elif traffic.kind in ("scatter", "uniform") and not traffic.file:
+            raise InputError(
+                f"traffic.kind: {traffic.kind} has no lanes to trace; use streets, highway or a file"
+            )
+        elif (
+            channel.scene
+            and not has_footprints(channel.scene)
+            and default_origin(self.sites)
+            and not traffic.origin_lon_lat
+        ):
+            raise InputError(unplaced(channel.scene, "the sites are"))
+
     @model_validator(mode="before")
     @classmethod
     def _in_todays_format(cls, given: object) -> object:
@@ -237,6 +264,7 @@ class Scenario(Settings):
 
     @model_validator(mode="after")
     def _lay_out_grid(self) -> Self:
+        self._check_traced()
         if self.layout.sites:
             if "sites" in self.model_fields_set and self.sites != self.layout.grid():
                 raise InputError("layout.sites: the layout places the sites itself; give either it or sites")

@@ -49,7 +49,7 @@ class Site(Settings):
     lat: float | None = Field(None, ge=-90, le=90)
     """Latitude in WGS 84."""
     height_m: float | None = Field(None, ge=3, le=150)
-    """Mast height; by default 25 m in UMa and 10 m in UMi."""
+    """Above the ground; by default 25 m in UMa, and otherwise 10 m."""
     sectors_deg: tuple[float, ...] = Field((90.0,), min_length=1, max_length=MAX_SECTORS)
     """Each sector's broadside, anticlockwise from the x axis."""
     bearings_deg: tuple[_Bearing, ...] | None = Field(None, min_length=1, max_length=MAX_SECTORS)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from twin.channel.recorded.dataset import MANIFEST, last_best_beam, part_name, trace_file
 from twin.channel.recorded.manifest import Plan, Source, scenario_plan
+from twin.channel.source import SimulatedChannel
 from twin.errors import InputError, StudyError
 from twin.files.atomic import write_whole
 from twin.files.ledger import read_ledger
@@ -69,13 +70,17 @@ def write_dataset(
     `fewest_tracks` is the paper's rare-beam filter, section II-C.
     """
     check_workers(workers, scheduler)
-    files = {path for each in plan.sources for path in named_paths(each.scenario).values()}
+    sources = [
+        each.model_copy(update={"scenario": SimulatedChannel(each.scenario).prepared().scenario})
+        for each in plan.sources
+    ]
+    files = {path for each in sources for path in named_paths(each.scenario).values()}
     identity = {"kind": "dataset", "version": twin_version(), "the scenario": plan.sha256}
     identity["an input file"] = " ".join(map(content_hash, sorted(files)))
     with open_output(out, DATASET, identity) as output:
         places = list(plan.drops())
-        tasks = [(plan.sources[i], i, drop) for i, drop in places if not output.task(i, drop).exists()]
-        shipment = Shipment((each.scenario for each in plan.sources), remote=scheduler is not None)
+        tasks = [(sources[i], i, drop) for i, drop in places if not output.task(i, drop).exists()]
+        shipment = Shipment((each.scenario for each in sources), remote=scheduler is not None)
         with closing(map_tasks(partial(_record, shipment), tasks, workers, scheduler)) as results:
             for done, ((_, source, drop), result) in enumerate(results, len(places) - len(tasks) + 1):
                 if isinstance(result, Failure):

@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from twin.channel.tr38901.fields import GaussianFields
 from twin.channel.tr38901.path_loss import los_probability, path_loss_db
-from twin.channel.tr38901.tables import LOS_STATE_CORRELATION_M, MAST_HEIGHT_M, PARAMETERS, state_table
+from twin.channel.tr38901.tables import LOS_STATE_CORRELATION_M, PARAMETERS, state_table
 from twin.randomness import keys
 from twin.scenario.schema import Scenario
 
@@ -40,7 +40,7 @@ class LargeScale:
 
     def __init__(self, scenario: Scenario, drop: int, site: int, indoor: bool = False) -> None:
         channel, seed = scenario.channel, scenario.seed
-        self.mast_m = scenario.sites[site].height_m or MAST_HEIGHT_M[channel.model]
+        self.mast_m = scenario.mast_m(site)
         self.tables = {
             los: state_table(channel, scenario.radio.carrier_hz, los, indoor) for los in (True, False)
         }

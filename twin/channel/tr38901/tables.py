@@ -10,7 +10,6 @@ from twin.scenario.physics import ChannelSettings
 PARAMETERS = ("SF", "K", "DS", "ASD", "ASA", "ZSD", "ZSA")
 """The large-scale parameters, in the order of the Cholesky factor."""
 
-MAST_HEIGHT_M = {"uma": 25.0, "umi": 10.0}
 LOS_STATE_CORRELATION_M = 50.0
 
 _OFFSETS = (0.0447, 0.1413, 0.2492, 0.3715, 0.5129, 0.6797, 0.8844, 1.1481, 1.5195, 2.1551)

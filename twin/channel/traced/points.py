@@ -1,0 +1,82 @@
+"""The places to trace: along every line that a UE may follow, whatever the seed and the speeds."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from twin.errors import InputError
+from twin.mobility.highway import highway_lanes
+from twin.mobility.streets import street_lanes
+from twin.mobility.traffic import movers
+from twin.mobility.trip import lengths_m
+from twin.scenario.schema import Scenario
+from twin.scene.ground_plan import GroundPlan
+from twin.scene.path_map import MAX_POINTS
+
+CLEAR_M = 0.2
+"""No point is nearer to a wall."""
+SLACK_M = 1.0
+"""A track may be this far inside a building, as maps are no better. It gets the paths of the street."""
+_STEPS = 4
+"""Of the places that are tried in each `spacing_m`."""
+
+
+def traced_points(scenario: Scenario, plan: GroundPlan) -> np.ndarray:
+    """[point, 2] no nearer to one another than the spacing, and within it of every line."""
+    spacing_m = scenario.channel.tracing.spacing_m
+    places, squares = [], set[complex]()
+    for name, line_m in _lines(scenario):
+        along_m = lengths_m(line_m)
+        steps = min(along_m[-1] / spacing_m, 2 * MAX_POINTS) * _STEPS
+        at_m = np.append(np.arange(steps) * spacing_m / _STEPS, along_m[-1])
+        xy_m = np.column_stack([np.interp(at_m, along_m, axis) for axis in line_m.T])
+        if name is not None:
+            _check(name, xy_m, plan)
+        places.append(xy_m)
+        squares.update(np.floor(xy_m / (2 * spacing_m)).view(complex).ravel().tolist())
+        _check_count(len(squares))
+    if not places:
+        raise InputError("traffic: has no UE, so there is nothing to trace; raise traffic.ues")
+    xy_m = plan.nearest_outdoors(np.concatenate(places), CLEAR_M).round(3)
+    tree, is_served, points = KDTree(xy_m), np.zeros(len(xy_m), bool), []
+    for number, place_m in enumerate(xy_m):
+        if not is_served[number]:
+            points.append(number)
+            is_served[tree.query_ball_point(place_m, 0.9 * spacing_m)] = True
+    _check_count(len(points))
+    return xy_m[points]
+
+
+def _lines(scenario: Scenario) -> Iterator[tuple[str | None, np.ndarray]]:
+    """Each with its name in messages. Lanes of streets have none, as they are made to fit the buildings."""
+    traffic = scenario.traffic
+    if traffic.file is not None:
+        return ((f"{traffic.file}: the track of {track.name}", track.xy_m) for track in movers(scenario, 0))
+    if traffic.kind == "streets":
+        return ((None, line_m) for line_m in street_lanes(scenario))
+    return ((f"traffic.highway: lane {lane}", line_m) for lane, line_m in enumerate(highway_lanes(scenario)))
+
+
+def _check(name: str, xy_m: np.ndarray, plan: GroundPlan) -> None:
+    if len(outside_m := xy_m[~plan.holds(xy_m)]):
+        raise InputError(
+            f"{name} is outside the scene at x {outside_m[0, 0]:.0f} m, y {outside_m[0, 1]:.0f} m; "
+            f"keep it within {plan.extent}, or widen the scene"
+        )
+    if len(indoors_m := xy_m[plan.is_indoors(xy_m)]):
+        depth_m = np.hypot(*(plan.nearest_outdoors(indoors_m, 0) - indoors_m).T)
+        if depth_m.max() > SLACK_M:
+            x_m, y_m = indoors_m[depth_m.argmax()]
+            raise InputError(
+                f"{name} is {depth_m.max():.1f} m inside a building at x {x_m:.0f} m, y {y_m:.0f} m; "
+                "move it into the street, or check that it and the scene have the same origin"
+            )
+
+
+def _check_count(points: int) -> None:
+    if points > MAX_POINTS:
+        raise InputError(
+            f"traffic: its lanes or tracks need more than the limit of {MAX_POINTS:,} traced points; "
+            "lower traffic.radius_m, or raise channel.tracing.spacing_m"
+        )

@@ -1,0 +1,189 @@
+"""From a scenario to its path maps: the user's own, those in the cache, or new ones."""
+
+import hashlib
+import math
+import shutil
+from functools import lru_cache
+from pathlib import Path
+
+import loky
+import numpy as np
+
+from twin.channel.traced.points import traced_points
+from twin.errors import InputError
+from twin.files.atomic import real_path, staged
+from twin.files.inputs import stamp
+from twin.files.notes import tell
+from twin.mobility.samples import MAX_FILE_BYTES
+from twin.mobility.traffic import origin_lon_lat
+from twin.progress import progress_bar
+from twin.scenario.schema import Scenario
+from twin.scene.cache import cached, sole_writer
+from twin.scene.ground_plan import GroundPlan
+from twin.scene.path_map import PathMap, PathTable, load_path_map, map_files, read_path_map
+from twin.scene.place import Place, place_of, plan_of
+from twin.scene.tracer import Tracer
+
+MAX_LINKS = 1_000_000
+"""Points times sites. Each takes about 2.5 kB."""
+TILE_POINTS = 1500
+"""A kill loses the work on at most this many."""
+_SAME_PLACE_M = 0.05
+_CORE_S_PER_RAY = 1.3e-7
+"""For each point and bounce, as measured in Munich."""
+_WORTH_TELLING_S = 20
+
+
+def path_maps(scenario: Scenario) -> list[PathMap]:
+    """By site."""
+    return [read_path_map(file) for file in map_file_by_site(scenario)]
+
+
+def map_file_by_site(scenario: Scenario) -> list[Path]:
+    """Traces what is missing."""
+    if scenario.channel.model != "traced":
+        raise InputError(
+            f"channel.model: {scenario.channel.model} has nothing to trace; set it to traced, with a scene"
+        )
+    if scenario.channel.paths:
+        return _given_files(scenario)
+    place, settings = place_of(scenario, origin_lon_lat(scenario)), scenario.channel.tracing
+    plan = plan_of(place)
+    _check_masts(scenario, plan)
+    traffic_file = scenario.traffic.file or scenario.traffic.streets.graph
+    xy_m = _points(
+        scenario.model_copy(update={"seed": 0}), plan, traffic_file and stamp(traffic_file, MAX_FILE_BYTES)
+    )
+    if len(xy_m) * len(scenario.sites) > MAX_LINKS:
+        raise InputError(
+            f"sites: {len(scenario.sites)} sites x {len(xy_m):,} points is past the limit of {MAX_LINKS:,}; "
+            "use fewer sites, or raise channel.tracing.spacing_m"
+        )
+    shared = [place.content, place.carrier_hz, place.ue_height_m, hashlib.sha256(xy_m.tobytes()).hexdigest()]
+    shared += [settings.depth, settings.diffraction, settings.samples]
+    files = [cached(".npz", shared, _mast(scenario, number)) for number in range(len(scenario.sites))]
+    if missing := {file: number for number, file in enumerate(files) if not file.exists()}:
+        _trace(scenario, place, xy_m, missing)
+    return files
+
+
+@lru_cache(maxsize=4)
+def _points(scenario: Scenario, plan: GroundPlan, traffic_file: object) -> np.ndarray:
+    return traced_points(scenario, plan)
+
+
+def _mast(scenario: Scenario, number: int) -> tuple[float, float, float]:
+    """x, y, and the height above the ground."""
+    site = scenario.sites[number]
+    return site.x_m, site.y_m, scenario.mast_m(number)
+
+
+def _mast_name(scenario: Scenario, number: int) -> str:
+    x_m, y_m, height_m = _mast(scenario, number)
+    name = scenario.sites[number].name or "the mast"
+    return f"sites.{number}: {name}, {height_m:g} m high at x {x_m:.1f} m, y {y_m:.1f} m,"
+
+
+def _check_masts(scenario: Scenario, plan: GroundPlan) -> None:
+    for number in np.flatnonzero(~plan.holds(np.array([(site.x_m, site.y_m) for site in scenario.sites]))):
+        raise InputError(
+            f"{_mast_name(scenario, int(number))} is outside the scene, which covers {plan.extent}; "
+            "move it, or check that it and the scene have the same origin"
+        )
+
+
+def _given_files(scenario: Scenario) -> list[Path]:
+    maps, files = {file: read_path_map(file) for file in map_files(scenario.channel.paths)}, []
+    for number in range(len(scenario.sites)):
+        mast = _mast(scenario, number)
+        own = [
+            file
+            for file, each in maps.items()
+            if math.dist(mast, (*each.mast_m[:2], each.mast_height_m)) < _SAME_PLACE_M
+        ]
+        if len(own) != 1:
+            raise InputError(
+                f"{_mast_name(scenario, number)} has {len(own) or 'no'} path maps in channel.paths; "
+                "give one for each mast, or channel.scene in their place"
+            )
+        for key, wanted, traced in (
+            ("radio.carrier_hz", scenario.radio.carrier_hz, maps[own[0]].carrier_hz),
+            ("traffic.ue_height_m", scenario.traffic.ue_height_m, maps[own[0]].ue_height_m),
+        ):
+            if not math.isclose(wanted, traced, rel_tol=1e-6):
+                raise InputError(f"{key}: is {wanted:g}, but {own[0]} was traced for {traced:g}; set that")
+        files += own
+    return files
+
+
+def _trace(scenario: Scenario, place: Place, xy_m: np.ndarray, missing: dict[Path, int]) -> None:
+    settings, tiles = scenario.channel.tracing, _tiles(xy_m)
+    with place.tracer() as tracer, progress_bar("Tracing") as show:
+        point_m = np.column_stack([xy_m, tracer("ground_m", xy_m) + place.ue_height_m])
+        masts_m = {file: _mast_top_m(scenario, number, tracer) for file, number in missing.items()}
+        left = [
+            tile
+            for file in missing
+            for number, tile in enumerate(tiles)
+            if not _tile_file(file, number).exists()
+        ]
+        expected_s = (
+            sum(map(len, left)) * settings.samples * settings.depth * _CORE_S_PER_RAY / loky.cpu_count()
+        )
+        if expected_s > _WORTH_TELLING_S:
+            tell(
+                f"Tracing {len(xy_m):,} points from {len(missing)} masts will take about "
+                f"{math.ceil(expected_s / 60)} min. The paths are kept in {next(iter(missing)).parent}"
+            )
+        total = len(missing) * len(tiles)
+        show(done := total - len(left), total)
+        for file, number in missing.items():
+            with sole_writer(file):
+                if file.exists():
+                    continue
+                tables = []
+                ends = place.carrier_hz, masts_m[file], scenario.mast_m(number), point_m, place.ue_height_m
+                for index, tile in enumerate(tiles):
+                    if not (part := _tile_file(file, index)).exists():
+                        paths = tracer("trace", masts_m[file], point_m[tile], settings)
+                        PathMap(*ends, paths._replace(point=tile[paths.point]), None).write(part)
+                        show(done := done + 1, total)
+                    tables.append(load_path_map(part).paths)
+                whole = PathTable(*map(np.concatenate, zip(*tables, strict=True)))
+                PathMap(*ends, whole, plan_of(place)).write(file)
+                shutil.rmtree(_tile_file(file, 0).parent)
+
+
+def _mast_top_m(scenario: Scenario, number: int, tracer: Tracer) -> np.ndarray:
+    top_m = np.array([_mast(scenario, number)])
+    top_m[:, 2] += tracer("ground_m", top_m[:, :2])
+    if tracer("is_covered", top_m)[0]:
+        raise InputError(
+            f"{_mast_name(scenario, number)} is inside a building; move it into the street, "
+            "or raise its height_m above the roof"
+        )
+    return top_m[0]
+
+
+def _tile_file(file: Path, tile: int) -> Path:
+    return file.with_suffix(".unfinished") / f"{tile}.npz"
+
+
+def _tiles(xy_m: np.ndarray) -> list[np.ndarray]:
+    """The points' numbers, in compact groups."""
+    tiles = [np.arange(len(xy_m), dtype=np.int32)]
+    while len(tiles[0]) > TILE_POINTS:
+        tile = tiles.pop(0)
+        across_m = xy_m[tile, np.ptp(xy_m[tile], axis=0).argmax()]
+        tiles += map(np.sort, np.array_split(tile[across_m.argsort(kind="stable")], 2))
+    return tiles
+
+
+def export_path_maps(files: list[Path], out: Path) -> None:
+    """Copies them into a new folder, which `channel.paths` takes."""
+    if (out := real_path(out)).is_file() or any(out.glob("*")):
+        raise InputError(f"{out}: already exists; give a new or empty folder as --out")
+    with staged(out) as folder:
+        folder.mkdir()
+        for number, file in enumerate(dict.fromkeys(files)):
+            shutil.copyfile(file, folder / f"site{number}.npz")

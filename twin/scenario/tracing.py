@@ -1,0 +1,51 @@
+"""Settings of ray tracing."""
+
+from pathlib import Path
+from typing import Annotated, Literal, get_args
+
+from pydantic import BeforeValidator, Field
+
+from twin.scenario.base import Settings
+
+MappedScene = Literal["etoile", "florence", "munich", "san_francisco"]
+"""Sionna RT's scenes that were made from OpenStreetMap."""
+BundledScene = Literal[MappedScene, "simple_street_canyon", "simple_street_canyon_with_cars", "floor_wall"]
+FOOTPRINT_ENDINGS = (".geojson", ".json", ".geojson.gz", ".json.gz")
+
+
+def has_footprints(scene: object) -> bool:
+    return str(scene).lower().endswith(FOOTPRINT_ENDINGS)
+
+
+def unplaced(scene: object, what_is: str) -> str:
+    return (
+        f"channel.scene: {scene} does not say where on the globe it is, but {what_is} in longitude and "
+        "latitude; set traffic.origin_lon_lat to the place of the scene's x = y = 0"
+    )
+
+
+def _named(scene: object) -> object:
+    if not (scene in get_args(BundledScene) or has_footprints(scene) or str(scene).lower().endswith(".xml")):
+        raise ValueError(f"give an .xml or .geojson file, or one of {', '.join(get_args(BundledScene))}")
+    return scene
+
+
+SceneSource = Annotated[BundledScene | Path, BeforeValidator(_named)]
+PathFiles = Annotated[
+    tuple[Path, ...], BeforeValidator(lambda given: (given,) if isinstance(given, str | Path) else given)
+]
+
+
+class TracingSettings(Settings):
+    """How the paths in `channel.scene` are found."""
+
+    spacing_m: float = Field(1.25, ge=0.1, le=10)
+    """Distance between the traced points along each lane or track."""
+    depth: int = Field(3, ge=0, le=8)
+    """Most reflections and diffractions on a path."""
+    diffraction: bool = True
+    """Whether a path may bend round one edge."""
+    samples: int = Field(20_000, ge=100, le=10_000_000)
+    """Rays that a mast sends in search of each point's paths. Nearby points share what they find."""
+    building_height_m: float = Field(15.0, ge=2, le=500)
+    """Of a footprint that has neither `height` nor `building:levels`."""

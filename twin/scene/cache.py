@@ -1,0 +1,42 @@
+"""What has been traced, kept by the content of all that decides it."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from platformdirs import user_cache_path
+
+from twin.errors import InputError
+from twin.files.notes import tell
+
+_METHOD = 1
+"""Raised whenever tracing would give other paths than before."""
+
+
+def cached(suffix: str, *deciding: object) -> Path:
+    digest = hashlib.sha256(json.dumps([_METHOD, *deciding]).encode()).hexdigest()[:32]
+    return (
+        Path(os.environ.get("TWIN_CACHE") or user_cache_path("twin"), "paths", digest + suffix)
+        .expanduser()
+        .absolute()
+    )
+
+
+@contextmanager
+def sole_writer(file: Path) -> Iterator[None]:
+    """Waits for any other twin that makes the same file."""
+    lock = FileLock(file.with_suffix(".lock"))
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        tell("Waiting for another twin that traces the same paths")
+        held = lock.acquire()
+    except OSError as error:
+        raise InputError(f"{file.parent}: {error.strerror}; set TWIN_CACHE to a writable folder") from None
+    with held:
+        yield

@@ -1,0 +1,199 @@
+"""Building footprints in GeoJSON, as OSMnx and GeoPandas save them, and the solids that stand on them."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from pyproj import CRS, Transformer
+from pyproj.exceptions import ProjError
+from shapely.errors import ShapelyError
+from shapely.geometry import shape
+from shapely.geometry.base import BaseGeometry
+
+from twin.errors import InputError
+from twin.files.inputs import READ_ERRORS, Stamp, open_input, unreadable
+from twin.files.notes import tell_once
+from twin.scenario.geography import LocalPlane
+from twin.scene.ground_plan import OPENSTREETMAP, GroundPlan, covered_by
+
+MAX_FOOTPRINT_BYTES = 200_000_000
+MAX_BUILDINGS = 50_000
+MAX_SCENE_M = 10_000
+"""Across a scene. Beyond it, the tracer's single precision blurs a path's phase."""
+GROUND_MARGIN_M = 150.0
+STOREY_M = 3.0
+_TALLEST_M = 1000
+_LENGTH = re.compile(r"(\d+(?:[.,]\d+)?)\s*(m|meters?|metres?|ft|feet|'(?:\s*(\d+)\")?)?", re.IGNORECASE)
+_OSM_TAGS = {"building", "building:levels", "osmid"}
+
+
+@dataclass(frozen=True, eq=False)
+class Footprints:
+    by_height: dict[float, BaseGeometry]
+    """In the scenario's metres."""
+    bounds_m: tuple[float, ...]
+    """Of the ground."""
+    credit: str
+
+    def ground_plan(self, above_m: float) -> GroundPlan:
+        taller = [area for height_m, area in self.by_height.items() if height_m > above_m]
+        return GroundPlan(covered_by(np.array(taller, object)), self.bounds_m, self.credit)
+
+    def triangles_m(self) -> np.ndarray:
+        """[triangle, corner, 3] of the ground, the walls and the flat roofs, all facing outwards."""
+        faces = [_level(shapely.envelope(shapely.MultiPoint([self.bounds_m[:2], self.bounds_m[2:]])), 0)]
+        for height_m, area in self.by_height.items():
+            faces.append(_level(area, height_m))
+            for ring in shapely.get_rings(shapely.get_parts(shapely.orient_polygons(area))):
+                foot = np.pad(shapely.get_coordinates(ring), ((0, 0), (0, 1)))
+                top = foot + np.array([0, 0, height_m])
+                faces += [
+                    np.stack([foot[:-1], foot[1:], top[1:]], 1),
+                    np.stack([foot[:-1], top[1:], top[:-1]], 1),
+                ]
+        return np.concatenate(faces)
+
+
+@lru_cache(maxsize=2)
+def read_footprints(
+    file: Stamp,
+    origin_lon_lat: tuple[float, float] | None,
+    in_metres: bool,
+    site_m: tuple[float, float],
+    usual_height_m: float,
+) -> Footprints:
+    """Without an origin, x and y count from the middle of the file, unless the site is on its own grid."""
+    path, (features, crs) = file.path, _features(file.path)
+    buildings = [(area, tags) for area, tags in features if area.area > 0 and _stands(tags)]
+    if not buildings:
+        raise InputError(f"{path}: holds no building; save the polygons of OSMnx's features_from_point")
+    areas = _in_plane(path, np.array([area for area, _ in buildings]), crs, origin_lon_lat, in_metres, site_m)
+    bounds_m = shapely.total_bounds(areas)
+    if not (across_m := (bounds_m[2:] - bounds_m[:2]).max()) <= MAX_SCENE_M:
+        raise InputError(
+            f"{path}: the buildings span {across_m / 1e3:,.0f} km, past the limit of {MAX_SCENE_M / 1e3:g}; "
+            "cut it down, or set traffic.coordinates: metres if its x and y are metres"
+        )
+    heights_m = np.array([_height_m(tags) for _, tags in buildings])
+    if unknown := np.isnan(heights_m).sum():
+        tell_once(
+            file,
+            f"{path}: {unknown} of {len(areas)} buildings have no readable height or building:levels, "
+            f"and get {usual_height_m:g} m (channel.tracing.building_height_m)",
+        )
+    heights_m, areas = (
+        np.nan_to_num(heights_m, nan=usual_height_m),
+        shapely.make_valid(areas, method="structure"),
+    )
+    # Neighbours of one height become one solid, so that no edge diffracts where their walls meet.
+    solids = {
+        float(each): covered_by(areas[heights_m == each]).simplify(0.02) for each in np.unique(heights_m)
+    }
+    credit = OPENSTREETMAP * any(_OSM_TAGS & tags.keys() for _, tags in buildings)
+    return Footprints(
+        solids, tuple((bounds_m + GROUND_MARGIN_M * np.array([-1, -1, 1, 1])).round().tolist()), credit
+    )
+
+
+def _features(path: Path) -> tuple[list[tuple[BaseGeometry, dict[str, Any]]], CRS | None]:
+    try:
+        with open_input(path, MAX_FOOTPRINT_BYTES) as stream:
+            content = json.load(stream)
+        listed = [content] if content["type"] == "Feature" else content["features"]
+        if len(listed) > MAX_BUILDINGS:
+            raise InputError(
+                f"{path}: {len(listed):,} features are past the limit of {MAX_BUILDINGS:,}; cut it down"
+            )
+        features = [
+            (
+                shape(each["geometry"]),
+                {key.lower(): tag for key, tag in (each.get("properties") or {}).items()},
+            )
+            for each in listed
+            if each.get("geometry")
+        ]
+        return features, CRS(content["crs"]["properties"]["name"]) if content.get("crs") else None
+    except InputError:
+        raise
+    except (
+        *READ_ERRORS,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+        ShapelyError,
+        ProjError,
+    ) as error:
+        raise unreadable(path, "a GeoJSON feature collection", error) from error
+
+
+def _in_plane(
+    path: Path,
+    areas: np.ndarray,
+    crs: CRS | None,
+    origin_lon_lat: tuple[float, float] | None,
+    in_metres: bool,
+    site_m: tuple[float, float],
+) -> np.ndarray:
+    if crs is not None and crs.is_projected:
+        if not origin_lon_lat and shapely.distance(areas[0], shapely.Point(site_m)) < MAX_SCENE_M:
+            to_degrees = Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
+            plane = LocalPlane(*to_degrees.transform(*site_m))
+            if abs(math.hypot(*plane.metres(*to_degrees.transform(site_m[0] + 1, site_m[1]))) - 1) < 0.005:
+                return areas
+            raise InputError(
+                f"{path}: its crs, {crs.name}, is not in true metres; give the sites' lon and lat"
+            )
+        to_degrees = Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
+        areas = _moved(areas, to_degrees.transform)
+    elif (
+        in_metres and crs is None and shapely.area(areas).max() > 0.01
+    ):  # No building has 0.01 square degrees.
+        return areas
+    corners = shapely.total_bounds(areas).reshape(2, 2)
+    if not (np.abs(corners) <= [180, 90]).all():
+        raise InputError(
+            f"{path}: its coordinates are no longitude and latitude; save it with its crs, "
+            "or set traffic.coordinates: metres"
+        )
+    plane = LocalPlane(*(origin_lon_lat or corners.mean(axis=0)))
+    return _moved(areas, plane.metres)
+
+
+def _moved(areas: np.ndarray, move: Callable[[Any, Any], Any]) -> np.ndarray:
+    return np.asarray(shapely.transform(areas, lambda xy: np.column_stack(move(*xy.T))))
+
+
+def _stands(tags: Mapping[str, Any]) -> bool:
+    """A canopy has no walls, and a car park under a square is no obstacle."""
+    kind, place, layer = (str(tags.get(key)).lower() for key in ("building", "location", "layer"))
+    return (
+        kind not in ("no", "roof")
+        and place != "underground"
+        and not (layer[:1] == "-" and math.isnan(_height_m(tags)))
+    )
+
+
+def _height_m(tags: Mapping[str, Any]) -> float:
+    """NaN if no tag gives one."""
+    for key, unit_m in (("height", 1.0), ("height_m", 1.0), ("building:levels", STOREY_M)):
+        if found := _LENGTH.fullmatch(str(tags.get(key)).strip()):
+            number, unit, inches = found.groups("")
+            value = float(number.replace(",", ".")) + float(inches or 0) / 12
+            if 0 < (height_m := value * (0.3048 if unit[:1] in ("f", "F", "'") else unit_m)) <= _TALLEST_M:
+                return height_m
+    return math.nan
+
+
+def _level(area: BaseGeometry, height_m: float) -> np.ndarray:
+    triangles = shapely.orient_polygons(shapely.get_parts(shapely.constrained_delaunay_triangles(area)))
+    corners_m = shapely.get_coordinates(triangles).reshape(-1, 4, 2)[:, :3]
+    return np.pad(corners_m, ((0, 0), (0, 0), (0, 1)), constant_values=height_m)

@@ -1,0 +1,224 @@
+"""All calls of Sionna RT. Only the tracer's own process imports this, since LLVM may abort it."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import drjit as dr
+import mitsuba as mi
+import numpy as np
+from scipy.spatial import KDTree
+from sionna import rt
+from sionna.rt.path_solvers.field_calculator import FieldCalculator
+from sionna.rt.path_solvers.image_method import ImageMethod
+from sionna.rt.path_solvers.paths_buffer import PathsBuffer
+from sionna.rt.path_solvers.sb_deterministic import SBDeterministicCandidateGenerator
+from sionna.rt.utils import WedgeGeometry
+
+from twin.scenario.tracing import TracingSettings
+from twin.scene.path_map import PathTable
+
+_SEARCHES = 8
+"""Points are dealt out to so many searches, each with other rays."""
+_TESTS_AT_ONCE = 16_000_000
+"""Of rays times points in a search, which takes 8 bytes for each and each bounce."""
+_CANDIDATES = 1_000_000
+_SHARING_POINTS = 24
+_TRIED_AT_ONCE = 500_000
+_CHAIN = "interaction_types", "shapes", "primitives", "vertices_x", "vertices_y", "vertices_z", "probs"
+_WEDGE = tuple(field.name for field in dataclasses.fields(WedgeGeometry))
+
+Chains = dict[str, np.ndarray]
+"""Sequences of surfaces and edges: the fields of Sionna's buffer and of its wedges, a row for each."""
+
+
+def load(source: str | Path | np.ndarray, carrier_hz: float) -> Any:
+    """A bundled scene by its name, a Mitsuba file, or concrete triangles [triangle, corner, 3]."""
+    if isinstance(source, np.ndarray):
+        # Triangles form an edge that diffracts only where they share their corners.
+        corners_m, faces = np.unique(source.reshape(-1, 3).astype(np.float32), axis=0, return_inverse=True)
+        mesh = mi.Mesh("buildings", len(corners_m), len(source))
+        buffers = mi.traverse(mesh)
+        buffers["vertex_positions"], buffers["faces"] = corners_m.ravel(), faces.ravel().astype(np.uint32)
+        buffers.update()
+        scene, concrete = rt.load_scene(), rt.ITURadioMaterial("walls", "concrete", thickness=0.3)
+        scene.edit(add=rt.SceneObject(mi_mesh=mesh, name="buildings", radio_material=concrete))
+    else:
+        scene = rt.load_scene(str(source) if isinstance(source, Path) else getattr(rt.scene, source))
+    scene.frequency = carrier_hz
+    return scene
+
+
+def triangles_m(scene: Any) -> np.ndarray:
+    """[triangle, corner, 3]"""
+    meshes = [
+        mesh.vertex_positions_buffer().numpy().reshape(-1, 3)[mesh.faces_buffer().numpy().reshape(-1, 3)]
+        for mesh in scene.mi_scene.shapes()
+    ]
+    return np.concatenate(meshes).astype(float)
+
+
+def ground_m(scene: Any, xy_m: np.ndarray) -> np.ndarray:
+    """[point] the height of the lowest surface, or 0 where there is none."""
+    bottom_m = scene.mi_scene.bbox().min.z - 1
+    return np.nan_to_num(_above_m(scene, np.pad(xy_m, ((0, 0), (0, 1)), constant_values=bottom_m)))
+
+
+def is_covered(scene: Any, point_m: np.ndarray) -> np.ndarray:
+    """[point] whether a roof is above it."""
+    return np.asarray(np.isfinite(_above_m(scene, point_m)))
+
+
+def trace(scene: Any, mast_m: np.ndarray, point_m: np.ndarray, settings: TracingSettings) -> PathTable:
+    """The paths to points that lie near one another.
+
+    A search by rays misses many paths, and loses more to collisions in its hash table as it takes on more
+    points. So every chain of surfaces that reaches a point is then tried for the points around it too.
+    """
+    solver = _Solver(scene, mast_m, point_m, settings)
+    searches = min(len(point_m), max(_SEARCHES, -(-len(point_m) * settings.samples // _TESTS_AT_ONCE)))
+    found = [solver.search(np.arange(turn, len(point_m), searches), turn) for turn in range(searches)]
+    chains = {name: np.concatenate([each[name] for each in found]) for name in found[0]}
+    _, first, chain = np.unique(_identity(chains), axis=0, return_index=True, return_inverse=True)
+    around = np.asarray(KDTree(point_m).query(point_m, np.arange(min(_SHARING_POINTS, len(point_m))) + 1)[1])
+    pairs = np.unique(around[chains["point"]] * len(first) + chain[:, None])
+    point, chain = np.divmod(pairs, max(1, len(first)))
+    # Batches end between points, so that a path that two chains lead to is seen to be one.
+    starts = np.unique(point.searchsorted(point[_TRIED_AT_ONCE::_TRIED_AT_ONCE]))
+    tables = [
+        solver.paths(_rows(chains, first[chain[batch]]) | {"point": point[batch]})
+        for batch in np.split(np.arange(len(pairs)), starts)
+    ]
+    return PathTable(*map(np.concatenate, zip(*tables, strict=True)))
+
+
+class _Solver:
+    """The stages of Sionna's `PathSolver`, called one by one."""
+
+    def __init__(
+        self, scene: Any, mast_m: np.ndarray, point_m: np.ndarray, settings: TracingSettings
+    ) -> None:
+        self._scene, self._settings, self._point_m = scene, settings, point_m
+        self._ends = {"src_positions": _points(mast_m[None]), "tgt_positions": _points(point_m)}
+
+    def search(self, points: np.ndarray, turn: int) -> Chains:
+        """The chains that rays find, and that lead to these points."""
+        settings, ends = self._settings, self._ends | {"tgt_positions": _points(self._point_m[points])}
+        # The rays' directions follow from their number alone.
+        samples = round(settings.samples * (0.96 + 0.011 * (turn % _SEARCHES)))
+        buffer = SBDeterministicCandidateGenerator()(
+            self._scene.mi_scene,
+            **ends,
+            samples_per_src=samples,
+            max_num_paths_per_src=_CANDIDATES,
+            max_depth=settings.depth,
+            los=True,
+            specular_reflection=True,
+            diffuse_reflection=False,
+            refraction=False,
+            diffraction=settings.diffraction,
+            edge_diffraction=False,
+            seed=turn,
+        )
+        buffer.schedule()
+        dr.eval()
+        buffer.shrink()
+        if buffer.buffer_size >= _CANDIDATES and len(points) > 1:  # It has overflowed.
+            halves = [self.search(half, turn) for half in np.array_split(points, 2)]
+            return {name: np.concatenate([half[name] for half in halves]) for name in halves[0]}
+        chains = self._read(self._valid(buffer, ends))
+        return chains | {"point": points[chains["point"]]}
+
+    def paths(self, chains: Chains) -> PathTable:
+        """Those of the chains that lead to their points, with their fields."""
+        settings, is_direct = self._settings, chains["interaction_types"][:, 0] == rt.InteractionType.NONE
+        buffer = self._valid(self._buffer(chains, is_direct), self._ends)
+        patterns = rt.PlanarArray(
+            num_rows=1, num_cols=1, pattern="iso", polarization="VH"
+        ).antenna_pattern.patterns
+        FieldCalculator()(
+            self._scene.wavelength,
+            buffer,
+            settings.samples,
+            settings.diffraction,
+            **self._ends,
+            src_orientations=dr.zeros(mi.Point3f, 1),
+            tgt_orientations=dr.zeros(mi.Point3f, len(self._point_m)),
+            src_antenna_patterns=patterns,
+            tgt_antenna_patterns=patterns,
+        )
+        chains, gain = self._read(buffer), np.zeros((0, 2, 2), np.complex64)
+        if buffer.buffer_size:
+            dr.eval(buffer.a)
+            gain = np.array([[each.numpy() for each in row] for row in buffer.a]).transpose(2, 0, 1)
+        _, rows = np.unique(np.column_stack([chains["point"], _identity(chains)]), axis=0, return_index=True)
+        rows = rows[np.isfinite(gain[rows]).all(axis=(1, 2)) & gain[rows].any(axis=(1, 2))]
+        chains = _rows(chains, rows)
+        bounce_m = np.stack([chains[f"vertices_{axis}"] for axis in "xyz"], axis=-1)
+        bounce_m[chains["interaction_types"] == rt.InteractionType.NONE] = np.nan
+        bends = chains["interaction_types"] == rt.InteractionType.DIFFRACTION
+        edge = np.where(bends.any(axis=1), bends.argmax(axis=1), -1).astype(np.int8)
+        return PathTable(chains["point"].astype(np.int32), bounce_m, edge, gain[rows]).strongest()
+
+    def _valid(self, buffer: Any, ends: dict[str, Any]) -> Any:
+        if buffer.buffer_size:
+            ImageMethod()(self._scene.mi_scene, buffer, self._settings.diffraction, True, **ends)
+            buffer.discard_invalid()
+        return buffer
+
+    def _read(self, buffer: Any) -> Chains:
+        if not buffer.buffer_size:
+            return _rows(
+                self._read(PathsBuffer(1, self._settings.depth, self._settings.diffraction)), np.arange(0)
+            )
+        buffer.schedule()
+        chains = {name: getattr(buffer, name).numpy() for name in _CHAIN} | {
+            "point": buffer.target_indices.numpy()
+        }
+        if wedges := buffer.diffracting_wedges:
+            chains["shape"] = np.array(dr.reinterpret_array(mi.UInt, wedges.shape))
+            chains |= {name: getattr(wedges, name).numpy().T for name in _WEDGE if name != "shape"}
+        return chains
+
+    def _buffer(self, chains: Chains, is_direct: np.ndarray) -> Any:
+        buffer = PathsBuffer(len(is_direct), self._settings.depth, self._settings.diffraction)
+        if not len(is_direct):
+            return buffer
+        buffer.advance_paths_counter(len(is_direct))
+        for name in _CHAIN:
+            _fill(getattr(buffer, name).array, chains[name].ravel())
+        _fill(buffer.target_indices, chains["point"].astype(np.uint32))
+        if wedges := buffer.diffracting_wedges:
+            wedges.shape = dr.reinterpret_array(mi.MeshPtr, mi.UInt(chains["shape"]))
+            for name in _WEDGE[1:]:
+                setattr(wedges, name, type(getattr(wedges, name))(np.ascontiguousarray(chains[name].T)))
+        return buffer
+
+
+def _identity(chains: Chains) -> np.ndarray:
+    """[chain, number] equal for equal chains."""
+    kinds = chains["interaction_types"]
+    surfaces = [chains[name] * (kinds != rt.InteractionType.NONE) for name in ("shapes", "primitives")]
+    edge = chains.get("local_edge", 0) * (kinds == rt.InteractionType.DIFFRACTION).any(axis=1)
+    return np.column_stack([kinds, *surfaces, edge])
+
+
+def _rows(chains: Chains, rows: np.ndarray) -> Chains:
+    return {name: values[rows] for name, values in chains.items()}
+
+
+def _fill(target: Any, values: np.ndarray) -> None:
+    dr.scatter(target, type(target)(values), dr.arange(mi.UInt, len(values)))
+
+
+def _points(point_m: np.ndarray) -> Any:
+    """Opaque, so that kernels are not compiled anew for each place."""
+    points = mi.Point3f(np.ascontiguousarray(point_m.T, np.float32))
+    dr.make_opaque(points)
+    return points
+
+
+def _above_m(scene: Any, point_m: np.ndarray) -> np.ndarray:
+    """[point] the height of the next surface above, or NaN."""
+    hit = scene.mi_scene.ray_intersect(mi.Ray3f(_points(point_m), mi.Vector3f(0, 0, 1)))
+    return np.where(hit.is_valid().numpy(), hit.p.z.numpy(), np.nan)

@@ -1,0 +1,79 @@
+"""Sionna RT in a process of its own, so that its crash becomes a message."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import loky
+import numpy as np
+
+from twin.errors import InputError
+from twin.processes import process_pool
+
+Source = str | Path | np.ndarray
+"""A bundled scene's name, a Mitsuba file, or triangles."""
+Tracer = Callable[..., Any]
+"""Takes the name of a function in `sionna_rt`, and its arguments after the scene."""
+
+_LLVM_MEND = "install LLVM 19 (on Debian: apt install libllvm19), or name its library in DRJIT_LIBLLVM_PATH"
+_scene: Any = None
+
+
+@contextmanager
+def open_tracer(source: Source, carrier_hz: float, name: str) -> Iterator[Tracer]:
+    # Importing even the top of the package would load LLVM into this process.
+    if not (
+        (sionna := find_spec("sionna")) and PathFinder.find_spec("rt", sionna.submodule_search_locations)
+    ):
+        raise InputError(
+            "channel.scene: tracing needs Sionna RT; install twin's extra, as in pip install -e '.[rt]', "
+            "or give channel.paths"
+        )
+    with tempfile.TemporaryDirectory(prefix="twin-") as scratch:
+        log = Path(scratch, "log")
+        pool = process_pool(1)
+
+        def call(function: str, *arguments: object) -> Any:
+            try:
+                return pool.submit(_call, function, *arguments).result()
+            except Exception as error:
+                raise _explained(error, log.read_text(errors="replace"), name) from None
+
+        try:
+            pool.submit(_write_to, log).result()
+            call("load", source, carrier_hz)
+            yield call
+        finally:
+            pool.shutdown(kill_workers=True)
+
+
+def _explained(error: Exception, log: str, name: str) -> InputError:
+    said = " ".join(f"{log} {error}".split())
+    if "LLVM" in said:
+        return InputError(f"Sionna RT cannot run with this machine's LLVM; {_LLVM_MEND}")
+    if isinstance(error, loky.BrokenProcessPool):
+        return InputError(
+            f"{name}: Sionna RT crashed or ran out of memory; lower channel.tracing.samples, or {_LLVM_MEND}"
+        )
+    return InputError(f"{name}: Sionna RT cannot use the scene ({' '.join(str(error).split())[:400]})")
+
+
+def _write_to(log: Path) -> None:
+    with log.open("w") as stream:
+        for descriptor in (1, 2):
+            os.dup2(stream.fileno(), descriptor)
+
+
+def _call(function: str, *arguments: Any) -> Any:
+    global _scene
+    from twin.scene import sionna_rt
+
+    if function == "load":
+        _scene = sionna_rt.load(*arguments)
+        return None
+    return getattr(sionna_rt, function)(_scene, *arguments)
