@@ -62,7 +62,11 @@ def test_a_checkpoints_folder_may_end_as_a_rule_does(tmp_path):
 
 @pytest.mark.parametrize(
     ("spec", "problem"),
-    [("tracker@lte", "rule 'lte' is unknown; use a3, cho"), ("tracker@own", "tracker chooses no cells")],
+    [
+        ("tracker@lte", "rule 'lte' is unknown; end it with one of @a3, @cho"),
+        ("ssb@ltm@cho", "two handover rules"),
+        ("tracker@own", "tracker chooses no cells"),
+    ],
 )
 def test_a_rule_that_cannot_apply_is_refused(spec, problem):
     with pytest.raises(InputError, match=problem):

@@ -204,9 +204,8 @@ def _resolve_one(spec: str, scenario: Scenario) -> PolicyEntry:
     policy, _, rule = spec.rpartition("@")
     folder = Path(spec).expanduser()
     if policy and rule.isalnum() and not folder.is_dir():
-        raise InputError(
-            f"policy {spec}: the handover rule {rule!r} is unknown; use {', '.join(RULE_LABELS)}"
-        )
+        problem = "it has two handover rules" if rule in RULE_LABELS else f"the rule {rule!r} is unknown"
+        raise InputError(f"policy {spec}: {problem}; end it with one of @{', @'.join(RULE_LABELS)}")
     if parts := split_plugin(spec):
         plugin = Plugin(spec, *parts)
         entry = _own(spec, plugin.name, plugin.description, plugin)
