@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import twin
 from tests.engine.scripted import run
 from twin.radio.codebook import Codebook
 from twin.scenario.physics import RadioSettings
@@ -46,6 +47,13 @@ def test_a_moving_ray_is_met_where_it_will_be(radio, delay_ms):
     u = np.linspace(-0.25, 0.25, 130)[:, None] * [1, -1, 1, -1] + [0.1, 0.2, -0.3, 0]
     tracker, held = losses_db(radio, u, -0.2, 90, report="rsrp", period_ms=80, commit_delay_ms=delay_ms)
     assert tracker < held / 2
+
+
+def test_side_lobes_do_not_lure_it_from_a_sparse_set_on_the_papers_row():
+    settings = {"sounding": SET_B, "slot_s": 0.02, "duration_s": 0.6, "drops": 1, "traffic.ues": 30}
+    figures = twin.evaluate("highway", policies=["tracker", "persistence"], overrides=settings, workers=1)
+    tracker, held = (each["beam_loss_db"] for each in figures.summary["policies"].values())
+    assert tracker < held + 0.2
 
 
 def test_a_jump_to_another_cluster_is_followed_at_the_next_soundings():

@@ -2,7 +2,7 @@
 
 The search starts from the shipped values.
 
-python -m twin.training.tune_fit [--kinds grid row] [--trials N]
+python -m twin.training.tune_fit [--kinds grid row sparse] [--trials N]
 """
 
 import argparse
@@ -38,6 +38,8 @@ _SET_B = {"sounding.report": "rsrp", "sounding.beams": 8, "sounding.pattern": "f
 _ROTATING = _SET_B | {"sounding.pattern": "rotating", "sounding.reported_beams": 4}
 _HIGHWAY = {"traffic.ues": 100, "channel.los": "half", "sounding.report": "rsrp"}
 _FAST, _SLOW = {"slot_s": 0.02, "duration_s": 0.36}, {"slot_s": 0.08, "duration_s": 1.44}
+_LONG = _FAST | {"duration_s": 1.2}
+"""Long enough for a fit to side lobes to grow too sure of itself."""
 
 
 def _trials(soundings: int, horizon_ms: int, duration_s: float) -> dict[str, Any]:
@@ -61,8 +63,13 @@ CASES: dict[str, list[tuple[float, str | Scenario, dict[str, Any]]]] = {
         (1, "highway", _HIGHWAY | _FAST | _ROTATING),
         (1, "highway", _HIGHWAY | {"duration_s": 0.25}),
         (1, "highway", _HIGHWAY | _SLOW | {"sounding.reported_beams": 4}),
-        (0.5, "highway", _HIGHWAY | _FAST | _SET_B),
         (0.5, Scenario(), _HIGHWAY | _FAST | {"traffic.kind": "streets", "sounding.beams": 16}),
+    ],
+    "sparse": [
+        (2, "highway", _HIGHWAY | _LONG | _SET_B),
+        (1, "highway", _HIGHWAY | _SLOW | _SET_B),
+        (1, "highway", _HIGHWAY | _LONG | _SET_B | {"sounding.beams": 4, "traffic.ues": 50}),
+        (1, Scenario(), _HIGHWAY | _SLOW | _SET_B | {"traffic.kind": "streets", "sounding.beams": 11}),
     ],
 }
 """For each tuning, the weights, scenarios and overrides that it is judged on."""

@@ -5,6 +5,7 @@ the beams that were not sounded. A Kalman filter follows the direction. What one
 is averaged over time, and passed on to overlapping beams by kriging.
 """
 
+import math
 from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -17,6 +18,7 @@ from twin.policies.tracker.motion import STATE, Motion, ahead, correct, predict,
 from twin.policies.tracker.patterns import Cluster, Patterns, shares
 from twin.radio.report import DIFFERENCE_STEP_DB
 from twin.scenario.base import Settings
+from twin.scenario.schema import Scenario
 from twin.ue_table import UeTable
 
 SHIPPED = Path(__file__).with_name("fit.json")
@@ -78,6 +80,17 @@ class FitTunings(Settings):
     grid: FitTuning
     row: FitTuning
     """For the paper's codebooks."""
+    sparse: FitTuning
+    """For these with a Set B that never covers most beams. Side lobes say little of the beams between, and a
+    wrong guess lands in a null, so a beam must be judged by its expected decibels rather than its power."""
+
+    def of(self, scenario: Scenario) -> FitTuning:
+        radio, sounding = scenario.radio, scenario.sounding
+        if radio.codebook == "grid":
+            return self.grid
+        fixed = isinstance(sounding.beams, tuple) or sounding.pattern == "fixed"
+        spanned = sounding.beam_count(radio.beam_shape) * math.prod(sounding.beam_width or ())
+        return self.sparse if fixed and 2 * spanned < radio.beams else self.row
 
 
 @cache
@@ -97,9 +110,7 @@ def fits_patterns(setup: Setup) -> bool:
 class PatternTracker(Policy):
     def __init__(self, setup: Setup, tuning: FitTuning | None = None) -> None:
         super().__init__(setup)
-        tuning = tuning or (
-            shipped_fits().grid if setup.scenario.radio.codebook == "grid" else shipped_fits().row
-        )
+        tuning = tuning or shipped_fits().of(setup.scenario)
         self._exponent, self._fit, self._motion = tuning.cluster.exponent, tuning.fit, tuning.motion
         self._patterns = patterns = Patterns(setup, tuning.cluster)
         self._beamwidth = 2 / setup.scenario.radio.antennas
