@@ -132,6 +132,7 @@ BAD = {
     "line 3: has 2 cells": "track,beam_0,beam_1\na,1,2\na,1",
     "line 2: track is empty": "track,beam_0,beam_1\n,1,2",
     "line 2: los is 'maybe'": "track,los,beam_0,beam_1\na,maybe,1,2",
+    "line 4: 'Total' sums up": "track,beam_0,beam_1\na,-70,-80\na,-70,-80\nTotal,-140,-160",
     "in dB": "track,beam_0,beam_1\na,8,-5",
     "line 3: repeats the track and slot": "track,slot,beam_0,beam_1\na,0,1,2\na,0,1,3",
     "line 5: returns to an earlier track": "track,beam_0,beam_1\na,1,2\na,1,2\nb,1,2\na,1,2",

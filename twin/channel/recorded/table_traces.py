@@ -17,6 +17,7 @@ from twin.files.times import TimeColumn, time_names
 from twin.scenario.recorded import RecordedSettings
 
 _LOS = {"1": 1, "true": 1, "los": 1, "yes": 1, "0": 0, "-1": 0, "false": 0, "nlos": 0, "no": 0}
+_SUMMARIES = ("total", "totals", "grand total", "sum", "average", "mean")
 
 
 def read_table_traces(path: Path, given: RecordedSettings, slot_is_given: bool) -> list[Trace]:
@@ -38,6 +39,9 @@ def read_table_traces(path: Path, given: RecordedSettings, slot_is_given: bool) 
     traces, seen = [], [0] * len(names)
     for rows in sorted(runs, key=lambda rows: _natural(names[columns["track"][rows[0]]])):
         track = columns["track"][rows[0]]
+        if len(rows) == 1 and names[track].casefold() in _SUMMARIES:
+            line = columns["line"][rows[0]]
+            raise InputError(f"{path}, line {line}: {names[track]!r} sums up the other rows; drop the row")
         seen[track] += 1
         traces.append(
             Trace(
