@@ -160,7 +160,7 @@ PRESETS: dict[str, tuple[Architecture, Recipe]] = {
             moe_layers=1,
         ),
         Recipe(
-            steps=(5000, 40, 40), batch=32, soft_target_db=0.15, epoch_steps=1000, validation_sequences=768
+            steps=(19_000, 40, 40), batch=32, soft_target_db=0.15, epoch_steps=2000, validation_sequences=768
         ),
     ),
     "gpt2": (

@@ -30,7 +30,7 @@ sounding:
 evaluation:
   soundings: 1
   horizons_ms: [0]
+  truth: instant             # the TR's ideal L1-RSRP; the closed loop is scored on whole slots
 
 link:
   load: 1                    # full buffer
-  truth: instant

@@ -32,7 +32,7 @@ sounding:
 evaluation:
   soundings: 5
   horizons_ms: [80, 160, 320, 480, 800]
+  truth: instant             # the TR's ideal L1-RSRP; the closed loop is scored on whole slots
 
 link:
   load: 1                    # full buffer
-  truth: instant

@@ -18,10 +18,8 @@ UE = {"panels": 2, "beams": 2}
 
 
 class PairBlock(ScriptedBlock):
-    ue_beams = 4
-
     def __init__(self, first_slot, pairs):
-        best = pairs.max(axis=3)
+        best, self.ue_beams = pairs.max(axis=3), pairs.shape[3]
         super().__init__(first_slot, best, best, np.array([(0, len(pairs) - 1)] * pairs.shape[1]))
         self._pairs = pairs[first_slot:]
 
@@ -81,18 +79,25 @@ def test_the_bounds_have_the_best_pair(policy):
 
 
 def test_the_open_loop_scores_the_base_stations_beam_alone():
-    records = run(turning(), "ssb", closed_loop=False)
+    records = run(turning(), "persistence", False, sounding={"period_ms": 80}, evaluation={"soundings": 1})
     assert records.scored[11:].all() and not records.loss_db[11:].any()
 
 
-def test_bursts_are_heard_on_one_ue_beam_in_turn():
-    # From slot 0, every other slot, on UE beams 1, 2, 3, 0. Beam 3 is heard in slot 12, and the strong
-    # value of beam 1, from slot 8, stands until slot 16.
-    pairs = turning()
-    pairs[11:, ..., 3, 5] = 900
-    records = run(pairs, "ssb")
-    assert lost(records) == list(range(11, 17))
+def test_bursts_are_heard_on_the_best_ue_beam_and_those_beside_it():
+    pairs = np.full((48, 16, 1, 8, 8), 10, np.float32)
+    pairs[..., 7, 5] = 250
+    for ue, turn_slot in enumerate(range(11, 27)):
+        pairs[:turn_slot, ue, :, 7, 5] = pairs[turn_slot:, ue, :, 0, 5] = 1000
+    records = run(pairs, "ssb", ue={"panels": 2})
+    # Taking all eight in turn, every other slot, would lose 8.5 slots on average.
+    assert 1.5 < (records.loss_db > 1).sum(axis=0).mean() < 5
     assert records.overhead.mean() == pytest.approx(4 * 8 / 2240)
+
+
+def test_bursts_also_find_a_stronger_path_from_behind():
+    pairs = np.full((200, 1, 1, 8, 8), 1, np.float32)
+    pairs[..., 1, 5], pairs[5:, ..., 5, 2] = 1000, 4000
+    assert 50 < lost(run(pairs, "ssb", ue={"panels": 2}))[-1] < 190
 
 
 def test_a_sounding_is_repeated_for_each_ue_beam():

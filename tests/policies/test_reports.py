@@ -1,20 +1,26 @@
 """L1-RSRP reports and the kinds of Set B, as a policy sees them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from tests.engine.scripted import fading, hold, run, run_one
+from twin.channel.world import World
 from twin.errors import InputError
 from twin.link.airtime import subset_masks
 from twin.policies.interface import Setup
 from twin.policies.observation import Measurements, observe
 from twin.radio.budget import rsrp_dbm
 from twin.radio.report import RsrpReport
+from twin.radio.sounding import noisy_power
+from twin.randomness import keys
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
 
 GRID = {"antennas": 8, "rows": 4, "codebook": "grid", "grid": {"zenith_deg": [98, 113]}}
 NAN = np.nan
+UE_NOISE_DBM = -123 + 10
 
 
 def report_of(true_dbm, reported_beams=None, from_array=True):
@@ -53,7 +59,7 @@ def test_a_report_is_quantised_as_nr_does(true_dbm, reported_beams, expected):
     seen = report_of(true_dbm, reported_beams)
     np.testing.assert_array_equal(seen.rsrp_dbm[0], expected)
     assert seen.power[0].argmax() == np.nanargmax(true_dbm)
-    as_power = np.nan_to_num(10 ** ((seen.rsrp_dbm - rsrp_dbm(Scenario(), 0)) / 10))
+    as_power = np.nan_to_num(10 ** ((seen.rsrp_dbm - UE_NOISE_DBM) / 10))
     np.testing.assert_allclose(seen.power, as_power, rtol=2e-5)
     assert seen.mask[0].tolist() == (~np.isnan(true_dbm)).tolist()
 
@@ -123,12 +129,51 @@ def test_even_subsets_of_a_grid_are_staggered_and_rotate_over_all_of_it():
 
 
 def test_wide_beams_tile_the_grid_with_the_mean_of_their_narrow_ones():
-    power = np.random.default_rng(0).uniform(0, 100, (2, 1, 1, 32))
+    power = np.random.default_rng(0).uniform(0, 1e12, (2, 1, 1, 32))
     seen = observed(power, radio=GRID, sounding={"report": "power", "beam_width": [2, 3]})[0]
     centres = np.flatnonzero(seen.mask[0])
     assert centres.tolist() == [1, 4, 7, 10, 13, 14]
     grid = 1 + power[0, 0, 0].reshape(2, 16)
-    assert seen.power[0, centres] == pytest.approx([grid[:, at - 1 : at + 2].mean() for at in centres])
+    means = [grid[:, at - 1 : at + 2].mean() for at in centres]
+    assert seen.power[0, centres] == pytest.approx(means, rel=1e-5)
+
+
+@pytest.mark.parametrize("signal", [0, 10])
+def test_a_wide_beam_has_the_noise_of_one_measurement(signal):
+    rng, ue = np.random.default_rng(0), np.arange(500)
+    narrow = noisy_power(np.full((500, 4, 32), signal, np.float32), 60, keys(1, 0, "noise", ue))
+    measured = Measurements(np.ones((500, 32), bool), narrow, 0 * ue, 0.0 * ue, False, beam_width=(1, 4))
+    measured = replace(measured, wide_noise=rng.standard_normal((500, 32)))
+    wide = observe(Setup(Scenario(), 32, 0.01), 0, 1, ue, ue < 0, measured).power
+    assert wide.mean() == pytest.approx(signal + 1, rel=0.01)
+    assert wide.var() == pytest.approx((2 * signal + 1) / 60, rel=0.05)
+
+
+@pytest.mark.parametrize("radio", [{}, {"polarisations": 2}])
+@pytest.mark.parametrize("noise_figures_db", [(7, 10), (20, 3)])
+def test_reports_and_bursts_have_the_noise_of_the_ue(radio, noise_figures_db):
+    def silent(report):
+        """The scenario, and one link's sounding and burst where the signal is far below the noise."""
+        settings = {
+            "radio": radio | {"antennas": 16, "ue_power_dbm": -60, "noise_figure_db": noise_figures_db[0]},
+            "link": {"downlink_power_dbm": -50, "ue_noise_figure_db": noise_figures_db[1]},
+            "sounding": {"report": report},
+            "traffic": {"ues": 8},
+            "channel": {"los": "nlos"},
+            "duration_s": 0.01,
+        }
+        scenario = Scenario.model_validate(settings)
+        block, link = next(World(scenario, 0).blocks()), (0, np.arange(8), np.zeros(8, int))
+        signal = block.power(*link).mean()
+        return [
+            rsrp_dbm(scenario, 10 * np.log10(each.mean() - signal))
+            for each in (block.measured(*link), block.pair_burst(*link))
+        ], rsrp_dbm(scenario, 0)
+
+    ue_noise_dbm = -123 + noise_figures_db[1]
+    assert silent("rsrp")[0] == pytest.approx([ue_noise_dbm, ue_noise_dbm], abs=0.25)
+    found, uplink_noise_dbm = silent("pilots")
+    assert found == pytest.approx([uplink_noise_dbm, ue_noise_dbm], abs=0.25)
 
 
 def test_best_measured_forgets_what_persistence_holds():

@@ -7,6 +7,7 @@ import twin
 from examples import perceptron
 from predictor.checkpoint import SHIPPED, SHIPPED_3GPP, describe
 from predictor.config import PRESETS
+from twin.channel.data import open_data
 from twin.channel.recorded.trace import Trace
 from twin.policies.interface import Setup
 from twin.radio.budget import rsrp_dbm
@@ -63,6 +64,18 @@ def test_another_grid_of_as_many_beams_is_refused():
         )
 
 
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"layout.downtilt_deg": 12}, "downtilt_deg = 0.0, not 12.0"),
+        ({"channel.model": "umi"}, "height_m = 25.0, not 10.0"),
+    ],
+)
+def test_other_masts_are_refused(overrides, message):
+    with pytest.raises(twin.InputError, match=f"trained for {message}"):
+        twin.evaluate("bm-case1", policies=["cat-moeformer"], overrides=SMALL | overrides, workers=1)
+
+
 def test_all_shipped_weights_stay_under_8_mb():
     assert sum(file.stat().st_size for file in SHIPPED.parent.glob("*/*")) < 8e6
 
@@ -74,7 +87,17 @@ def test_training_on_reports_fits_the_grid_and_the_horizons(tmp_path, start):
     config = train(tmp_path / "model", data="bm-case2", start=start, overrides=settings).config
     shape = config.architecture
     assert (config.preset, shape.beams, shape.zeniths, shape.longest_horizon_s) == ("3gpp", 48, 3, 1.2)
+    assert (config.radio["downtilt_deg"], config.radio["height_m"]) == (0, 25)
     assert config.data.get("started_from_sha256") == (start and describe(SHIPPED_3GPP).sha256)
+
+
+def test_the_cases_are_evaluated_at_an_instant_and_run_on_whole_slots(data):
+    assert load_scenario("bm-case2").link.truth == "slot"
+    assert open_data("bm-case2", {}).channel.scenario.link.truth == "instant"
+    assert open_data("bm-case2", {"evaluation.truth": "slot"}).channel.scenario.link.truth == "slot"
+    assert open_data(data, {}).source("all").scenario.link.truth == "instant"
+    with pytest.raises(twin.InputError, match=r"because evaluation\.truth takes its place"):
+        twin.evaluate("bm-case2", overrides={"link.truth": "slot"})
 
 
 def test_a_mirror_keeps_the_zenith_and_needs_an_even_grid():

@@ -53,7 +53,7 @@ class Block(ABC):
     def measured(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
         """[link, subband, beam] despread power of a sounding, its noise included.
 
-        The mean over the sub-bands is the wideband power.
+        The mean over the sub-bands is the wideband power. The noise is 1, or the UE's with L1-RSRP reports.
         """
 
     @abstractmethod
@@ -67,6 +67,10 @@ class Block(ABC):
     def pair_measured(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
         """[link, ue beam, subband, beam] as `measured`."""
         return self.measured(slot, column, cell)[:, None]
+
+    def pair_burst(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
+        """As `pair_measured`, of an SSB burst, which has the UE's noise. A trace has only its soundings."""
+        return self.pair_measured(slot, column, cell)
 
     def pair_mean_power(
         self, slot: Index, column: Index, cell: Index, ue_beam: Index, beam: Index

@@ -8,7 +8,7 @@ from twin.channel.source import ChannelData, ChannelSource, Part, SimulatedChann
 from twin.errors import InputError
 from twin.scenario.bundled import bundled_scenarios
 from twin.scenario.idle_rules import NOT_FOR_TRACES
-from twin.scenario.load import load_scenario
+from twin.scenario.load import for_open_loop, load_scenario
 from twin.scenario.schema import Scenario
 from twin.scenario.worlds import on_training_seed
 
@@ -25,7 +25,7 @@ def open_data(argument: str | Path | Scenario, overrides: Mapping[str, object]) 
         )
     scenario = load_scenario(argument, overrides)
     if (path := scenario.recorded.source) is None:
-        return ScenarioData(scenario)
+        return ScenarioData(for_open_loop(scenario))
     _check_overrides(path, overrides)
     left_out: dict[str, Any] = dict.fromkeys(NOT_FOR_TRACES.split(), True) | {"recorded": {"source", "split"}}
     return _open_recorded(

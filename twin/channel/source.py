@@ -27,6 +27,8 @@ class ChannelSource(ABC):
     """Whether the scenario's radio made the powers. Those of an unknown array have no known noise level."""
     has_budget = True
     """Whether powers are SNRs of the scenario's link budget."""
+    from_sites = True
+    """Whether the scenario's sites made the powers. A trace file does not say where its array stood."""
     labelled = True
     """Whether every UE has a LOS state and a speed."""
     has_mean_power = True

@@ -15,6 +15,7 @@ from twin.channel.slot_mean import slot_mean_power
 from twin.channel.synthesis import Link
 from twin.channel.traced.link import TracedLink
 from twin.mobility.track import Track
+from twin.radio.budget import downlink_over_uplink, report_noise
 from twin.radio.sounding import SUBBANDS, add_noise, noisy_power, subband_power
 from twin.randomness import hashed_arrays, keys
 
@@ -24,8 +25,10 @@ class Sounded(NamedTuple):
 
     pair_power: np.ndarray
     """[slot, ue beam, beam] as `link.truth` says."""
+    clean: np.ndarray
+    """[slot, ue beam, subband, beam] at the start of each slot."""
     pair_measured: np.ndarray
-    """[slot, ue beam, subband, beam]"""
+    """The same with the sounding's noise."""
     response: np.ndarray | None
     """[slot, subcarrier, beam] with its noise, where the radio has pilots."""
 
@@ -73,6 +76,7 @@ class WorldBlock(Block):
         self._row = np.full((len(ues), scenario.cells), -1)
         self._power = np.empty((len(ues), len(slots), self.ue_beams, beams), np.float32)
         self._measured = np.empty((len(ues), len(slots), self.ue_beams, SUBBANDS, beams), np.float32)
+        self._clean = np.empty_like(self._measured)
         self._rows_used = 0
         self._responses: list[np.ndarray] = []
 
@@ -95,6 +99,12 @@ class WorldBlock(Block):
     def pair_measured(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
         rows = self._rows(column, cell)
         return self._measured[rows, slot]
+
+    def pair_burst(self, slot: int, column: np.ndarray, cell: np.ndarray) -> np.ndarray:
+        scenario, rows = self._world.scenario, self._rows(column, cell)
+        noise_keys = hashed_arrays(self._noise_keys[column, cell], self._slots[[slot]].astype(np.uint64))
+        noise = 1 / downlink_over_uplink(scenario)
+        return noisy_power(self._clean[rows, slot], scenario.radio.subcarriers, noise_keys, noise)
 
     def pair_mean_power(
         self, slot: Index, column: Index, cell: Index, ue_beam: Index, beam: Index
@@ -123,17 +133,23 @@ class WorldBlock(Block):
 
     def sound(self, column: int, cell: int) -> Sounded:
         scenario, (link, sector), response = self._world.scenario, self._link(column, cell), None
-        averaged = self._whole_slots and link is not None
         if scenario.has_pilots:
             clean, response = self.responses(column, cell)
-            measured = subband_power(response)[:, None]
-            clean = clean if averaged else subband_power(clean)[:, None]
+            clean = subband_power(clean)[:, None]
+        elif isinstance(link, PairLink | TracedLink):
+            clean = link.subband_power(sector, len(self._slots))
         else:
             clean = np.zeros(self._measured.shape[1:], np.float32)
-            if isinstance(link, PairLink | TracedLink):
-                clean = link.subband_power(sector, len(self._slots))
-            measured = noisy_power(clean, scenario.radio.subcarriers, self._slot_keys(column, cell))
-        return Sounded(self._slot_means(column, cell) if averaged else clean.mean(axis=2), measured, response)
+        noise = report_noise(scenario)
+        if response is None or noise:
+            measured = noisy_power(
+                clean, scenario.radio.subcarriers, self._slot_keys(column, cell), noise or 1
+            )
+        else:
+            measured = subband_power(response)[:, None]
+        averaged = self._whole_slots and link is not None
+        power = self._slot_means(column, cell) if averaged else clean.mean(axis=2)
+        return Sounded(power, clean, measured, response)
 
     def _link(self, column: int, cell: int) -> tuple[Link | TracedLink | None, int]:
         """None if the UE does not hear the cell; and the cell's sector."""
@@ -215,12 +231,15 @@ class WorldBlock(Block):
         if not rows.size or rows.min() >= 0:
             return rows
         for link in dict.fromkeys(zip(column[rows < 0], cell[rows < 0], strict=True)):
-            if self._rows_used == len(self._power):
-                self._power, self._measured = (np.concatenate([a, a]) for a in (self._power, self._measured))
-            self._power[self._rows_used], self._measured[self._rows_used], response = self.sound(*link)
+            row = self._rows_used
+            if row == len(self._power):
+                self._power, self._clean, self._measured = (
+                    np.concatenate([a, a]) for a in (self._power, self._clean, self._measured)
+                )
+            self._power[row], self._clean[row], self._measured[row], response = self.sound(*link)
             if self._world.keeps_responses and response is not None:
                 self._responses.append(response)
-            self._row[link] = self._rows_used
+            self._row[link] = row
             self._rows_used += 1
         return self._row[column, cell]
 

@@ -51,20 +51,25 @@ class Observer:
         if self._trials is not None:
             # Its own last choice would tell of the trial before.
             new, served_beam = self._trials.begin(slot - links.arrived_slot), 0 * served_beam
+        if self._ue_beams is not None:
+            sounding = self._ue_beams.measure(rows, mask[rows])
+        else:
+            sounding = block.pair_burst(*sounded)[:, 0] if plan.broadcast else block.measured(*sounded)
         measured = Measurements(
             mask,
-            block.measured(*sounded) if self._ue_beams is None else self._ue_beams.measure(rows, mask[rows]),
+            sounding,
             served_beam,
             served_power,
             self._closed_loop and links.up,
             block.response(*sounded) if self._reads_pilots and len(rows) else None,
             plan.power_only,
             self._rsrp,
-            self._error(rows) if self._rsrp and self._rsrp.error_db else None,
+            self._normal("report error", rows) if self._rsrp and self._rsrp.error_db else None,
             plan.beam_width,
             links.cell,
             links.arrived_slot == slot if self._closed_loop else None,
             self._cell_report() if self._reports_cells else None,
+            self._normal("wide beam noise", rows) if plan.beam_width else None,
         )
         seen = observe(self._setup, slot, plan.lead_slots, links.ue, new, measured)
         if self._ue_beams is not None:
@@ -82,7 +87,7 @@ class Observer:
         place = clock.step, clock.column
         return (reports.rsrp_dbm[place], reports.beam[place]) if reports.due[clock.step] else None
 
-    def _error(self, rows: np.ndarray) -> np.ndarray:
+    def _normal(self, purpose: str, rows: np.ndarray) -> np.ndarray:
         """[row, beam] the same for every policy that sounds these links in this slot."""
         link = self._links.ue[rows], self._links.cell[rows], self._clock.slot
-        return normal(keys(self._setup.scenario.seed, self._drop, "report error", *link), self._setup.beams)
+        return normal(keys(self._setup.scenario.seed, self._drop, purpose, *link), self._setup.beams)

@@ -93,5 +93,5 @@ def rules_for(source: ChannelSource, closed_loop: bool) -> Rules:
         # Until the decision on the last sounding serves. The same for all policies, to keep them paired.
         unscored_slots = (evaluation.soundings - 1) * plan.period_slots + lead_slots
         access_slots = slowest_start(scenario, source.beams)
-    setup = Setup(scenario, source.beams, scenario.slot_s, source.from_array)
+    setup = Setup(scenario, source.beams, scenario.slot_s, source.from_array, from_sites=source.from_sites)
     return Rules(setup, closed_loop, max(unscored_slots, access_slots), trials, access_slots)

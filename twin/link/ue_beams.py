@@ -9,12 +9,14 @@ from twin.radio.grid import BeamGrid
 from twin.radio.sounding import SUBBANDS
 from twin.ue_table import UeTable
 
-_WEIGHT_PER_STEP = 0.5
+_WEIGHT_PER_STEP = 0.25
 """Of a sounded beam, in choosing the UE beam for one that lies some steps from it and was not sounded."""
+_BESIDE_BEST, _LEAST_SHARE = 0.6, 0.03
+"""Terms of a UE beam's claim to the next burst. All three weights gave the least loss on tuning seeds."""
 
 
 class UeBeams:
-    """One policy's UEs. A sounding sweeps all their beams; a broadcast burst is heard on one, in turn."""
+    """One policy's UEs. A sounding sweeps all their beams; a broadcast burst is heard on only one."""
 
     def __init__(self, clock: Clock, links: Links, grid: BeamGrid, ue_beams: int, broadcast: bool) -> None:
         self._clock, self._links, self._ue_beams, self._broadcast = clock, links, ue_beams, broadcast
@@ -24,7 +26,8 @@ class UeBeams:
             heard=np.zeros((ue_beams, SUBBANDS, grid.beams), np.float32),
             # The UE beam that goes with each beam.
             choice=np.zeros(grid.beams, np.int64),
-            turn=0,
+            # Bursts since each was listened through.
+            waited=np.zeros(ue_beams),
             up_slot=-1,
         )
 
@@ -49,17 +52,33 @@ class UeBeams:
                 clock.step, clock.column[rows], links.cell[rows], links.beam[rows]
             )
             table["heard"][rows], table["up_slot"][rows] = 0, links.up_slot[rows]
-            table["choice"][rows], table["turn"][rows] = found[:, None], found
+            table["choice"][rows] = found[:, None]
+            # The first burst is heard on that beam.
+            table["waited"][rows] = np.arange(self._ue_beams) == found[:, None]
 
     def measure(self, rows: np.ndarray, mask: np.ndarray) -> np.ndarray:
         """[row, subband, beam] what these UEs report, now that they are sounded on `mask` [row, beam]."""
         clock, table = self._clock, self._table
-        heard = clock.block.pair_measured(clock.step, clock.column[rows], self._links.cell[rows])
+        measured = clock.block.pair_burst if self._broadcast else clock.block.pair_measured
+        heard = measured(clock.step, clock.column[rows], self._links.cell[rows])
         if self._broadcast:
-            turn = table["turn"][rows] % self._ue_beams
+            turn = self._next_turn(rows)
             table["heard"][rows, turn] = heard[np.arange(len(rows)), turn]
-            table["turn"][rows] += 1
+            table["waited"][rows, turn] = 0
+            table["waited"][rows] += 1
             heard = table["heard"][rows]
         power = heard.sum(axis=2) * mask[:, None]
         table["choice"][rows] = np.where(mask[:, None], power, power @ self._nearness).argmax(axis=1)
         return through_best_ue_beam(heard)
+
+    def _next_turn(self, rows: np.ndarray) -> np.ndarray:
+        """[row] the UE beam for this burst: mostly the best and the two beside it, as a handset tracks them.
+
+        A claim grows with each burst waited, by the beam's power as a share of the best's.
+        """
+        level = self._table["heard"][rows].sum(axis=2).max(axis=2)
+        share = level / np.maximum(level.max(axis=1, keepdims=True), np.finfo(np.float32).tiny)
+        away = (np.arange(self._ue_beams) - level.argmax(axis=1)[:, None]) % self._ue_beams
+        beside = (away == 1) | (away == self._ue_beams - 1)
+        claim = (np.maximum(share, _LEAST_SHARE) + _BESIDE_BEST * beside) * self._table["waited"][rows]
+        return claim.argmax(axis=1)

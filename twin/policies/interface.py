@@ -24,6 +24,8 @@ class Setup:
     """False for a trace of beam powers, whose array, codebook and noise level are unknown."""
     rule: str = DEFAULT_RULE
     """Of this policy's handovers. Only under `own` does `Decision.cell` count."""
+    from_sites: bool = True
+    """False for a trace file, which was not made at the scenario's sites."""
 
     @property
     def beam_shape(self) -> tuple[int, int]:

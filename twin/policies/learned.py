@@ -31,6 +31,17 @@ def radio_setup(radio: RadioSettings | None, beams: int, architecture: Architect
     return stated | {"beams": beams}
 
 
+def mast_setup(setup: Setup, architecture: Architecture) -> dict[str, list[float]]:
+    """The tilts and heights that occur, if the model has learnt at which zeniths of a grid its UEs lie."""
+    scenario = setup.scenario
+    if not (setup.from_sites and architecture.identity and scenario.radio.codebook == "grid"):
+        return {}
+    return {
+        "downtilt_deg": np.unique(np.hstack([site.downtilt_deg for site in scenario.sites])).tolist(),
+        "height_m": sorted(set(map(scenario.mast_m, range(len(scenario.sites))))),
+    }
+
+
 class LearnedPolicy(Policy):
     """The network sees each sounding once, and is asked in every slot for the slot that will be served."""
 
@@ -39,7 +50,11 @@ class LearnedPolicy(Policy):
         checkpoint = describe(folder)
         self.architecture = checkpoint.config.architecture
         radio = setup.scenario.radio if setup.from_array else None
-        checkpoint.check_radio(radio_setup(radio, setup.beams, self.architecture), setup.beam_shape[0])
+        stated, zeniths = radio_setup(radio, setup.beams, self.architecture), setup.beam_shape[0]
+        checkpoint.check_radio(stated, zeniths)
+        for key, values in mast_setup(setup, self.architecture).items():
+            for value in values:
+                checkpoint.check_radio({key: value}, zeniths)
         self._runtime = load_runtime(checkpoint)
         # The paper's task has no served beam, so a model that was trained on it cannot make sense of one.
         self._listens = checkpoint.config.recipe.irregular

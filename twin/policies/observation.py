@@ -7,11 +7,11 @@ import numpy as np
 
 from twin.errors import InputError
 from twin.policies.interface import Observation, Setup
-from twin.radio.budget import rsrp_dbm
+from twin.radio.budget import downlink_over_uplink, report_noise, rsrp_dbm
 from twin.radio.pilots import Pilots
 from twin.radio.report import RsrpReport
 from twin.radio.sounding import SUBBANDS
-from twin.radio.wide_beams import widening
+from twin.radio.wide_beams import lost_deviation, widening
 from twin.scenario.physics import RadioSettings
 
 _pilots = lru_cache(maxsize=4)(Pilots)
@@ -47,6 +47,8 @@ class Measurements:
     """[ue] by default those that are new to their cell."""
     cell_report: tuple[np.ndarray, np.ndarray] | None = None
     """[ue, cell] RSRP and beam, if UEs report cells in this slot. Only those that are `listening` can."""
+    wide_noise: np.ndarray | None = None
+    """[sounded ue, beam] standard normal, for the noise that widening averages away."""
 
 
 def observe(
@@ -55,9 +57,8 @@ def observe(
     """All its arrays are its own. LOS state and speed are left blank, for an estimator or the labels."""
     mask, sounded = measured.mask.copy(), np.asarray(measured.mask.any(axis=1))
     subband_power = np.zeros((len(ue), SUBBANDS, setup.beams), measured.sounding.dtype)
-    subband_power[sounded] = measured.sounding
-    if measured.beam_width:
-        subband_power = subband_power @ widening(setup.beam_shape, measured.beam_width)
+    width = measured.beam_width
+    subband_power[sounded] = _widened(setup, measured, width) if width else measured.sounding
     if not mask.all():
         subband_power *= mask[:, None]
     power = subband_power.sum(axis=1)
@@ -103,13 +104,26 @@ def observe(
     )
 
 
+def _widened(setup: Setup, measured: Measurements, width: tuple[int, int]) -> np.ndarray:
+    """[sounded ue, 1, beam] the wideband power of wide beams. A trace's unknown noise stays averaged."""
+    power = measured.sounding.mean(axis=1) @ widening(setup.beam_shape, width)
+    if setup.from_array and measured.wide_noise is not None:
+        noise, subcarriers = report_noise(setup.scenario) or 1, setup.scenario.radio.subcarriers
+        scatter = measured.wide_noise * lost_deviation(power, noise, subcarriers, width)
+        # The Gaussian's tail must not reach zero, which stands for no measurement.
+        power = np.maximum(power + scatter, power / 10)
+    return power[:, None]
+
+
 def _reported(
     setup: Setup, report: RsrpReport, power: np.ndarray, mask: np.ndarray, error: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """[sounded ue, beam] the report in dBm, and the same values as powers."""
+    """[sounded ue, beam] the report in dBm, and the same values as powers over the UE's noise."""
     unit_dbm = rsrp_dbm(setup.scenario, 0) if setup.from_array else None
     values_dbm, strongest = report.quantise(power, mask, error, unit_dbm)
     reported = np.nan_to_num(10 ** ((values_dbm - (unit_dbm or 0)) / 10))
+    if setup.from_array:
+        reported *= downlink_over_uplink(setup.scenario)
     top = reported.max(axis=1, keepdims=True)
     reported[(reported == top) & (np.arange(setup.beams) != strongest[:, None])] *= _SECOND
     return values_dbm, reported

@@ -25,3 +25,8 @@ def downlink_over_uplink(scenario: Scenario) -> float:
     """The downlink SNR of a beam over its uplink SNR."""
     noise_dbm = scenario.radio.subcarrier_noise_dbm + scenario.link.ue_noise_figure_db
     return 10 ** ((rsrp_dbm(scenario, 0) - noise_dbm) / 10)
+
+
+def report_noise(scenario: Scenario) -> float | None:
+    """The UE's noise on the scale of uplink SNRs, if soundings are its own L1-RSRP measurements."""
+    return 1 / downlink_over_uplink(scenario) if scenario.sounding.report == "rsrp" else None

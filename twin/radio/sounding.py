@@ -1,5 +1,6 @@
 """The noise of a sounding, and the powers measured from it."""
 
+import math
 from functools import cache
 
 import numba
@@ -24,13 +25,14 @@ def add_noise(response: np.ndarray, keys: np.ndarray) -> np.ndarray:
     return _add_noise(flat, keys, _NOISE).reshape(parts.shape).view(np.complex64)
 
 
-def noisy_power(power: np.ndarray, subcarriers: int, keys: np.ndarray) -> np.ndarray:
+def noisy_power(power: np.ndarray, subcarriers: int, keys: np.ndarray, noise: float = 1.0) -> np.ndarray:
     """What `subband_power` gives after `add_noise`, from the clean [sounding, ..., subband, beam] alone.
 
     Over n subcarriers, one of the noise's 2n real parts lies along the signal. The rest is a gamma variable.
+    `noise` is its power on each subcarrier.
     """
-    flat = power.reshape(len(power), -1, *power.shape[-2:])
-    scale = np.float32(SUBBANDS / subcarriers)
+    flat = power.reshape(len(power), math.prod(power.shape[1:-2]), *power.shape[-2:])
+    scale = np.float32(noise * SUBBANDS / subcarriers)
     return _noisy_power(flat, scale, keys, _NOISE, _noise_across(subcarriers)).reshape(power.shape)
 
 

@@ -14,6 +14,15 @@ def widening(grid: Shape, width: Shape) -> np.ndarray:
     return np.kron(*map(_windows, grid, width)).astype(np.float32)
 
 
+def lost_deviation(power: np.ndarray, noise: float, subcarriers: int, width: Shape) -> np.ndarray:
+    """What a mean of narrow beams' measured powers lacks of the scatter of one measurement.
+
+    A signal S in noise N, measured on n subcarriers, has the mean S + N and the variance (2S + N) N / n.
+    """
+    variance = np.maximum(2 * power - noise, 0) * noise / subcarriers
+    return np.sqrt(variance * (1 - 1 / (width[0] * width[1])))
+
+
 def tiling(grid: Shape, width: Shape) -> np.ndarray:
     """[beam] the centres of the fewest wide beams that span the grid."""
     zenith, azimuth = (

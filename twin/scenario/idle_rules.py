@@ -81,7 +81,7 @@ def _vehicles_block(scenario: Scenario) -> bool:
     return scenario.channel.blockage and blockers.cars + blockers.trucks > 0
 
 
-NOT_FOR_TRACES = "drops duration_s traffic sites sites_file layout channel ue link.truth"
+NOT_FOR_TRACES = "drops duration_s traffic sites sites_file layout channel ue link.truth evaluation.truth"
 _ADAPTIVE = "cat-moeformer-adaptive"
 _KIND = "traffic.kind is {scenario.traffic.kind}"
 _NO_PILOTS = "none of the policies is sounded with pilots"
@@ -96,8 +96,7 @@ _DOWNLINK = "link.downlink_power_dbm link.downlink_bandwidth_hz link.ue_noise_fi
 RULES = (
     Rule(NOT_FOR_TRACES, lambda use: use.recorded, "it cannot change a recorded channel"),
     Rule(
-        f"policies sounding.airtime_cap adaptive exhaustive ssb link.required_snr_db {_NETWORK} "
-        "link.ue_noise_figure_db",
+        f"policies sounding.airtime_cap adaptive exhaustive ssb link.required_snr_db {_NETWORK}",
         lambda use: use.loop == "none",
         _ONLY_TRACKS,
     ),
@@ -106,17 +105,23 @@ RULES = (
     ),
     Rule(_DOWNLINK, lambda use: use.loop == "none" and use.scenario.sounding.report != "rsrp", _ONLY_TRACKS),
     Rule(_NETWORK, lambda use: use.loop == "open", "evaluate has no procedures or interference"),
+    Rule("evaluation", lambda use: use.loop == "closed", "it applies only to evaluate"),
     Rule(
-        "evaluation",
-        lambda use: use.loop == "closed" or (use.loop == "none" and not use.scenario.has_own_sounding),
+        "evaluation.soundings evaluation.horizons_ms",
+        lambda use: use.loop == "none" and not use.scenario.has_own_sounding,
         "it applies only to evaluate",
+    ),
+    Rule(
+        "link.truth",
+        lambda use: use.loop != "closed" and use.scenario.evaluation.truth,
+        "evaluation.truth takes its place",
     ),
     Rule(
         "sounding.commit_delay_ms exhaustive.delay_ms adaptive",
         lambda use: use.loop == "open" and use.scenario.evaluation.horizons_ms,
         "evaluation.horizons_ms fixes the soundings and the leads",
     ),
-    Rule("link.required_snr_db link.ue_noise_figure_db", lambda use: use.recorded, _NO_BUDGET),
+    Rule("link.required_snr_db", lambda use: use.recorded, _NO_BUDGET),
     Rule(_DOWNLINK, lambda use: use.recorded and use.scenario.sounding.report != "rsrp", _NO_BUDGET),
     Rule(
         "sounding.airtime_cap",

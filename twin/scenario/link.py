@@ -74,6 +74,8 @@ class EvaluationSettings(Settings):
     """Soundings that are observed before a prediction counts. With horizons, a policy knows no others."""
     horizons_ms: tuple[Annotated[float, Field(ge=0, le=10_000)], ...] | None = None
     """Times to predict, from the last sounding, in whole slots. By default each slot is predicted in turn."""
+    truth: Literal["slot", "instant"] | None = None
+    """Takes the place of `link.truth` in `twin evaluate`, data sets and training."""
 
     @property
     def horizon_names(self) -> list[str]:

@@ -75,6 +75,12 @@ def load_scenario(source: str | Path | Scenario, overrides: Mapping[str, object]
     return _build({"name": path.stem, **with_its_trace(document.data, path)}, origins, overrides or {})
 
 
+def for_open_loop(scenario: Scenario) -> Scenario:
+    """With the truth that `twin evaluate` scores, and that data sets hold."""
+    truth = scenario.evaluation.truth
+    return load_scenario(scenario, {"link.truth": truth}) if truth else scenario
+
+
 def parse_settings(assignments: Iterable[str]) -> dict[str, object]:
     """`KEY=VALUE` texts, each value read as YAML."""
     return {

@@ -24,7 +24,7 @@ from twin.runner.workers import Failure, check_workers, map_tasks
 from twin.scenario.files import named_paths
 from twin.scenario.idle import check_idle_keys
 from twin.scenario.idle_rules import Use
-from twin.scenario.load import load_scenario
+from twin.scenario.load import for_open_loop, load_scenario
 from twin.scenario.worlds import on_training_seed
 from twin.training.mixture import mixture_plan
 from twin.training.mixture_3gpp import mixture_3gpp_plan
@@ -39,7 +39,7 @@ _LABELS = "labels.json"
 
 def load_plan(source: str | Path, overrides: Mapping[str, object]) -> Plan:
     if str(source) not in MIXTURES:
-        scenario = load_scenario(source, overrides)
+        scenario = for_open_loop(load_scenario(source, overrides))
         check_idle_keys(source, overrides, [Use(scenario, "none")])
         if "seed" not in overrides:
             scenario = on_training_seed(scenario)
@@ -51,7 +51,8 @@ def load_plan(source: str | Path, overrides: Mapping[str, object]) -> Plan:
     if not overrides:
         return plan
     sources = tuple(
-        Source(scenario=load_scenario(each.scenario, overrides), split=each.split) for each in plan.sources
+        Source(scenario=for_open_loop(load_scenario(each.scenario, overrides)), split=each.split)
+        for each in plan.sources
     )
     check_idle_keys(None, overrides, [Use(each.scenario, "none") for each in sources])
     return Plan(sources=sources)

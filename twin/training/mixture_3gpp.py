@@ -26,7 +26,8 @@ _COMMON: dict[str, Any] = {
 _DRIVING = {"slot_s": 0.08, "duration_s": 2.56, "traffic": {"ues": 400, "speed_kmh": 30}}
 _WALKING = {"slot_s": 0.08, "duration_s": 0.16, "traffic": {"ues": 1500, "speed_kmh": 3}}
 _ANY_SPEED = {"ues": 300, "speed_kmh": [3, 120], "uniform": {"trajectory": "turns", "indoor_share": 0.3}}
-_HANDSETS = {"duration_s": 1.28, "traffic": {"ues": 100, "speed_kmh": 30}}
+_HANDSETS = {"duration_s": 1.28, "traffic": {"ues": 100, "speed_kmh": 30}, "link": {"truth": "slot"}}
+"""For the closed loop, which is scored on whole slots."""
 _KINDS: tuple[dict[str, Any], ...] = (
     *[_DRIVING] * 2,
     *[_WALKING] * 3,

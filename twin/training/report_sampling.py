@@ -18,6 +18,7 @@ from twin.policies.context import ContextEstimator
 from twin.policies.interface import Setup
 from twin.policies.network_inputs import frame_inputs, moment_inputs
 from twin.policies.observation import Measurements, observe
+from twin.radio.grid import BeamGrid
 from twin.radio.report import RsrpReport
 from twin.radio.wide_beams import tiling
 from twin.training import schedules
@@ -25,6 +26,8 @@ from twin.training.tracks import beam_losses, mirrored_beams, setup_of
 
 _SINGLE_REPORTS = 0.4
 """The share of batches that predict the sounded slot from one report."""
+_FOLLOWED = 0.2
+"""The share of the others that are sounded as an adaptive policy does: in every slot, on a few beams."""
 _VARIED = 0.25
 """The share of a batch that is sounded otherwise than the scenario says."""
 _BUDGET_SPAN_DB = 50
@@ -46,7 +49,8 @@ class Clips(NamedTuple):
     beam_width: tuple[int, int] | None
     report: RsrpReport | None
     error: np.ndarray
-    """[ue, frame, beam] standard normal."""
+    """[ue, frame, beam] standard normal, as is `wide_noise`."""
+    wide_noise: np.ndarray
     gain: np.ndarray
     """[ue] on all that is sounded."""
     given: np.ndarray
@@ -62,24 +66,32 @@ class ReportSampler:
         # On a road or a map, left and right differ, and a model that knows each beam can learn how.
         even = recipe.irregular and setup.from_array and setup.scenario.traffic.kind == "uniform"
         self._mirror = mirrored_beams(setup) if even else None
+        self._tracks: Sequence[Trace] = ()
 
     def draw(self, tracks: Sequence[Trace], rng: np.random.Generator, count: int) -> Examples:
         """As many soundings as `count` sequences of `recipe.frames` have."""
-        slots = np.array([len(track.power) for track in tracks])
+        if tracks is not self._tracks:
+            # The same tracks come for many steps, and going through them all takes a tenth of one.
+            self._tracks = tracks
+            self._kinds = np.array([(len(t.power), t.whole_slots, t.slot_s or 0) for t in tracks]).T
+        slots, whole_slots, slot_s = self._kinds
         single = rng.random() < _SINGLE_REPORTS
-        first = tracks[_drawn(np.sqrt(slots) if single else slots**2.0, rng, 1)[0]]
-        times = np.zeros(1, int) if single else self._times(first, rng)
+        followed = not single and self._recipe.irregular and rng.random() < _FOLLOWED
+        weight = np.sqrt(slots) if single else slots**2.0
+        if followed and slot_s.all():
+            weight /= slot_s
+        first = tracks[_drawn(weight, rng, 1)[0]]
+        times = np.zeros(1, int) if single else self._times(first, followed, rng)
         # At horizon 0 and an instant, the length of a slot plays no part.
         any_slot = single and not first.whole_slots
-        alike = [
-            track.whole_slots == first.whole_slots and (any_slot or track.slot_s == first.slot_s)
-            for track in tracks
-        ]
+        alike = (whole_slots == first.whole_slots) & (any_slot | (slot_s == (first.slot_s or 0)))
         # A long track has more to teach than a short one, but not in proportion.
         weight = np.sqrt(np.maximum(slots - times[-1], 0)) * alike
         chosen = [
             tracks[each] for each in _drawn(weight, rng, max(2, count * self._recipe.frames // len(times)))
         ]
+        if followed:
+            return self.examples(self._followed(self._clips(chosen, times, False, False, rng), rng))
         varied = max(1, round(_VARIED * len(chosen)))
         groups = [(chosen[varied:], False), (chosen[:varied], self._recipe.irregular)]
         return joined([self.examples(self._clips(own, times, single, vary, rng)) for own, vary in groups])
@@ -118,10 +130,7 @@ class ReportSampler:
 
     def _frames(self, setup: Setup, clips: Clips) -> dict[str, np.ndarray]:
         first, ue, estimator = clips.tracks[0], np.arange(len(clips.tracks)), ContextEstimator(setup)
-        if first.measured is None:
-            soundings = _gathered(clips, "power", clips.sounded)[:, :, None]
-        else:
-            soundings = _gathered(clips, "measured", clips.sounded)
+        soundings = _soundings(clips)
         soundings = soundings * clips.gain[:, None, None, None].astype(soundings.dtype)
         labels = {
             name: np.stack(
@@ -142,6 +151,7 @@ class ReportSampler:
                 rsrp=clips.report,
                 error=clips.error[:, frame],
                 beam_width=clips.beam_width,
+                wide_noise=clips.wide_noise[:, frame],
             )
             seen = observe(setup, slot, 0, ue, np.full(len(ue), frame == 0), measured)
             seen.los[:], seen.speed_mps[:] = estimator.estimate(seen)
@@ -150,9 +160,11 @@ class ReportSampler:
             frames.append(frame_inputs(seen, np.full(len(ue), gap * setup.slot_s), self._architecture))
         return {name: np.stack([each[name] for each in frames], axis=1) for name in frames[0]}
 
-    def _times(self, track: Trace, rng: np.random.Generator) -> np.ndarray:
+    def _times(self, track: Trace, followed: bool, rng: np.random.Generator) -> np.ndarray:
         """[frame] mostly the scenario's history and period, as far as the track has room for them."""
         scenario, most = self._setup.scenario, self._recipe.frames
+        if followed:
+            return np.arange(min(max(most // rng.choice([1, 2]), 1), len(track.power) - 1))
         frames = min(most, rng.choice([scenario.evaluation.soundings, most // 2, most], p=[0.5, 0.3, 0.2]))
         period = self._plan.period_slots * self._setup.slot_s / (track.slot_s or self._setup.slot_s)
         gaps = np.full(max(frames - 1, 0), period)
@@ -191,10 +203,25 @@ class ReportSampler:
             )
         report = _any_report(rng) if varied else RsrpReport.of(scenario.sounding)
         given = (rng.random(ues) < 0.5 * varied) != (scenario.context == "given")
-        error = rng.standard_normal(mask.shape, np.float32)
+        error, wide_noise = rng.standard_normal((2, *mask.shape), np.float32)
         other_budget = rng.random(ues) < (0.3 if varied else 0.05) * self._recipe.irregular
         gain = 10 ** (other_budget * rng.uniform(-1, 1, ues) * _BUDGET_SPAN_DB / 10)
-        return Clips(tracks, sounded, predicted, mask, width, report, error, gain, given, order)
+        return Clips(tracks, sounded, predicted, mask, width, report, error, wide_noise, gain, given, order)
+
+    def _followed(self, clips: Clips, rng: np.random.Generator) -> Clips:
+        """Set B comes only now and then, and most decisions are for the next slot."""
+        steps, sounded = BeamGrid(*self._setup.beam_shape).steps, clips.sounded
+        mask = schedules.followed_masks(_soundings(clips).mean(axis=2), clips.mask, steps, rng)
+        predicted = clips.predicted.copy()
+        predicted[:, :-1, :-1] = sounded[:, 1:, None]
+        return clips._replace(mask=mask, predicted=predicted)
+
+
+def _soundings(clips: Clips) -> np.ndarray:
+    """[ue, frame, subband, beam]"""
+    if clips.tracks[0].measured is None:
+        return _gathered(clips, "power", clips.sounded)[:, :, None]
+    return _gathered(clips, "measured", clips.sounded)
 
 
 def _any_width(grid: tuple[int, int], rng: np.random.Generator) -> tuple[int, int] | None:

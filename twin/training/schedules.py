@@ -64,6 +64,28 @@ def any_masks(grid: tuple[int, int], shape: tuple[int, int], rng: np.random.Gene
     return masks_in_turn(masks, pattern == "random", shape, rng)
 
 
+def followed_masks(
+    power: np.ndarray, set_b: np.ndarray, steps: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """[ue, frame, beam] a few beams near the strongest so far, and `set_b` at first and every few frames.
+
+    Like `_focused`, it goes only by those of the [ue, frame, beam] powers that it has sounded.
+    """
+    ues, frames, _ = power.shape
+    count, period = rng.choice([2, 3, 3, 4, 4, 6], (ues, 1)), rng.choice([4, 4, 8], (ues, 1))
+    masks, held, unseen = set_b.copy(), np.zeros_like(power[:, 0]), np.zeros(power[:, 0].shape)
+    nearness, luck = 0.15**steps, rng.lognormal(0, 0.7, power.shape)
+    for frame in range(frames):
+        if frame:
+            share = held / np.maximum(held.max(axis=1, keepdims=True), 1e-30)
+            promise = share**2 @ nearness * unseen * luck[:, frame]
+            masks[:, frame] &= frame % period == 0
+            masks[:, frame] |= (-promise).argsort(axis=1).argsort(axis=1) < count
+        held = np.where(masks[:, frame], power[:, frame], held)
+        unseen = unseen * ~masks[:, frame] + 1
+    return masks
+
+
 def spread_decisions(gaps: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each decision's frame, age and weight: one at every sounding, and a few spread until the next."""
     lots, later = rng.random((len(gaps), _DECISIONS_IN_GAP)), _DECISIONS_IN_GAP - 1

@@ -28,6 +28,7 @@ def stored_reports(
         rsrp=report,
         error=rng.standard_normal(mask.shape),
         beam_width=plan.beam_width,
+        wide_noise=rng.standard_normal(mask.shape) if plan.beam_width else None,
     )
     setup = Setup(scenario, scenario.radio.beams, scenario.slot_s)
     seen = observe(setup, 0, 0, np.arange(len(turn)), turn == 0, measured)

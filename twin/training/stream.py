@@ -34,14 +34,18 @@ class Stream:
         slots = sum(len(track.power) for track in first)
         self._steps_per_part = max(1, round(3 * slots / (recipe.batch * recipe.frames)))
         self._pool: dict[int, list[Trace]] = {0: first}
+        self._tracks: list[Trace] = []
 
     def batch(self, step: int) -> Examples:
         # The pool starts small, so that a short run does not wait for it to fill.
         newest = min(self._pool_parts, 4 + step) + step // self._steps_per_part
         wanted = {each % len(self._parts) for each in range(max(0, newest - self._pool_parts), newest)}
-        self._pool = {each: self._pool.get(each) or self._parts[each]() for each in sorted(wanted)}
-        tracks = _usable([track for part in self._pool.values() for track in part], "training")
-        return self._sampler.draw(tracks, generator(self._recipe.seed, step, "batch"), self._recipe.batch)
+        if not self._tracks or wanted != self._pool.keys():
+            self._pool = {each: self._pool.get(each) or self._parts[each]() for each in sorted(wanted)}
+            self._tracks = _usable([track for part in self._pool.values() for track in part], "training")
+        return self._sampler.draw(
+            self._tracks, generator(self._recipe.seed, step, "batch"), self._recipe.batch
+        )
 
 
 def validation_batches(parts: list[Part], sampler: AnySampler, recipe: Recipe) -> list[Examples]:

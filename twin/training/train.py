@@ -63,7 +63,7 @@ def train(
 
 
 def _config(settings: TrainingSettings, data: "TrainingData", max_steps: int | None) -> Config:
-    from twin.policies.learned import radio_setup
+    from twin.policies.learned import mast_setup, radio_setup
 
     recipe = settings.recipe
     if max_steps:
@@ -82,12 +82,14 @@ def _config(settings: TrainingSettings, data: "TrainingData", max_steps: int | N
     if settings.architecture.pooling != "beams":
         fitted["architecture.classes"] = data.classes
     architecture = changed(settings.architecture, "architecture", fitted)
+    # A model that has met several tilts or heights is tied to none.
+    masts = {key: each[0] for key, each in mast_setup(data.setup, architecture).items() if len(each) == 1}
     start = settings.start
     origin = {"started_from_sha256": start.sha256, "started_from": start.config.data} if start else {}
     return Config(
         preset=settings.name,
         architecture=architecture,
-        radio=radio_setup(data.radio, data.beams, architecture),
+        radio=radio_setup(data.radio, data.beams, architecture) | masts,
         recipe=recipe,
         data=data.description | origin,
     )

@@ -20,7 +20,12 @@ _BESIDE = ("measured", "mean_power", "los", "speed_mps", "slot_s", "slots", "wor
 
 
 def read_array_traces(
-    path: Path, radio: RadioSettings, seed: int, given: RecordedSettings, slot_is_given: bool
+    path: Path,
+    radio: RadioSettings,
+    seed: int,
+    given: RecordedSettings,
+    slot_is_given: bool,
+    noise: float | None,
 ) -> list[Trace]:
     names: dict[str, str] = {}
 
@@ -43,9 +48,9 @@ def read_array_traces(
         if given.unit:
             raise InputError(f"{path}: holds a channel, and recorded.unit is for beam powers; leave it out")
         h = shaped_channel(path, main, radio, given.axes)
-        powers, measured, response = zip(*sounded(path, h, radio, seed), strict=True)
+        powers, measured, response = zip(*sounded(path, h, radio, seed, noise), strict=True)
         power = np.stack(powers)
-        response = None if radio.polarisations > 1 else response
+        response = None if response[0] is None else response
     else:
         values = _shaped_powers(path, name, arrays, given.axes)
         inside = np.arange(values.shape[1]) < np.array(_lengths(path, arrays, *values.shape[:2]))[:, None]
@@ -145,7 +150,7 @@ def _shaped_powers(
     if power.ndim != 3 or not power.size or power.shape[2] < 2:
         raise InputError(
             f"{path}: {name} has the shape {list(given.shape)}; make it [track, slot, beam], "
-            "with at least two slots and two beams"
+            "with at least two slots and two beams, and a grid's beams on one axis"
         )
     return power
 

@@ -51,11 +51,12 @@ def shaped_channel(path: Path, h: np.ndarray, radio: RadioSettings, axes: Sequen
 
 
 def sounded(
-    path: Path, h: np.ndarray, radio: RadioSettings, seed: int
+    path: Path, h: np.ndarray, radio: RadioSettings, seed: int, noise: float | None
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray | None]]:
     """For each track of `h`: the power, the measured power and the noisy response, all as SNRs.
 
-    Two polarisations share the power, and have no single response.
+    Two polarisations share the power, and have no single response. Nor has an L1-RSRP report, whose
+    `noise` takes the place of the uplink's.
     """
     gain = np.array([np.mean(np.abs(track) ** 2, dtype=float) for track in h])
     if not gain.any():
@@ -81,8 +82,8 @@ def sounded(
             for port in np.split(channel, radio.polarisations, axis=2)
         ]
         clean = np.sum([subband_power(port) for port in ports], axis=0)
-        if radio.polarisations > 1:
-            yield clean.mean(axis=1), noisy_power(clean, radio.subcarriers, noise_keys), None
+        if radio.polarisations > 1 or noise:
+            yield clean.mean(axis=1), noisy_power(clean, radio.subcarriers, noise_keys, noise or 1), None
         else:
             noisy = add_noise(ports[0], noise_keys)
             yield clean.mean(axis=1), subband_power(noisy), noisy

@@ -86,7 +86,9 @@ class Dataset(ChannelData):
         digest = hashlib.sha256()
         for trace in (trace for unit in units for trace in unit):
             digest.update(trace.power.tobytes())
-        return split_source(self.scenario, units, self.folder or Path(), digest.hexdigest(), split)
+        source = split_source(self.scenario, units, self.folder or Path(), digest.hexdigest(), split)
+        source.from_sites = True
+        return source
 
     def parts(self, split: str, responses: bool = False) -> list[Part]:
         for key in self._overrides:

@@ -21,6 +21,7 @@ def read_traces(
     seed: int,
     given: RecordedSettings = _AS_IT_IS,
     slot_is_given: bool = False,
+    report_noise: float | None = None,
 ) -> list[Trace]:
     """Every track of a file.
 
@@ -29,7 +30,7 @@ def read_traces(
     """
     path = stamp(Path(path), MAX_TRACE_BYTES).path
     if path.name.lower().endswith(ARRAY_SUFFIXES):
-        return read_array_traces(path, radio, seed, given, slot_is_given)
+        return read_array_traces(path, radio, seed, given, slot_is_given, report_noise)
     if path.name.lower().endswith(TABLE_SUFFIXES):
         from twin.channel.recorded.table_traces import read_table_traces  # Only tables need pyarrow.
 

@@ -19,7 +19,7 @@ TRACKS_IN_TASK = 64
 class RecordedChannel(ChannelSource):
     """One cell, where groups of tracks stand in for drops. Their own slot length wins over the scenario's."""
 
-    has_budget = False
+    has_budget = from_sites = False
     sample, samples = "the tracks from group", "groups of tracks"
 
     def __init__(self, scenario: Scenario, traces: Sequence[Trace]) -> None:

@@ -15,19 +15,22 @@ from twin.channel.recorded.split import by_world, split_tracks
 from twin.channel.recorded.trace import Trace
 from twin.channel.source import ChannelData, ChannelSource, Part
 from twin.errors import InputError
+from twin.radio.budget import report_noise
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
 
-_FOR_READING = ("radio", "seed", "recorded")
+_FOR_READING = ("radio", "seed", "recorded", "link")
 
 
 class TraceFile(ChannelData):
     def __init__(self, path: Path, overrides: Mapping[str, object]) -> None:
         # Periods can be checked only once the file has told its slot length.
         needed = {key: value for key, value in overrides.items() if key.split(".")[0] in _FOR_READING}
-        reader = load_scenario(Scenario(name=path.name), needed)
+        reader = load_scenario(Scenario(name=path.name), needed | _report_of(overrides))
         self._path = path
-        self._traces = read_traces(path, reader.radio, reader.seed, reader.recorded, "slot_s" in overrides)
+        self._traces = read_traces(
+            path, reader.radio, reader.seed, reader.recorded, "slot_s" in overrides, report_noise(reader)
+        )
         own_s = self._traces[0].slot_s
         self.scenario = load_scenario(_with_slot(path.name, overrides.get("slot_s", own_s)), overrides)
         if own_s and "slot_s" in overrides and not math.isclose(self.scenario.slot_s, own_s):
@@ -36,7 +39,8 @@ class TraceFile(ChannelData):
         if reader.radio.codebook == "grid" and reader.radio.beams != self.channel.beams:
             raise InputError(
                 f"{path}: has {self.channel.beams} beams, but radio.grid has {reader.radio.beams}; "
-                "give the trace's own angles as radio.grid.azimuth_deg and radio.grid.zenith_deg"
+                "give the trace's own angles as radio.grid.azimuth_deg and radio.grid.zenith_deg, "
+                "and all its beams on one axis"
             )
         self._tell(own_s is None and "slot_s" not in overrides)
         with path.open("rb") as file:
@@ -72,6 +76,13 @@ class TraceFile(ChannelData):
                 self.channel.beams,
             ),
         )
+
+
+def _report_of(overrides: Mapping[str, object]) -> dict[str, object]:
+    """`sounding.report` alone, whether it is given by its dotted key or within its section."""
+    section = overrides.get("sounding")
+    report = overrides.get("sounding.report", section.get("report") if isinstance(section, Mapping) else None)
+    return {"sounding.report": report} if report else {}
 
 
 def _by_content(traces: list[Trace]) -> list[list[Trace]]:
