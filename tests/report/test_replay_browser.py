@@ -3,12 +3,16 @@
 import math
 
 import jinja2
+import numpy as np
 import pytest
+import shapely
 
 import twin
 from twin.report.compared import Comparison
 from twin.report.replay import for_page, read_places, read_replay
 from twin.report.style import policy_styles
+from twin.scene.ground_plan import GroundPlan
+from twin.scene.path_map import PathMap, PathTable
 
 TRUCK = "<b>truck</b>"
 # The truck's 12 m pass between `parked` and the western mast from about 1.4 s to 2.6 s.
@@ -112,6 +116,11 @@ def pixel(page, canvas, x, y):
     return page.evaluate(where, [canvas, x, y])
 
 
+def colour(page, canvas, x, y):
+    read = "(canvas, {x, y}) => [...canvas.getContext('2d').getImageData(x, y, 1, 1).data]"
+    return page.locator(f"#{canvas}").evaluate(read, pixel(page, canvas, x, y))
+
+
 def test_two_policies_show_the_same_recorded_slot(page, run, names):
     page.locator("#readout dd").first.wait_for()
     assert page.locator("#ue option").all_text_contents() == names["ues"]
@@ -147,20 +156,16 @@ def test_the_truck_is_drawn_to_scale_and_named_while_it_blocks(visit, street):
     page = visit(street)
     choose(page, ue="parked", policy="Persistence")
 
-    def colour(x_m, y_m):
-        read = "(canvas, {x, y}) => [...canvas.getContext('2d').getImageData(x, y, 1, 1).data]"
-        return page.locator("#close-up").evaluate(read, pixel(page, "close-up", x_m, y_m))
-
     # At 1.63 s, between two stored poses, its middle is at x = -103.7 m.
     page.fill("#time", "163")
     red, grey = [179, 38, 30, 255], [138, 147, 163, 255]
-    is_red = [colour(-103.7 + along_m, 56.5) == red for along_m in (-6.4, -5.6, 5.6, 6.4)]
+    is_red = [colour(page, "close-up", -103.7 + along_m, 56.5) == red for along_m in (-6.4, -5.6, 5.6, 6.4)]
     assert is_red == [False, True, True, False]
     assert readout(page)["Cause"] == f"Blockage by {TRUCK}"
     page.fill("#time", str(rows(street, "slots", ue_name="parked", cause="handover")[0]["slot"]))
     assert readout(page)["Cause"] == f"Handover, behind {TRUCK}"
     page.fill("#time", "320")
-    assert colour(-91, 56) == grey
+    assert colour(page, "close-up", -91, 56) == grey
 
 
 def test_each_cause_is_given_with_the_losses_of_its_slot(visit, street):
@@ -244,6 +249,39 @@ def test_after_going_back_the_controls_say_what_is_shown(visit, street):
     policy, ue = page.input_value("#policy"), page.input_value("#ue")
     (row,) = rows(street, "slots", policy=policy.lower(), ue_name=ue, slot=slot(page))
     assert (page.inner_text("#title"), readout(page)["SINR"]) == (policy, decibels(row["sinr_db"]))
+
+
+def test_a_traced_place_shows_its_buildings_its_coverage_and_what_blocks_a_reflection(visit, tmp_path):
+    """All paths come off a wall at x = 20 m, and none reaches beyond x = -20 m."""
+    point_m = np.array([(x_m, 40, 1.5) for x_m in range(-30, 11)])
+    heard = np.flatnonzero(point_m[:, 0] >= -20)
+    image_m = np.array([40, 0, 10])
+    bounce_m = image_m + (point_m[heard] - image_m) * 20 / (40 - point_m[heard, :1])
+    gain = np.tile(1e-5 * np.eye(2, dtype=np.complex64), (len(heard), 1, 1))
+    paths = PathTable(heard, bounce_m[:, None], np.full(len(heard), -1), gain)
+    building = shapely.box(20, 0, 50, 40) - shapely.box(30, 10, 40, 30)
+    plan = GroundPlan(building, (-99, -99, 99, 99), "<i>Surveyed</i>")
+    PathMap(28e9, np.array([0, 0, 10]), 10, point_m, 1.5, paths, plan).write(tmp_path / "paths.npz")
+    places = ("parked,0,40,car", "towards the mast,-4,35,truck", "towards the wall,7,36,truck")
+    tracks = ["time,id,x,y,type", *(f"{time_s},{place}" for time_s in (0, 1) for place in places)]
+    (tmp_path / "tracks.csv").write_text("\n".join(tracks))
+    overrides = {"drops": 1, "duration_s": 0.03, "traffic.file": str(tmp_path / "tracks.csv")}
+    overrides |= {"channel": {"model": "traced", "paths": str(tmp_path / "paths.npz"), "blockage": True}}
+    overrides |= {"sites": [{"height_m": 10}], "link.required_snr_db": 30}
+    results = twin.run(
+        twin.Scenario(), overrides=overrides, policies=["genie"], out=tmp_path / "out", workers=1
+    )
+    assert (results.folder / "figures/coverage.pdf").is_file()
+
+    page = visit(results)
+    choose(page, ue="parked", zoom="UE and its masts")
+    assert (readout(page)["Path"], readout(page)["Cause"]) == ("NLOS", "Blockage by towards the wall")
+    assert page.inner_text("#replay .credit") == "<i>Surveyed</i>"
+    building, no_path, nothing = [226, 221, 213, 255], [17, 17, 17, 255], [0, 0, 0, 0]
+    drawn = [colour(page, "map", *place) for place in ((45, 20), (35, 20), (-27, 40), (-15, 40))]
+    assert drawn[:3] == [building, nothing, no_path] and drawn[3] not in (nothing, no_path)
+    page.uncheck("#coverage")
+    assert colour(page, "map", -27, 40) != no_path
 
 
 def test_a_beam_in_line_of_sight_is_drawn_over_its_ue(visit, street):

@@ -82,6 +82,10 @@ class Block(ABC):
         """[slot] of the link's best beam, with fading averaged out, if no mover stood in the way."""
         return self.mean_power[:, column, cell].max(axis=-1)
 
+    def past_each_mover(self, column: int, cell: int) -> np.ndarray:
+        """[slot, mover] the share of the power that each lets through, of the link's strongest ray."""
+        return np.ones((len(self.present), len(self.movers)))
+
     def best_ue_beam(self, slot: int, column: np.ndarray, cell: np.ndarray, beam: np.ndarray) -> np.ndarray:
         """[link] for these beams, with fading averaged out."""
         if self.ue_beams == 1:

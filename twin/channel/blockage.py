@@ -35,7 +35,7 @@ class Blockers:
         knots = np.arange(slots[0] // _STRIDE * _STRIDE, slots[-1] + _STRIDE, _STRIDE)
         self._interpolation = np.maximum(0, 1 - np.abs(slots[:, None] - knots) / _STRIDE).astype(np.float32)
         self._times = np.concatenate([slots, knots])
-        self._screens = _screens(movers, self._times)
+        self._screens = screens_of(movers, self._times)
         self._low_m, self._high_m = self._screens[..., :2].min(axis=0), self._screens[..., :2].max(axis=0)
         self._near: dict[Track, tuple[np.ndarray, np.ndarray]] = {}
 
@@ -44,20 +44,6 @@ class Blockers:
         xy_m, screens = (values[: self._slots] for values in self._around(ue))
         top_m = np.array([[0], [0], [mast_m - ue.height_m]], np.float32)
         return self._passing(ue, screens, top_m, xy_m - origin_m, False)[:, 0]
-
-    @property
-    def screens(self) -> np.ndarray:
-        """[slot, mover, 7] x, y, the heading's cosine and sine, length, width and height."""
-        return self._screens[: self._slots]
-
-    def direct_past_each(self, ue: Track, origin_m: np.ndarray, mast_m: float) -> np.ndarray:
-        """[slot, mover] the factors of `direct`."""
-        xy_m, screens = ue.position(self._times[: self._slots]), self.screens.copy()
-        screens[..., :2] -= xy_m[:, None]
-        screens[:, self._movers.index(ue)] = 0
-        top_m = np.array([[0], [0], [mast_m - ue.height_m]], np.float32)
-        alone, moved_m = screens.reshape(-1, 1, 7), (xy_m - origin_m).repeat(len(self._movers), axis=0)
-        return self._passing(ue, alone.astype(np.float32), top_m, moved_m, False).reshape(screens.shape[:2])
 
     def scattered(self, ue: Track, origin_m: np.ndarray, paths: Paths, live: np.ndarray) -> Shade | None:
         """The shade in the slots that are `live`, or None if nothing is near."""
@@ -74,6 +60,15 @@ class Blockers:
     def along(self, ue: Track, route_m: np.ndarray) -> np.ndarray:
         """[slot, ray] the share of the power that gets through on all legs of the traced `Rays.route_m`."""
         return passing_along(self._around(ue)[1][: self._slots], route_m, self._wavelength_m)
+
+    def past_each(self, ue: Track, route_m: np.ndarray) -> np.ndarray:
+        """[slot, mover] the share that each alone lets through, of one route [slot, corner, 3]."""
+        screens = self._screens[: self._slots].copy()
+        screens[..., :2] -= ue.position(self._times[: self._slots])[:, None]
+        screens[:, self._movers.index(ue)] = 0
+        routes_m = route_m.astype(np.float32).repeat(len(self._movers), axis=0)[:, None]
+        alone = screens.reshape(-1, 1, 7).astype(np.float32)
+        return passing_along(alone, routes_m, self._wavelength_m).reshape(screens.shape[:2])
 
     def _passing(
         self, ue: Track, screens: np.ndarray, source_m: np.ndarray, moved_m: np.ndarray, scattered: bool
@@ -95,7 +90,7 @@ class Blockers:
         return self._near[ue]
 
 
-def _screens(movers: Sequence[Track], slots: np.ndarray) -> np.ndarray:
+def screens_of(movers: Sequence[Track], slots: np.ndarray) -> np.ndarray:
     """[slot, mover, 7] x, y, the heading's cosine and sine, length, width and height, zero while absent."""
     around_m = np.array([[-1], [0], [1]])
     behind, xy_m, ahead = np.stack(

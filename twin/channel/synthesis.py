@@ -49,6 +49,11 @@ class BeamSpace:
         phase_rad = (2 * np.pi * (cycles - np.rint(cycles))).astype(np.float32)
         return np.concatenate([np.cos(phase_rad), np.sin(phase_rad)])
 
+    def strongest_source_m(self, sector: int) -> np.ndarray:
+        """[3] of the ray that brings the most to the best beam."""
+        power = self._codebook.joined_power(self.gains(sector) ** 2)
+        return self.paths.source_m[:, power[:, power.sum(axis=0).argmax()].argmax()]
+
     def gains(self, sector: int) -> np.ndarray:
         """[ray, part] each ray's response, without its phase."""
         v = None if self._v is None else self._v[:, sector]
@@ -137,6 +142,16 @@ class Link:
             scattering=[replace(part, shade=None) for part in self.scattering],
             direct_passing=None,
         )
+
+    def strongest_route(self, sector: int) -> np.ndarray:
+        """[slot, 2, 3] the ends of the direct path or, in NLOS, of the strongest ray, from the UE's feet."""
+        to_source_m = (0, 0, self.mast_m) - self.point_m
+        if self.scattering:
+            sources_m = np.array([part.beams.strongest_source_m(sector) for part in self.scattering])
+            strongest = np.argmax([part.power for part in self.scattering], axis=0)
+            to_source_m = np.where(self.los_progress[:, None] > 0.5, to_source_m, sources_m[strongest])
+        ue_m = self.point_m * (0, 0, 1)
+        return np.stack([ue_m, ue_m + to_source_m], axis=1)
 
     def mean_power(self) -> np.ndarray:
         """[slot, sector, beam] the expectation over the rays' phases."""

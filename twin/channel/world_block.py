@@ -50,6 +50,7 @@ class WorldBlock(Block):
         scenario, tracks, shape = world.scenario, ues.values(), (len(ues), len(slots))
         self._world, self._slots, self.movers = world, slots, movers
         self.first_slot, self.ue = int(slots[0]), np.array(list(ues), np.int64)
+        self._tracks = list(tracks)
         self.names = [track.name for track in tracks]
         spans = np.array([(track.first_slot, track.last_slot) for track in tracks]).reshape(-1, 2)
         self.last_slot = spans[:, 1]
@@ -122,6 +123,14 @@ class WorldBlock(Block):
             self._unblocked[column, cell] = mean.reshape(len(mean), -1).max(axis=1)
         return self._unblocked[column, cell]
 
+    def past_each_mover(self, column: int, cell: int) -> np.ndarray:
+        link, sector = self._link(column, cell)
+        if link is None or self._blockers is None:
+            return super().past_each_mover(column, cell)
+        return self._blockers.past_each(self._tracks[column], link.strongest_route(sector))[
+            : len(self._slots)
+        ]
+
     def responses(self, column: int, cell: int) -> tuple[np.ndarray, np.ndarray]:
         """[slot, subcarrier, beam] of one link of a radio that has pilots: without noise, and as sounded."""
         radio, (link, sector) = self._world.scenario.radio, self._link(column, cell)
@@ -184,6 +193,7 @@ class WorldBlock(Block):
         world, scenario = self._world, self._world.scenario
         wavelength_m = SPEED_OF_LIGHT_MPS / scenario.radio.carrier_hz
         blockers = Blockers(movers, times, wavelength_m) if scenario.channel.blockage and movers else None
+        self._blockers = blockers
         scale = world.snr_scale(ues)[:, None, None] * self._weight
         self._noise_keys = keys(
             scenario.seed, world.drop, "noise", self.ue[:, None], np.arange(scenario.cells)

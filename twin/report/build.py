@@ -14,9 +14,10 @@ from twin.files.output import amend_output
 from twin.report import breakdowns, compared, curves
 from twin.report.chart import Chart
 from twin.report.compared import Comparison
+from twin.report.coverage import coverage_map
 from twin.report.horizons import by_horizon
 from twin.report.places import event_map
-from twin.report.replay import for_page, read_places, read_replay
+from twin.report.replay import for_page, read_places, read_replay, read_surroundings
 from twin.report.style import paper_style, policy_styles
 from twin.report.sweeps import sweep_charts
 from twin.report.timeline import timeline
@@ -124,7 +125,7 @@ def _contents(results: Results, only: int | None) -> tuple[dict[str, Any], list[
         "One UE": [timeline(shown, replay)],
         "Scenes": [breakdowns.by_scene(shown)],
         "Handovers": [breakdowns.handovers(shown)],
-        "Map": [event_map(shown, places_m)],
+        "Map": [coverage_map(shown, read_surroundings(shown.setting)), event_map(shown, places_m)],
         "Experts": [breakdowns.experts(shown)],
     }
     drawn = {title: [chart for chart in charts if chart] for title, charts in sections.items()}

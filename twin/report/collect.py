@@ -1,7 +1,8 @@
-"""What the report needs of a drop beyond its statistics: a replay, and where the UEs went."""
+"""What the report needs of a drop beyond its statistics: a replay, where the UEs went, and what was there."""
 
 import io
 from collections import defaultdict
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from twin.scenario.schema import Scenario
 FORMAT = 1
 REPLAY = "replay.npz"
 PLACES = "places.npz"
+SURROUNDINGS = "surroundings.npz"
 
 MAX_REPLAY_BYTES = 4_500_000
 MAX_REPLAY_SLOTS = 3000
@@ -37,6 +39,9 @@ class Collector:
 
     def __init__(self, scenario: Scenario, drop: int) -> None:
         self._replay = _Replay(scenario) if drop == 0 else None
+        self._surroundings = (
+            _Surroundings(scenario) if drop == 0 and scenario.channel.model == "traced" else None
+        )
         self._places = _Places() if drop < min(scenario.drops, DROPS_WITH_PLACES) else None
 
     def add(self, records: dict[str, Records]) -> None:
@@ -47,12 +52,27 @@ class Collector:
 
     def finish(self) -> dict[str, bytes]:
         files = {}
-        for name, part in ((REPLAY, self._replay), (PLACES, self._places)):
+        for name, part in (
+            (REPLAY, self._replay),
+            (PLACES, self._places),
+            (SURROUNDINGS, self._surroundings),
+        ):
             if part and (arrays := part.arrays()):
                 content = io.BytesIO()
                 np.savez_compressed(content, allow_pickle=False, format=FORMAT, **arrays)
                 files[name] = content.getvalue()
         return files
+
+
+@dataclass(frozen=True)
+class _Surroundings:
+    scenario: Scenario
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        from twin.channel.traced.overview import overview
+        from twin.report.surroundings import surroundings_arrays
+
+        return surroundings_arrays(overview(self.scenario))
 
 
 class _Places:
@@ -83,7 +103,7 @@ class _Replay:
     """The first UEs of a drop, slot by slot. A sample is one UE in one slot."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self._movers = Movers(scenario) if scenario.channel.blockage else None
+        self._movers = Movers() if scenario.channel.blockage else None
         self._parts: dict[str, list[np.ndarray]] = defaultdict(list)
         self._names: dict[int, str] = {}
         self._policies: list[str] = []
@@ -112,7 +132,7 @@ class _Replay:
             part[name] = np.stack(values, axis=-1).astype(kind)
         part |= self._beam_powers(list(records.values()), step, column, part["cell"])
         if self._movers:
-            part |= self._movers.add(block, step, column, part["cell"], part["los"])
+            part |= self._movers.add(block, step, column, part["cell"], part["blockage_db"])
         for name, array in part.items():
             self._parts[name].append(array)
             self._bytes += array.nbytes

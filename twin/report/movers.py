@@ -3,56 +3,46 @@
 import numpy as np
 
 from twin.channel.block import Block
-from twin.channel.paths import SPEED_OF_LIGHT_MPS
-from twin.channel.wrap_around import SiteImages
 from twin.mobility.track import Track
-from twin.scenario.schema import Scenario
 
 POSE_SLOTS = 8
 MAX_MOVERS_AT_ONCE = 160
 MAX_MOVERS = 4000
 LEAST_LOSS_DB = 1.0
-"""A mover that takes less from a path is not named."""
+"""A mover is not named if the link, or its strongest ray, loses less."""
 
 
 class Movers:
     """Follows those nearest to the replay's UEs. A pose is one mover in one slot."""
 
-    def __init__(self, scenario: Scenario) -> None:
-        self._scenario, self._images = scenario, SiteImages(scenario)
-        self._sites = [number for number, site in enumerate(scenario.sites) for _ in site.sectors_deg]
+    def __init__(self) -> None:
         self._numbers: dict[Track, int] = {}
         self._poses: list[np.ndarray] = []
 
     def add(
-        self, block: Block, step: np.ndarray, column: np.ndarray, cell: np.ndarray, los: np.ndarray
+        self, block: Block, step: np.ndarray, column: np.ndarray, cell: np.ndarray, blockage_db: np.ndarray
     ) -> dict[str, np.ndarray]:
-        """Takes the block's samples, with their `cell` and `los` [sample, policy], and gives more of them:
+        """Takes the block's samples, with `cell` and `blockage_db` [sample, policy], and gives more of them:
 
-        `blocker` [sample, policy] is the mover that takes most from the direct path, or -1. `folded_by_m`
-        [sample, 2] is how far a wrapped layout has moved the UE on the map.
+        `blocker` [sample, policy] is the mover that takes most from the link's strongest ray, or -1.
+        `folded_by_m` [sample, 2] is how far a wrapped layout has moved the UE on the map.
         """
         # This loads compiled code, which a process that only builds reports can do without.
-        from twin.channel.blockage import Blockers
+        from twin.channel.blockage import screens_of
 
-        scenario, slots = self._scenario, block.first_slot + np.arange(len(block.present))
         blocker, xy_m = np.full(cell.shape, -1, np.int16), block.xy_m[step, column]
         if not len(step):
             return {"blocker": blocker, "folded_by_m": xy_m}
-        ues = [track for track in block.movers if track.is_ue]
-        true_m = np.stack([ue.position(slots) for ue in ues], axis=1)
-        blockers = Blockers(block.movers, slots, SPEED_OF_LIGHT_MPS / scenario.radio.carrier_hz)
-        number = self._follow(block, blockers.screens, true_m[0, np.unique(column)])
-        site = np.take(self._sites, cell)
-        for own in np.unique(column):
-            mine = (column == own)[:, None] & (los == 1)
-            for seen in np.unique(site[mine]):
-                origin_m = self._images.seen_by([ues[own]], slots)[0][0, seen]
-                mast_m = scenario.mast_m(seen)
-                passing = blockers.direct_past_each(ues[own], origin_m, mast_m)
-                blocked = passing.min(axis=1) < 10 ** (-LEAST_LOSS_DB / 10)
-                sample, policy = np.nonzero(mine & (site == seen))
-                blocker[sample, policy] = np.where(blocked, number[passing.argmin(axis=1)], -1)[step[sample]]
+        screens = screens_of(block.movers, block.first_slot + np.arange(len(block.present)))
+        true_m = screens[:, [track.is_ue for track in block.movers], :2]
+        number = self._follow(block, screens, true_m[0, np.unique(column)])
+        sample, policy = np.nonzero(blockage_db >= LEAST_LOSS_DB)
+        links = np.column_stack([column[sample], cell[sample, policy]])
+        for link in np.unique(links, axis=0):
+            own = (links == link).all(axis=1)
+            passing = block.past_each_mover(*link.tolist())[step[sample[own]]]
+            blocked = passing.min(axis=1) <= 10 ** (-LEAST_LOSS_DB / 10)
+            blocker[sample[own], policy[own]] = np.where(blocked, number[passing.argmin(axis=1)], -1)
         return {"blocker": blocker, "folded_by_m": (xy_m - true_m[step, column]).round(2)}
 
     def _follow(self, block: Block, screens: np.ndarray, ues_m: np.ndarray) -> np.ndarray:

@@ -9,27 +9,24 @@ from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.collections import PatchCollection
 from matplotlib.colors import ListedColormap, PowerNorm
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch, Wedge
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from twin.report.chart import Chart, add_legend, finish, new_figure
 from twin.report.compared import Compared, Comparison
 from twin.report.events import event_batches
+from twin.report.ground import BUILDING, SITE, WALL, draw_buildings, draw_sites
+from twin.report.replay import read_surroundings
 from twin.report.style import INK, PAGE_IN, shortened
-from twin.scenario.sites import Site
 
 _SQUARES = 48
 """At most, along the longer side."""
 _PIXELS_PER_SQUARE = 8
 """Some PDF viewers blur the edges of pixels."""
-_MOST_NAMES = 24
-"""More would hide the map."""
-_VISITED = 230
+_VISITED = (208, 218, 230, 170)
 _HEAT = ListedColormap(colormaps["inferno_r"](np.linspace(0.08, 0.85, 256)))
-_SITE: dict[str, Any] = {"marker": "^", "color": INK, "markersize": 3.5, "linestyle": "none"}
 _CROSS: dict[str, Any] = {"marker": "X", "color": "white", "mec": INK, "markersize": 5, "linestyle": "none"}
 
 
@@ -64,7 +61,7 @@ class _Squares:
         low, high = points_m.min(axis=0), points_m.max(axis=0)
         self.span_m = max((high - low).max(), 20)
         self.side_m = MaxNLocator(_SQUARES, steps=[1, 2, 2.5, 4, 5, 8, 10]).tick_values(0, self.span_m)[1]
-        margins_m = np.maximum(0.05 * self.span_m, (0.25 * self.span_m - (high - low)) / 2)
+        margins_m = np.maximum(0.08 * self.span_m, (0.25 * self.span_m - (high - low)) / 2)
         first, last = np.floor((low - margins_m) / self.side_m), np.ceil((high + margins_m) / self.side_m)
         self.edges_m = [self.side_m * np.arange(a, b + 1) for a, b in zip(first, last, strict=True)]
         self.visited = np.histogramdd(places_m, self.edges_m)[0] > 0
@@ -77,12 +74,12 @@ class _Squares:
         return sums
 
     def draw(self, axes: Axes, sums: np.ndarray, colours: ScalarMappable) -> None:
-        pixels = np.full((*sums.shape, 3), 255, np.uint8)
+        pixels = np.full((*sums.shape, 4), (255, 255, 255, 0), np.uint8)
         pixels[self.visited] = _VISITED
-        pixels[sums > 0] = colours.to_rgba(sums, bytes=True)[sums > 0, :3]
+        pixels[sums > 0] = colours.to_rgba(sums, bytes=True)[sums > 0]
         pixels = pixels.transpose(1, 0, 2).repeat(_PIXELS_PER_SQUARE, 0).repeat(_PIXELS_PER_SQUARE, 1)
         (west, *_, east), (south, *_, north) = self.edges_m
-        axes.imshow(pixels, extent=(west, east, south, north), origin="lower", interpolation="none")
+        axes.imshow(pixels, extent=(west, east, south, north), origin="lower", interpolation="none", zorder=2)
         axes.set(xlim=(west, east), ylim=(south, north))
 
     def centres_m(self, where: np.ndarray) -> list[np.ndarray]:
@@ -102,6 +99,7 @@ def event_map(comparison: Comparison, places_m: np.ndarray) -> Chart | None:
     layers = [(layer, sums) for layer in _LAYERS if (sums := squares.total(layer)).any()]
     if not layers:
         return None
+    scenario, surroundings = comparison.setting.scenario, read_surroundings(comparison.setting)
     failed = squares.total(_FAILED)
     shape = squares.visited.shape[1] / squares.visited.shape[0]
     # A long road lies better with a row for each kind of event, and a town with a row for each policy.
@@ -115,7 +113,9 @@ def event_map(comparison: Comparison, places_m: np.ndarray) -> Chart | None:
         colours = ScalarMappable(PowerNorm(1 if layer is _CELL_HANDOVERS else 0.5, 0, sums.max()), _HEAT)
         for axes, policy, own, failures in zip(panels, policies, sums, failed, strict=True):
             squares.draw(axes, own, colours)
-            _draw_sites(axes, comparison.setting.scenario.sites, 0.045 * squares.span_m)
+            if surroundings:
+                draw_buildings(axes, surroundings)
+            draw_sites(axes, scenario.sites, 0.045 * squares.span_m, numbered=layer is _CELL_HANDOVERS)
             if layer is _CELL_HANDOVERS:
                 axes.plot(*squares.centres_m(failures), zorder=5, **_CROSS)
             axes.set_title(shortened(policy.short_label, 34), fontsize=7)
@@ -135,9 +135,11 @@ def event_map(comparison: Comparison, places_m: np.ndarray) -> Chart | None:
         axes.set_xlabel("East (m)")
     for axes in grid[:, 0]:
         axes.set_ylabel("North (m)")
-    entries: list[tuple[Artist, str]] = [(Line2D([], [], **_SITE), "Site, with a wedge along each sector")]
+    entries: list[tuple[Artist, str]] = [(Line2D([], [], **SITE), "Site, with a wedge along each sector")]
     if squares.visited.any():
-        entries.append((Patch(color=str(_VISITED / 255)), "UEs passed, no event"))
+        entries.append((Patch(color=f"#{bytes(_VISITED).hex()}", linewidth=0), "UEs passed, no event"))
+    if surroundings:
+        entries.append((Patch(fc=BUILDING, ec=WALL, linewidth=0.4), "Building"))
     if failed.any():
         entries.append((Line2D([], [], **_CROSS), _FAILED.name))
     add_legend(figure, entries)
@@ -145,31 +147,4 @@ def event_map(comparison: Comparison, places_m: np.ndarray) -> Chart | None:
         f"Totals over all drops, in squares of {squares.side_m:g} m. An event counts where it began, and"
         " squares with more traffic collect more."
     )
-    return finish(figure, "map", caption)
-
-
-def _draw_sites(axes: Axes, sites: Sequence[Site], radius_m: float) -> None:
-    wedges = [
-        Wedge((site.x_m, site.y_m), radius_m, bearing - 30, bearing + 30)
-        for site in sites
-        for bearing in site.sectors_deg
-    ]
-    axes.add_collection(
-        PatchCollection(wedges, zorder=3, facecolor="#ffffffb0", edgecolor=INK, linewidth=0.5)
-    )
-    axes.plot([site.x_m for site in sites], [site.y_m for site in sites], zorder=4, **_SITE)
-    named = {(site.name, site.x_m, site.y_m): None for site in sites if site.name}
-    for name, x_m, y_m in named if len(named) <= _MOST_NAMES else ():
-        # Towards the middle of the map, so that a name at its edge stays inside.
-        west, east = axes.get_xlim()
-        leftwards = x_m > (west + east) / 2
-        axes.annotate(
-            shortened(name, 24),
-            (x_m + (-radius_m if leftwards else radius_m), y_m),
-            ha="right" if leftwards else "left",
-            va="center",
-            fontsize=6,
-            color=INK,
-            zorder=6,
-            bbox={"facecolor": "#ffffffb0", "edgecolor": "none", "pad": 0.6},
-        ).set_in_layout(False)
+    return finish(figure, "map", f"{caption} {surroundings.credit if surroundings else ''}".strip())

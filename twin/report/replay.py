@@ -14,7 +14,9 @@ from twin.errors import InputError
 from twin.link.events import LinkState
 from twin.report import collect
 from twin.report.compared import Comparison
+from twin.report.coverage import coverage_style
 from twin.report.movers import POSE_SLOTS
+from twin.report.surroundings import Surroundings
 from twin.report.ue_events import Event, in_words, ue_events
 from twin.results.read import Setting
 from twin.scenario.layout import SIXTH_TURN
@@ -31,9 +33,10 @@ _SENT = {
     **dict.fromkeys(("state", "los", "cause"), "<i1"),
     **dict.fromkeys(("cell", "beam", "ue_beam", "best_beam", "blocker", "pose_mover"), "<i2"),
     **dict.fromkeys(("spectrum", "pose_slot"), "<i4"),
-    **dict.fromkeys(("below_best", "down"), "<u1"),
-    **dict.fromkeys(("sinr_db", *_LOSSES, "speed_mps", "mover_size_m", "pose_heading_rad"), "<f4"),
-    **dict.fromkeys(("xy_m", "folded_by_m", "pose_xy_m", "road_xy_m"), "<f8"),
+    **dict.fromkeys(("below_best", "down", "corner_starts"), "<u1"),
+    **dict.fromkeys(("sinr_db", *_LOSSES, "street_rsrp_dbm"), "<f4"),
+    **dict.fromkeys(("speed_mps", "mover_size_m", "pose_heading_rad"), "<f4"),
+    **dict.fromkeys(("xy_m", "folded_by_m", "pose_xy_m", "road_xy_m", "street_xy_m", "corner_xy_m"), "<f8"),
 }
 _RANGE_DB = 30
 _MOST_ROAD_POINTS = 3000
@@ -75,11 +78,16 @@ def read_places(setting: Setting) -> np.ndarray:
     return np.concatenate([np.empty((0, 2)), *parts])
 
 
+def read_surroundings(setting: Setting) -> Surroundings | None:
+    content = setting.collected(0).get(collect.SURROUNDINGS)
+    return Surroundings(**_arrays(setting, content)) if content else None
+
+
 def _arrays(setting: Setting, content: bytes) -> dict[str, np.ndarray]:
     with np.load(io.BytesIO(content), allow_pickle=False) as file:
         if file["format"] > collect.FORMAT:
             raise InputError(f"{setting.folder}: its replay is newer than this twin reads; upgrade twin")
-        return dict(file)
+        return {name: file[name] for name in file if name != "format"}
 
 
 def _edges_u(radio: RadioSettings) -> np.ndarray:
@@ -123,6 +131,8 @@ def for_page(replay: Replay, comparison: Comparison, places_m: np.ndarray) -> di
     by_key = {policy.key: policy for policy in comparison.policies}
     roads_m = np.unique(places_m.round(), axis=0)
     arrays["road_xy_m"] = roads_m[:: 1 + len(roads_m) // _MOST_ROAD_POINTS]
+    if surroundings := read_surroundings(comparison.setting):
+        arrays |= vars(surroundings)
     if scenario.ue_beam_sweep == 1:
         arrays.pop("ue_beam", None)
     if scenario.cells > 1 and "best_cell_loss_db" in arrays:
@@ -183,7 +193,7 @@ def for_page(replay: Replay, comparison: Comparison, places_m: np.ndarray) -> di
         "movers": {"names": arrays["mover_names"].tolist(), "pose_slots": POSE_SLOTS}
         if "mover_names" in arrays
         else None,
-        "coverage": None,
+        "coverage": surroundings and coverage_style(surroundings),
         "events": _packed(json.dumps(events, default=vars).encode()),
         "arrays": {
             name: [kind[1:], _packed(_rounded(name, arrays[name]).astype(kind).tobytes())]

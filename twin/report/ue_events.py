@@ -74,7 +74,7 @@ def _outage(row: dict[str, Any], slot_s: float) -> Event:
     slot, cause = round(row["time_s"] / slot_s), in_words(row["cause"])
     title = f"Outage of {'at least ' * row['open']}{_milliseconds(row['duration_s'])}"
     loss_db = row.get(_LOSS_COLUMNS.get(row["cause"], ""))
-    detail = cause if loss_db is None else f"{cause}, {loss_db:.1f} dB at first"
+    detail = cause if loss_db is None else f"{cause}, {loss_db:.1f} dB"
     return Event("outage", slot, slot + round(row["duration_s"] / slot_s), title, detail, cause)
 
 

@@ -52,6 +52,12 @@ class TracedLink:
     def unblocked(self) -> Self:
         return replace(self, passing=np.ones_like(self.passing))
 
+    def strongest_route(self, sector: int) -> np.ndarray:
+        """[slot, corner, 3] of `Rays.route_m`, for the strongest ray in any beam, without blockers."""
+        beam_gains = np.abs(self._gains(sector)).max(axis=2) * np.abs(self.ue_gains).max(axis=1)
+        amplitude = beam_gains * np.linalg.norm(self._at_mast[3][..., sector], axis=0)
+        return self.rays.route_m[np.arange(len(amplitude)), amplitude.argmax(axis=1)]
+
     def mean_power(self) -> np.ndarray:
         """[slot, ue beam, sector, beam], less the axis of a lone UE beam: the mean over the rays' phases."""
         u, v, element, coupling = self._at_mast

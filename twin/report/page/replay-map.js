@@ -1,9 +1,9 @@
 // The replay's map, and its close-up of the chosen UE.
 
-const UE_HEIGHT_M = 1.5, CLOSE_UP_M = 48, LEAST_SPAN_M = 60;
+const UE_HEIGHT_M = 1.5, CLOSE_UP_M = 48, LEAST_SPAN_M = data.coverage ? 120 : 60;
 // Both masts stay in view for this long before and after a handover.
 const AROUND_HANDOVER_S = 0.3;
-const SECTOR_PX = 14, MARGIN_PX = 36;
+const SECTOR_PX = 14, MARGIN_PX = 36, STREET_PX = 3;
 
 const masts = data.cells.map((cell) => [cell.x_m, cell.y_m]);
 const boxOf = (points) => [0, 1].map((axis) => extent(points.map((own) => own[axis])));
@@ -130,9 +130,9 @@ function drawGround(plot, isClose) {
     pen.fillRect(plot.x(x) - side / 2, plot.y(y) - side / 2, side, side);
   });
   if (!data.coverage) return isClose || dots(roads, Math.max(4, 1.5 * scale), () => "#e9ebee");
-  const { colours, no_path, range_dbm: [low, high], spacing_m } = data.coverage;
+  const { colours, no_path, range_dbm: [low, high] } = data.coverage;
   if (element("coverage").checked && !isClose) {
-    dots(streets, Math.max(2.5, spacing_m * scale), (row) => {
+    dots(streets, STREET_PX, (row) => {
       const rsrp = arrays.street_rsrp_dbm[row];
       return rsrp === -Infinity ? no_path : colours[Math.round((colours.length - 1) * clamp((rsrp - low) / (high - low), 0, 1))];
     });
@@ -169,7 +169,7 @@ function drawBeam(plot, sample, policy, opacity) {
 
 function drawMover(plot, { xy: [x, y], heading, size }, blocks) {
   // A person is smaller than a pixel.
-  const { pen } = plot, [length, width] = size.map((side) => Math.max(side * plot.scale, blocks ? 4 : 1.5));
+  const { pen } = plot, [length, width] = size.map((side) => Math.max(side * plot.scale, blocks ? 5 : clamp(plot.scale, 1.5, 3.5)));
   pen.save();
   pen.translate(plot.x(x), plot.y(y));
   pen.rotate(-heading);

@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from twin.channel.traced.overview import Overview
+from twin.report.ground import draw_buildings
+from twin.report.surroundings import Surroundings, surroundings_arrays
+
+SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)], float)
+
+
+def kept(outlines):
+    overview = Overview(outlines, np.zeros((1, 2)), np.array([-np.inf]), np.zeros(1), "")
+    return Surroundings(**surroundings_arrays(overview))
+
+
+@pytest.mark.parametrize("turn", [1, -1])
+def test_a_courtyard_is_open_and_a_house_in_it_is_not_however_their_rings_run(turn):
+    figure = Figure((0.1, 0.1))
+    canvas, axes = FigureCanvasAgg(figure), figure.add_axes((0, 0, 1, 1), xlim=(0, 4), ylim=(-1, 1))
+    draw_buildings(axes, kept([SQUARE, 3 * SQUARE, 2 * SQUARE[::turn]]))
+    axes.axis("off")
+    canvas.draw()
+    image = np.asarray(canvas.buffer_rgba())
+    row = image[len(image) // 2, :, 0]
+    assert [row[int(len(row) * x_m / 4)] < 255 for x_m in (0.5, 1.5, 2.5, 3.5)] == [True, False, True, False]
+
+
+def test_of_too_many_buildings_the_nearest_are_kept(monkeypatch):
+    monkeypatch.setattr("twin.report.surroundings.MAX_CORNERS", 12)
+    surroundings = kept([SQUARE + away_m for away_m in (90, 10, 50, 20)])
+    assert surroundings.corner_xy_m[surroundings.corner_starts, 0].tolist() == [9, 19]
