@@ -37,21 +37,22 @@ def scenarios(
         for path in starter.copy_scenario(name, out):
             print(f"Wrote {path}")
     else:
-        print_table(plain_console(), ["Name", "What it is"], starter.descriptions().items(), numbers=False)
+        print_table(plain_console(), ["Name", "What it is"], starter.descriptions().items())
         print("\nRun one with `twin run NAME`, or copy it out to edit with `twin scenarios NAME`.")
 
 
 def policies() -> None:
     """List the built-in policies."""
-    from cli.tables import IDEALISED_NOTE, plain_console, print_table
+    from cli.tables import plain_console, print_table
     from twin.policies.checkpoints import SHIPPED, SHIPPED_3GPP, describe
     from twin.policies.registry import BUILT_IN
+    from twin.report.style import IDEALISED_NOTE
 
     rows = [
         (key + " *" * entry.idealised, entry.description, _AIRTIME[entry.sounding])
         for key, entry in BUILT_IN.items()
     ]
-    print_table(plain_console(), ["Name", "Decision", "Default airtime"], rows, numbers=False)
+    print_table(plain_console(), ["Name", "Decision", "Default airtime"], rows)
     print(f"\n{IDEALISED_NOTE}")
     for radio, folder in ("the paper's beams", SHIPPED), ("codebook: grid", SHIPPED_3GPP):
         shipped = describe(folder)

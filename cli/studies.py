@@ -93,11 +93,14 @@ def report(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")],
     reference: options.Reference = None,
 ) -> None:
-    """Rebuild the report from saved results."""
-    from twin.report.build import build_report
+    """Rebuild the report from saved results, and print their tables.
 
-    build_report(folder, reference)
-    print(f"Report: {folder / 'report.html'}")
+    DIR/settings/N is one setting of a sweep. With --reference, the CSV files change too.
+    """
+    from cli.results import show_results
+    from twin.report.build import rebuild
+
+    show_results(*rebuild(folder, reference))
 
 
 def _carry_out(
@@ -115,6 +118,6 @@ def _carry_out(
         typer.echo("Stopped. Finished tasks are saved: the same command goes on from there.", err=True)
         raise typer.Exit(130) from None
 
-    from cli.tables import show_results
+    from cli.results import show_results
 
     show_results(results)

@@ -51,10 +51,9 @@ def test_the_table_fits_80_columns_and_shows_the_summary(tmp_path):
     assert output.startswith("[bold]a[/b]: 3 drops, 240 UE-slots")
     assert "Exhaustive sweep *" in output
     ssb = json.loads((tmp_path / "summary.json").read_bytes())["policies"]["ssb"]
-    own, paired, by_scene, *_ = (line for line in output.splitlines() if line.startswith("SSB sweep"))
+    own, paired, *_ = (line for line in output.splitlines() if line.startswith("SSB sweep"))
     assert f" {ssb['beam_loss_db']:.2f} " in own
     assert f"{ssb['versus']['persistence']['beam_loss_db']['difference']:+z.2f} " in paired
-    assert f"{ssb['by_scene']['los']['top1'] * 100:.1f}" in by_scene
 
 
 def test_the_lists_name_everything_built_in():
@@ -70,5 +69,5 @@ def test_the_docs_define_every_metric_file_and_column(tmp_path):
     names |= {column for schema in SCHEMAS.values() for column in schema.names}
     names |= {path.name for path in tmp_path.iterdir() if path.suffix != ".parquet"}
     text = "".join((DOCS / page).read_text("utf-8") for page in ("metrics.md", "results.md"))
-    defined = set(re.findall(r"`([\w.]+)`", text))
+    defined = set(re.findall(r"`([\w.]+)/?`", text))
     assert {name.removesuffix("_per_ue_min") for name in names} - defined == set()

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import twin
-from cli.tables import show_results
+from cli.results import show_results
 from tests.engine.scripted import hold, join, own
 from twin.channel.recorded.source import RecordedChannel
 from twin.channel.recorded.trace import Trace

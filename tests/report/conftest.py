@@ -1,12 +1,11 @@
 import csv
 import json
-import os
-import shutil
 from pathlib import Path
 
 import pytest
 
 import twin
+from tests.report.browsers import find
 from twin.report.build import build_report
 from twin.results.read import open_results
 
@@ -46,12 +45,43 @@ def run(tmp_path_factory, names):
     policies = ["oracle", "persistence", f"{PLUG_INS}:Routed", f"{PLUG_INS}:Stuck"]
     out = folder / "out"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("twin.report.build.report_files", lambda results: {})
+        patch.setattr("twin.report.build.report_files", lambda *_, **__: {})
         twin.run("highway", policies=policies, overrides=overrides, out=out, per_slot=True, workers=1)
     tracks.unlink()
-    # A checkpoint's label comes from its folder's name, so it can be anything.
+    return with_label(out, "Routed", names["policy"])
+
+
+@pytest.fixture(scope="session")
+def swept(tmp_path_factory, names):
+    """Four settings of A3, of which one hands over at once and two never. Only some figures are drawn."""
+    out = tmp_path_factory.mktemp("sweep")
+    vary = {"procedures.handover.offset_db": [60, -3], "procedures.handover.time_to_trigger_ms": [0, 200]}
+    sites = [{"x_m": -10, "sectors_deg": [90]}, {"x_m": 10, "sectors_deg": [90]}]
+    overrides = {"drops": 2, "duration_s": 0.4, "traffic.ues": 3, "sites": sites, "channel.los": "half"}
+    twin.sweep(
+        "highway",
+        vary,
+        policies=["persistence", "ssb"],
+        overrides=overrides,
+        out=out,
+        report=False,
+        workers=1,
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        undrawn = [
+            f"curves.{own}" for own in ("continuity", "loss_against_overhead", "loss_tail", "outage_tail")
+        ]
+        for chart in (*undrawn, "event_map", "breakdowns.by_scene", "breakdowns.outage_causes"):
+            patch.setattr(f"twin.report.document.{chart}", lambda *_: None)
+        patch.setattr("twin.report.document._MOST_FURTHER_CHARTS", 3)
+        return with_label(out, "ssb", names["policy"])
+
+
+def with_label(out, policy, label):
+    """Builds the report. A checkpoint's label comes from its folder's name, so it can be anything."""
     summary = json.loads((out / "summary.json").read_text())
-    summary["policies"]["Routed"]["label"] = names["policy"]
+    for setting in summary.get("settings", [summary]):
+        setting["policies"][policy]["label"] = label
     (out / "summary.json").write_text(json.dumps(summary))
     build_report(out)
     return open_results(out)
@@ -59,11 +89,7 @@ def run(tmp_path_factory, names):
 
 @pytest.fixture(scope="module")
 def browser():
-    found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if found is None:
-        if os.environ.get("TWIN_REQUIRE_BROWSER"):
-            pytest.fail("TWIN_REQUIRE_BROWSER is set, but there is no chromium on PATH")
-        pytest.skip("no chromium on PATH")
+    found = find("chromium", "chromium-browser", "google-chrome")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

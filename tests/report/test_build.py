@@ -9,9 +9,10 @@ import pytest
 
 import twin
 from twin.errors import InputError
-from twin.report import breakdowns, curves, horizons, places, sweeps
+from twin.report import breakdowns, curves, horizons, places
 from twin.report.build import build_report
 from twin.report.compared import Comparison
+from twin.report.contents import Contents
 from twin.report.replay import read_places
 from twin.report.style import BUILT_IN_STYLES, paper_style, policy_styles, shortened
 from twin.results.read import open_results
@@ -27,7 +28,7 @@ def figures(folder):
 
 def svgs(folder):
     html = (folder / "report.html").read_text("utf-8")
-    found = re.findall(r'id="([\w-]+)-figure">\s*<img[^>]*base64,([^"]+)"', html)
+    found = re.findall(r'id="([\w-]+)-figure">\s*<div[^>]*><img[^>]*base64,([^"]+)"', html)
     return {name: base64.b64decode(text).decode() for name, text in found}
 
 
@@ -38,7 +39,7 @@ def comparison_of(results, index=0):
 @pytest.fixture
 def unsaved(monkeypatch):
     """Makes the chart functions return their matplotlib figures."""
-    for module in (breakdowns, curves, horizons, places, sweeps):
+    for module in (breakdowns, curves, horizons, places):
         monkeypatch.setattr(module, "finish", lambda figure, name, caption: figure)
     with paper_style():
         yield
@@ -137,7 +138,7 @@ def test_one_slot_one_drop_one_policy_rebuilds_to_the_same_bytes(tmp_path):
 def test_no_ue(tmp_path):
     twin.run("highway", policies=["genie", "ssb"], overrides=SMALL | {"traffic.ues": 0}, out=tmp_path)
     html = (tmp_path / "report.html").read_text("utf-8")
-    assert "No UE was present" in html and "<img" not in html and "<script" not in html
+    assert "No UE was present" in html and "<img" not in html and "<canvas" not in html
 
 
 def test_a_trace_is_judged_by_beam_loss(tmp_path):
@@ -145,7 +146,7 @@ def test_a_trace_is_judged_by_beam_loss(tmp_path):
     np.savez(tmp_path / "trace.npz", beam_power=power)
     twin.evaluate(tmp_path / "trace.npz", policies=["oracle", "persistence"], out=tmp_path / "out")
     html = build_report(tmp_path / "out").read_text("utf-8")
-    assert "Persistence has a beam loss of" in html and "There is no replay" in html
+    assert "Persistence is the only realisable policy" in html and "There is no replay" in html
     assert "beam-loss" in figures(tmp_path / "out") and "continuity" not in figures(tmp_path / "out")
 
 
@@ -157,25 +158,13 @@ def test_horizons_are_drawn_from_their_own_figures(unsaved):
     assert marks.get_xydata().tolist() == [[float(ms), own["beam_loss_db"]] for ms, own in by_horizon.items()]
 
 
-def test_sweep(tmp_path, request):
-    vary = {"traffic.ues": [4, 0, 2]}
+def test_a_sweep_with_an_empty_setting_compares_rates_and_shows_the_first_with_ues():
     overrides = {"drops": 2, "duration_s": 0.2}
-    results = twin.sweep("highway", vary, policies=["ssb", "persistence"], overrides=overrides, out=tmp_path)
-    assert "sweep-1-traffic-ues" in figures(tmp_path)
-    assert "traffic.ues = 4</b>" in (tmp_path / "report.html").read_text("utf-8")
-    assert "No UE was present" in build_report(tmp_path / "settings/1").read_text("utf-8")
-    with pytest.raises(InputError, match="from 0 to 2"):
-        build_report(tmp_path / "settings/3")
-
-    request.getfixturevalue("unsaved")
-    (figure,) = sweeps.sweep_charts([comparison_of(results, index) for index in range(3)])
-    bars, marks = figure.axes[1].lines[-2:]
-    two, four = (results.settings[index].policies["persistence"] for index in (2, 0))
-    assert marks.get_xdata() == pytest.approx([0, 2, 4], abs=0.15)
-    assert marks.get_ydata() == pytest.approx(
-        [np.nan, two["beam_loss_db"], four["beam_loss_db"]], nan_ok=True
-    )
-    assert bars.get_ydata()[6:8] == pytest.approx(four["ci95"]["beam_loss_db"])
+    results = twin.sweep("highway", {"traffic.ues": [0, 4, 2]}, policies=["persistence"], overrides=overrides)
+    contents = Contents(results)
+    assert contents.shown.index == 1 and all(metric.unit for metric in contents.sweep.metrics)
+    assert contents.opened(contents.comparisons[0])[0].sentence.startswith("No UE was present")
+    assert contents.all_settings["Persistence"][0].csv.splitlines()[1].startswith("0,Persistence,0,,,")
 
 
 @pytest.mark.parametrize("name", ["replay.zip", "curves.json", "scenario.yaml", "summary.json"])

@@ -1,6 +1,7 @@
 """Figures that split a result: by scene, outcome of handovers, cause of outages and expert."""
 
 import textwrap
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -18,8 +19,9 @@ from twin.report.chart import (
     possible,
     shade_groups,
 )
-from twin.report.compared import CONTINUITY, LOSS, TOP1, Compared, Comparison
+from twin.report.compared import Compared, Comparison
 from twin.report.events import event_batches
+from twin.report.quantities import CAUSES, CONTINUITY, LOSS, TOP1
 from twin.report.style import INK, shortened
 
 _SCENE_NAMES = {
@@ -31,19 +33,18 @@ _SCENE_NAMES = {
     "nlos_fast": "NLOS, fast",
 }
 _TIMINGS = ("on time", "early", "late", "needless")
-_PROCEDURE = "Procedure"
-_CAUSES = {
-    **{
-        "beam_choice": "Beam choice",
-        "fading": "Fading",
-        "cell_choice": "Cell choice",
-        "blockage": "Blockage",
-    },
-    **{"interference": "Interference", "coverage": "Coverage", "handover": _PROCEDURE},
-}
 _SPEEDS = "Slow is below 60 km/h."
 # Shades and hatches, since hues stand for policies.
-_FILLS = (("#3b4252", ""), ("#98a1b3", ""), ("#e3e6ec", ""), ("#ffffff", "//////"))
+_FILLS = (
+    ("#3b4252", ""),
+    ("#98a1b3", ""),
+    ("#e3e6ec", ""),
+    ("#ffffff", "//////"),
+    ("#98a1b3", "xxxxx"),
+    ("#ffffff", "......"),
+    ("#667085", ""),
+    ("#e3e6ec", "||||||"),
+)
 _ROW_IN = 0.2
 _MOST_ROUTED = 6
 
@@ -53,7 +54,7 @@ def by_scene(comparison: Comparison) -> Chart | None:
     metrics = [
         metric
         for metric in (TOP1, LOSS, CONTINUITY)
-        if any(policy.get(metric, scene) for policy in policies for scene in scenes)
+        if any(policy.get(metric.in_scene(scene)) for policy in policies for scene in scenes)
     ]
     if not metrics:
         return None
@@ -63,7 +64,11 @@ def by_scene(comparison: Comparison) -> Chart | None:
         for place, policy in enumerate(policies):
             at = np.arange(len(scenes)) + 0.84 * ((place + 0.5) / len(policies) - 0.5)
             plot_estimates(
-                axes, at, [policy.get(metric, scene) for scene in scenes], policy.style, sideways=True
+                axes,
+                at,
+                [policy.get(metric.in_scene(scene)) for scene in scenes],
+                policy.style,
+                sideways=True,
             )
         shade_groups(axes.axhspan, len(scenes))
         axes.set(xlabel=metric.label, xlim=possible(axes.get_xlim(), metric))
@@ -134,25 +139,36 @@ def handovers(comparison: Comparison) -> Chart | None:
 
 
 def outage_causes(comparison: Comparison) -> Chart | None:
-    keys = [policy.key for policy in comparison.policies]
-    seconds: dict[str, np.ndarray] = {name: np.zeros(len(keys)) for name in _CAUSES.values()}
-    for rows in event_batches(comparison.setting, "outages", ["policy", "cause", "duration_s"]):
-        sums = rows.group_by(["policy", "cause"], use_threads=False).aggregate([("duration_s", "sum")])
-        for row in sums.to_pylist():
-            seconds[_CAUSES.get(row["cause"], _PROCEDURE)][keys.index(row["policy"])] += row["duration_s_sum"]
-    if not any(map(np.any, seconds.values())):
+    policies = comparison.policies
+    shares = {
+        cause.name: 100 * np.array([policy.figures[cause.key] or 0 for policy in policies])
+        for cause in comparison.causes
+    } or _by_first_slot(comparison)
+    if not shares:
         return None
-    figure, ((axes,),) = new_figure(max(2.3, 0.5 + 0.3 * len(keys)), wide=False)
-    _stack(axes, {name: 100 * own / 60 / comparison.ue_minutes for name, own in seconds.items()})
-    _name_rows(axes, [textwrap.fill(policy.short_label, 19) for policy in comparison.policies])
+    figure, ((axes,),) = new_figure(max(2.3, 0.5 + 0.3 * len(policies)), wide=False)
+    _stack(axes, shares)
+    _name_rows(axes, [textwrap.fill(policy.short_label, 19) for policy in policies])
     axes.set_xlabel("Time in outage (% of UE time)")
-    add_legend(figure, [(Patch(**_fill(place)), name) for place, name in enumerate(seconds)])
+    add_legend(figure, [(Patch(**_fill(place)), name) for place, name in enumerate(shares)])
     caption = (
-        "Why the link broke, judged in each outage's first slot. Beam choice: the best beam would have held."
+        "Why the link was down. Beam choice: the best beam would have held."
         " Fading: the served beam holds on average. Cell choice: a stronger cell would have held."
         " Coverage: no cell is strong enough. Procedure: a handover or a recovery."
     )
     return finish(figure, "outage-causes", caption)
+
+
+def _by_first_slot(comparison: Comparison) -> dict[str, np.ndarray]:
+    """Early results know only why each outage began."""
+    keys, names = list(comparison.by_key), {cause.key: cause.name for cause in CAUSES}
+    shares: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(keys)))
+    for rows in event_batches(comparison.setting, "outages", ["policy", "cause", "duration_s"]):
+        sums = rows.group_by(["policy", "cause"], use_threads=False).aggregate([("duration_s", "sum")])
+        for row in sums.to_pylist():
+            name, minutes = names.get(f"outage_{row['cause']}", CAUSES[-1].name), row["duration_s_sum"] / 60
+            shares[name][keys.index(row["policy"])] += 100 * minutes / comparison.ue_minutes
+    return {name: shares[name] for name in names.values() if name in shares}
 
 
 def experts(comparison: Comparison) -> Chart | None:
@@ -182,7 +198,6 @@ def experts(comparison: Comparison) -> Chart | None:
 
 def _fill(place: int) -> dict[str, Any]:
     colour, hatch = _FILLS[place % len(_FILLS)]
-    hatch += ("", "....", "xxxx", "++++")[place // len(_FILLS) % 4]
     return {"facecolor": colour, "hatch": hatch or None, "edgecolor": INK, "linewidth": 0.4}
 
 

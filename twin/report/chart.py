@@ -4,6 +4,7 @@ import io
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
-from twin.report.compared import Compared, Estimate, Metric
+from twin.report.compared import Compared
+from twin.report.quantities import Estimate, Metric
 from twin.report.style import COLUMN_IN, PAGE_IN, RC, PolicyStyle
 
 _LEGEND_HANDLE_IN = 0.38
@@ -31,9 +33,19 @@ class Chart:
     name: str
     """The stem of its file."""
     caption: str
-    wide: bool
+    figure: Figure
     svg: bytes
-    pdf: bytes
+
+    @property
+    def wide(self) -> bool:
+        return self.figure.get_figwidth() > COLUMN_IN
+
+    @cached_property
+    def pdf(self) -> bytes:
+        """Made when it is first asked for, which must be within `paper_style`."""
+        pdf = io.BytesIO()
+        self.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+        return pdf.getvalue()
 
 
 def new_figure(
@@ -48,10 +60,9 @@ def finish(figure: Figure, name: str, caption: str) -> Chart:
     # Laying out takes as long as drawing, so it is done once for both formats.
     ConstrainedLayoutEngine(wspace=0.05).execute(figure)
     figure.set_layout_engine(None)
-    svg, pdf = io.BytesIO(), io.BytesIO()
+    svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type", "Format")))
-    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return Chart(name, caption, figure.get_figwidth() > COLUMN_IN, svg.getvalue(), pdf.getvalue())
+    return Chart(name, caption, figure, svg.getvalue())
 
 
 def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:

@@ -1,74 +1,14 @@
-"""The policies of a setting as the report shows them, and the names and units of their figures."""
+"""The policies of a setting as the terminal and the report show them."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from twin.metrics.estimates import ROUNDING
-from twin.report.style import PolicyStyle, shortened
+from twin.metrics.figures import RATES
+from twin.report.quantities import CAUSES, CONTINUITY, LOSS, OVERHEAD, Estimate, Metric
+from twin.report.style import PolicyStyle, policy_styles, shortened
 from twin.results.read import Results
-
-TIE = 1e-12
-"""Smaller differences are rounding."""
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A figure in the unit in which it is shown, with its 95% interval if it has one."""
-
-    value: float
-    interval: tuple[float, float] | None
-
-    @property
-    def significant(self) -> bool:
-        """For a difference: whether its interval has a width, and leaves out zero."""
-        if self.interval is None:
-            return False
-        low, high = self.interval
-        return high - low > ROUNDING * abs(self.value) and (low > TIE or high < -TIE)
-
-
-@dataclass(frozen=True)
-class Metric:
-    key: str
-    name: str
-    unit: str
-    digits: int
-
-    @property
-    def difference_unit(self) -> str:
-        return "points" if self.unit == "%" else self.unit
-
-    @property
-    def label(self) -> str:
-        return f"{self.name} ({self.unit})"
-
-    def estimate(self, value: float | None, interval: Sequence[float] | None) -> Estimate | None:
-        if value is None:
-            return None
-        scale = 100 if self.unit == "%" else 1000 if self.unit == "ms" else 1
-        return Estimate(value * scale, (interval[0] * scale, interval[1] * scale) if interval else None)
-
-
-CONTINUITY = Metric("continuity", "Continuity", "%", 2)
-LOSS = Metric("beam_loss_db", "Beam loss", "dB", 2)
-TOP1 = Metric("top1", "Top-1", "%", 1)
-OVERHEAD = Metric("pilot_overhead", "Pilot overhead", "%", 2)
-THROUGHPUT = Metric("throughput_bps_hz", "Throughput", "bit/s/Hz", 2)
-OUTAGES = Metric("outages_per_ue_min", "Outages", "per UE-minute", 1)
-OUTAGE_P95 = Metric("outage_p95_s", "Outage length, p95", "ms", 0)
-SWITCHES = Metric("beam_switches_per_ue_min", "Beam switches", "per UE-minute", 0)
-WITHIN_1DB = Metric("within_1db", "Within 1 dB", "%", 1)
-OF_TR_38843 = (
-    Metric("top3", "Top-3/1", "%", 1),
-    Metric("top1_of_3", "Top-1/3", "%", 1),
-    WITHIN_1DB,
-    Metric("beam_loss_p95_db", "Beam loss, p95", "dB", 2),
-    Metric("rs_overhead_reduction", "RS overhead reduction", "%", 1),
-    Metric("ue_throughput_mbps", "UE throughput", "Mbit/s", 1),
-    Metric("ue_throughput_p5_mbps", "UE throughput, p5", "Mbit/s", 1),
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +19,7 @@ class Compared:
     style: PolicyStyle
     figures: Mapping[str, Any]
     """Its entry in `summary.json`."""
+    ue_minutes: float
 
     @property
     def label(self) -> str:
@@ -93,39 +34,49 @@ class Compared:
         """For figures, where a star marks an idealised policy."""
         return shortened(self.label) + " *" * self.idealised
 
-    def get(self, metric: Metric, scene: str = "all") -> Estimate | None:
-        figures = self.figures if scene == "all" else self.figures["by_scene"][scene]
-        return metric.estimate(figures[metric.key], figures["ci95"].get(metric.key))
-
-    def at_horizon(self, horizon: str) -> "Compared":
-        return replace(self, figures=self.figures["by_horizon"][horizon])
+    def get(self, metric: Metric) -> Estimate | None:
+        """None also for a figure that is newer than the results."""
+        figures = self._part(metric)
+        return metric.estimate(figures.get(metric.key), figures["ci95"].get(metric.key))
 
     def versus(self, other: "Compared | None", metric: Metric) -> Estimate | None:
         """The paired difference: this policy's figure less the other's."""
-        paired = self.figures["versus"].get(other.key, {}).get(metric.key) if other else None
-        return metric.estimate(paired["difference"], paired["ci95"]) if paired else None
+        if other is None or not self.ue_minutes:
+            return None
+        # Policies share their UE-minutes, so the difference of two rates is that of their counts.
+        key, factor = (RATES[metric.key], 1 / self.ue_minutes) if metric.key in RATES else (metric.key, 1)
+        if paired := self._part(metric)["versus"].get(other.key, {}).get(key):
+            return metric.estimate(paired["difference"], paired["ci95"], factor)
+        own, theirs = self.get(metric), other.get(metric)
+        return Estimate(own.value - theirs.value, None) if own and theirs and other is not self else None
+
+    def _part(self, metric: Metric) -> Mapping[str, Any]:
+        if metric.horizon:
+            return self.figures["by_horizon"][metric.horizon]
+        return self.figures["by_scene"][metric.scene] if metric.scene else self.figures
 
 
 class Comparison:
     """All policies of one setting."""
 
     def __init__(self, results: Results, index: int, styles: Mapping[str, PolicyStyle]) -> None:
+        self.index = index
         self.setting = setting = results.settings[index]
         self.slot_s = setting.slot_s
-        self._reference = results.reference
-        self.policies = [Compared(key, styles[key], own) for key, own in setting.policies.items()]
-        self.metric = LOSS if results.kind == "evaluate" else CONTINUITY
+        self.ue_minutes = setting.ue_slots * self.slot_s / 60
+        self.by_key = {
+            key: Compared(key, styles[key], own, self.ue_minutes) for key, own in setting.policies.items()
+        }
+        self.policies = list(self.by_key.values())
+        self.reference = self.by_key.get(results.reference) if len(self.policies) > 1 else None
+        """What differences are taken from."""
+        self.closed_loop = results.kind != "evaluate"
+        self.metric = CONTINUITY if self.closed_loop else LOSS
         """What decides the ranking. The open loop has no link to keep, only beams to predict."""
         ranked = sorted((policy for policy in self.policies if policy.get(self.metric)), key=self._rank)
         self.realisable = [policy for policy in ranked if not policy.idealised]
         """Best first; `idealised` likewise."""
         self.idealised = [policy for policy in ranked if policy.idealised]
-
-    @property
-    def reference(self) -> Compared | None:
-        """What differences are taken from."""
-        named = (policy for policy in self.policies if policy.key == self._reference)
-        return next(named, None) if len(self.policies) > 1 else None
 
     @property
     def ordered(self) -> list[Compared]:
@@ -134,27 +85,59 @@ class Comparison:
         return ranked + [policy for policy in self.policies if policy not in ranked]
 
     @property
-    def ue_minutes(self) -> float:
-        return self.setting.ue_slots * self.slot_s / 60
-
-    @property
     def title(self) -> str:
         """The varied values; empty unless this is part of a sweep."""
         return values_text(self.setting.values)
 
+    @property
+    def has_cells(self) -> bool:
+        """Whether UEs had other cells to go to. The scenario would tell too, but is slow to read."""
+        started = (own.figures["cell_handovers_started"] for own in self.policies)
+        return any(started) or self.setting.has_cell_pairs
+
+    @property
+    def scenes(self) -> tuple[str, ...]:
+        """LOS and NLOS, if both occurred."""
+        both = ("los", "nlos")
+        occurred = (
+            any(own.figures["by_scene"][scene]["ue_slots"] for own in self.policies) for scene in both
+        )
+        return both if all(occurred) else ()
+
+    def exercised(self, metrics: Iterable[Metric]) -> list[Metric]:
+        """Those that some policy has, less the counts and rates of events that never occurred."""
+        return [
+            metric
+            for metric in metrics
+            if any(
+                (own := policy.get(metric)) and (own.value or (metric.unit and metric.key not in RATES))
+                for policy in self.policies
+            )
+        ]
+
+    @property
+    def causes(self) -> list[Metric]:
+        """The causes of outage that occurred. Early results did not tell them slot by slot."""
+        known = all(self.policies[0].get(cause) for cause in CAUSES)
+        return [cause for cause in CAUSES if known and any(own.figures[cause.key] for own in self.policies)]
+
     def featured(self, count: int) -> list[Compared]:
         """For figures with a panel for each policy: the best, and the reference to hold them against."""
         chosen = self.ordered[:count]
-        if count > 1 and self.reference in self.realisable and self.reference not in chosen:
+        if count > 1 and self.reference and self.reference not in chosen:
             chosen[-1] = self.reference
         return chosen
 
-    def _rank(self, policy: Compared) -> tuple[float, ...]:
-        def value(metric: Metric) -> float:
-            estimate = policy.get(metric)
-            return round(estimate.value, 11) if estimate else 0.0
+    def _rank(self, policy: Compared) -> list[float]:
+        return [
+            metric.cost(own) if (own := policy.get(metric)) else 0 for metric in (self.metric, LOSS, OVERHEAD)
+        ]
 
-        return -value(CONTINUITY) * (self.metric is CONTINUITY), value(LOSS), value(OVERHEAD)
+
+def comparisons_of(results: Results) -> list[Comparison]:
+    """One for each setting, in which each policy keeps its style."""
+    styles = policy_styles(key for setting in results.settings for key in setting.policies)
+    return [Comparison(results, index, styles) for index in range(len(results.settings))]
 
 
 def value_text(value: object) -> str:

@@ -17,7 +17,8 @@ from twin.report.chart import (
     round_ticks,
     shade_groups,
 )
-from twin.report.compared import CONTINUITY, LOSS, OVERHEAD, Compared, Comparison
+from twin.report.compared import Compared, Comparison
+from twin.report.quantities import CONTINUITY, LOSS, OVERHEAD
 from twin.report.style import MUTED, shortened
 
 
@@ -45,7 +46,7 @@ def continuity(comparison: Comparison) -> Chart | None:
     axes.margins(x=0)
     axes.set(xlabel="SINR threshold (dB)", ylabel=CONTINUITY.label, xlim=axes.get_xlim())
     axes.set_ylim(possible(axes.get_ylim(), CONTINUITY))
-    axes.axvline(comparison.setting.scenario.link.required_snr_db, color=MUTED, linewidth=0.6, zorder=1)
+    axes.axvline(comparison.setting.required_snr_db, color=MUTED, linewidth=0.6, zorder=1)
     if reference:
         _paired(grid[0, 1], policies, reference)
         caption += (

@@ -1,7 +1,8 @@
 """Accuracy and beam loss against the horizon of prediction."""
 
 from twin.report.chart import Chart, finish, new_figure, plot_estimates, policy_legend, possible
-from twin.report.compared import LOSS, TOP1, WITHIN_1DB, Comparison
+from twin.report.compared import Comparison
+from twin.report.quantities import LOSS, TOP1, WITHIN_1DB
 
 
 def by_horizon(comparison: Comparison) -> Chart | None:
@@ -11,7 +12,7 @@ def by_horizon(comparison: Comparison) -> Chart | None:
     figure, (grid,) = new_figure(2.2, columns=len(metrics))
     for axes, metric in zip(grid, metrics, strict=True):
         for policy in comparison.policies:
-            estimates = [policy.at_horizon(horizon).get(metric) for horizon in horizons]
+            estimates = [policy.get(metric.at_horizon(horizon)) for horizon in horizons]
             plot_estimates(axes, list(map(float, horizons)), estimates, policy.style, joined=True)
         axes.set(xlabel="Horizon (ms)", ylabel=metric.label, ylim=possible(axes.get_ylim(), metric))
     policy_legend(figure, comparison.policies)

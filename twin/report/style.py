@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from itertools import cycle
 from typing import Any
 
-import matplotlib.style
-
 COLUMN_IN = 3.5
 PAGE_IN = 7.16
 """The widths of one and of two columns of an IEEE paper."""
+
+IDEALISED_NOTE = "* Idealised: it knows the true channel, or acts with no delay."
 
 INK = "#222222"
 MUTED = "#666666"
@@ -100,6 +100,8 @@ def policy_styles(keys: Iterable[str]) -> dict[str, PolicyStyle]:
 @contextmanager
 def paper_style() -> Iterator[None]:
     """Make and save figures inside this. The user's own matplotlib settings have no effect there."""
+    import matplotlib.style  # Not at the top: tables need the styles too, and it is slow to load.
+
     with matplotlib.style.context(RC, after_reset=True), warnings.catch_warnings():
         # A name may be in a script that the font lacks. The browser has its own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing from")

@@ -1,204 +1,196 @@
-"""Which policy kept the link best, in words that claim no more than the intervals allow."""
+"""Which policy is best in each main figure: a table, and a sentence that claims no more than it shows."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
-from twin.report.compared import LOSS, OVERHEAD, TIE, Compared, Comparison, Estimate, Metric
+from twin.report import quantities as q
+from twin.report.compared import Compared, Comparison
+from twin.report.quantities import TIE, Estimate, Metric, number
+from twin.report.table import Cell, Column, Number, Table, Text
 
-Outcome = Literal["significant", "not significant", "no interval", "tie", "no rival", "no verdict"]
+Outcome = Literal["significant", "in every drop", "not significant", "no interval", "tie"]
+
+_EQUAL_AIRTIME = 0.01
+"""Overheads within this share of each other come from one schedule, a little shifted by interruptions."""
+_ALL, _BEST = "the policies", "the best policies"
+_NOTE = (
+    "Only realisable policies compete. A policy is clearly behind if its paired 95% interval against a better"
+    " one leaves out zero, or if its pilot overhead is higher by the same amount in every drop."
+)
 
 
 @dataclass(frozen=True)
 class Verdict:
+    sentence: str
+    table: Table | None = None
+
+
+@dataclass(frozen=True)
+class Standing:
+    """The realisable policies of one setting, by one figure."""
+
+    metric: Metric
+    ranked: list[Compared]
+    leaders: list[Compared]
+    """The best, or all that tie for it."""
+    behind: dict[Compared, Compared]
+    """Each policy that is clearly worse than some other, and the best such other."""
     outcome: Outcome
-    headline: str
-    sentences: list[str] = field(default_factory=list)
-    leaders: list[Compared] = field(default_factory=list)
-    """The best realisable policy, or all that tie for it."""
-    rival: Compared | None = None
-    """The runner-up, unless it is another policy that the leader has not significantly beaten."""
-    lead: Estimate | None = None
-    """The paired difference from the rival."""
+
+    @property
+    def won(self) -> bool:
+        return self.outcome in ("significant", "in every drop")
+
+    @property
+    def behind_text(self) -> list[str]:
+        return [
+            policy.label + f" (behind {better.label})" * (better not in self.leaders)
+            for policy, better in self.behind.items()
+        ]
 
 
-def judge(comparison: Comparison) -> Verdict:
-    """A winner must lead every other realisable policy, each with a paired interval that leaves out zero."""
-    metric = comparison.metric
+def standings(comparison: Comparison) -> list[Standing]:
+    """For each main figure that at least two realisable policies have."""
+    metrics = [q.CONTINUITY, q.LOSS, q.OVERHEAD] if comparison.closed_loop else [q.LOSS, q.TOP1, q.OVERHEAD]
+    metrics += comparison.exercised([q.AVOIDABLE, q.HANDOVERS]) if comparison.has_cells else []
+    return [standing for metric in metrics if (standing := _standing(comparison.realisable, metric))]
+
+
+def _standing(policies: Sequence[Compared], metric: Metric) -> Standing | None:
+    """A winner must lead every other policy, each with a paired interval that leaves out zero."""
+    figures = {policy: own for policy in policies if (own := policy.get(metric))}
+    ranked = sorted(figures, key=lambda policy: metric.cost(figures[policy]))
+    if len(ranked) < 2:
+        return None
+
+    def outcome(better: Compared, worse: Compared) -> Outcome:
+        lead = better.versus(worse, metric) or Estimate(0, None)
+        if abs(lead.value) <= max(TIE, _EQUAL_AIRTIME * figures[worse].value * (metric is q.OVERHEAD)):
+            return "tie"
+        if lead.significant:
+            return "significant"
+        varies = lead.interval and lead.interval[1] - lead.interval[0] > 1e-9
+        if metric is q.OVERHEAD and figures[worse].interval and not varies:
+            return "in every drop"
+        return "not significant" if lead.interval else "no interval"
+
+    behind = {}
+    for place, policy in enumerate(ranked):
+        ahead = (own for own in ranked[:place] if outcome(own, policy) in ("significant", "in every drop"))
+        if better := next(ahead, None):
+            behind[policy] = better
+    outcomes = {policy: outcome(ranked[0], policy) for policy in ranked[1:]}
+    leaders = [ranked[0], *(policy for policy, own in outcomes.items() if own == "tie")]
+    weakest_first: list[Outcome] = ["tie", "no interval", "not significant", "in every drop", "significant"]
+    return Standing(metric, ranked, leaders, behind, min(outcomes.values(), key=weakest_first.index))
+
+
+def judge(comparison: Comparison, name: str = "verdict") -> Verdict:
+    if not (own := standings(comparison)):
+        return Verdict(_no_contest(comparison))
+    nouns: dict[tuple[str, str], list[str]] = {}
+    for standing in own:
+        nouns.setdefault(_clause(standing), []).append(standing.metric.noun)
+    clauses: dict[str, list[str]] = {}
+    for (subject, predicate), each in nouns.items():
+        clauses.setdefault(subject, []).append(predicate.replace("{}", listed(each, 6), 1))
+    columns = [
+        *(Column("Figure"), Column("Leader"), Column("Its figure", numeric=True), Column("Runner-up")),
+        *(Column("Difference", numeric=True), Column("Lead"), Column("Clearly behind")),
+    ]
+    note = _NOTE
+    for bound in comparison.idealised[:1]:
+        amount = bound.get(comparison.metric) or Estimate(0, None)
+        note += f" The best bound, {bound.label}, has a {comparison.metric.noun} of"
+        note += f" {comparison.metric.with_unit(number(amount.value))}."
+    table = Table(name, "Which policy is best?", columns, list(map(_row, own)), note)
+    return Verdict(_sentence(clauses), table)
+
+
+def _no_contest(comparison: Comparison) -> str:
     if not comparison.setting.ue_slots:
-        return Verdict("no verdict", "No UE was present, so there is nothing to compare")
-    if not comparison.realisable:
-        reason = "Only idealised policies ran" if comparison.idealised else "No slot could be scored"
-        return Verdict("no verdict", f"{reason}, so there is no winner", _bound(comparison))
-
-    best, *others = comparison.realisable
-    leads = [(other, lead) for other in others if (lead := best.versus(other, metric))]
-    context = [*_against_reference(comparison, best), *_bound(comparison)]
-    standing = _standing(best, metric)
-    if not leads:
-        return Verdict(
-            "no rival", f"{best.label} is the only realisable policy", [standing, *context], [best]
-        )
-
-    runner_up, lead = leads[0]
-    if tied := [other for other, own in leads if abs(own.value) <= TIE]:
-        headline = f"{_listed([best, *tied])} tie on {metric.name.lower()}"
-        sentences = [_standing(policy, metric) for policy in (*tied[:2], best)]
-        return Verdict("tie", headline, [*sentences, *_loss(best, tied[0], metric), *context], [best, *tied])
-
-    margin = f"It leads {runner_up.label} by {_size(lead, metric)}"
-    close = [(other, own) for other, own in leads if not own.significant]
-    outcome: Outcome
-    if lead.interval is None:
-        outcome, headline = "no interval", f"{best.label} leads, but no interval can show significance"
-        margin += ". Intervals need UEs in at least two drops, and a lead that varies between them."
-    elif close:
-        outcome, headline = "not significant", f"No clear winner: {best.label} leads within the uncertainty"
-        rivals = _listed([other for other, _ in close])
-        margin += f". Its lead over {rivals} is not significant; more drops may settle it."
-    else:
-        feat = "chose beams best" if metric is LOSS else "kept the link best"
-        outcome, headline = "significant", f"{best.label} {feat}"
-        margin += ". The difference is significant"
-        margin += ", as is that from every other realisable policy." if len(leads) > 1 else "."
-    sentences = [standing, margin, *_loss(best, runner_up, metric), *context]
-    return Verdict(outcome, headline, sentences, [best], *(close or leads)[0])
+        return "No UE was present, so there is nothing to compare."
+    if comparison.realisable:
+        return f"{comparison.realisable[0].label} is the only realisable policy."
+    reason = "Only idealised policies ran" if comparison.idealised else "No slot could be scored"
+    return f"{reason}, so there is no winner."
 
 
-def judge_sweep(comparisons: Sequence[Comparison], verdicts: Sequence[Verdict]) -> Verdict:
-    """Counts the settings that each policy won."""
-    total = len(verdicts)
-    if total == 1:
-        return verdicts[0]
-    wins: dict[str, list[Verdict]] = {}
-    for verdict in verdicts:
-        if verdict.outcome == "significant":
-            wins.setdefault(verdict.leaders[0].label, []).append(verdict)
-    metric = comparisons[0].metric
-    ranked = sorted(wins.items(), key=lambda item: -len(item[1]))
-    sentences = []
-    for label, won in ranked:
-        leads = [abs(verdict.lead.value) for verdict in won if verdict.lead]
-        overheads = [own.value for verdict in won if (own := verdict.leaders[0].get(OVERHEAD))]
-        sentences.append(
-            f"{label} is significantly best in {len(won)} of {total} settings, ahead of the runner-up by "
-            f"{_span(leads)} {metric.difference_unit} of {metric.name.lower()}, "
-            f"at a pilot overhead of {_span(overheads)}%."
-        )
-    leading = Counter(own.leaders[0].label for own in verdicts if own.rival and own.outcome != "significant")
-    sentences += [
-        f"{label} leads without significance in {count} of {total} settings."
-        for label, count in leading.most_common()
-    ]
-    sentences += _sweep_against_reference(comparisons)
-    others = Counter(verdict.outcome for verdict in verdicts if verdict.outcome != "significant")
-    sentences += [
-        f"In {count} of {total} settings, {_UNDECIDED[kind]}."
-        for kind, count in others.items()
-        if kind in _UNDECIDED
-    ]
-    if not ranked:
-        outcome = others.most_common(1)[0][0]
-        return Verdict(outcome, f"No clear winner in any of the {total} settings", sentences)
-    if len(ranked) > 1:
-        return Verdict("significant", "The best policy depends on the setting", sentences)
-    label, won = ranked[0]
-    share = "all" if len(won) == total else f"{len(won)} of"
-    return Verdict("significant", f"{label} kept the link best in {share} {total} settings", sentences)
+def _clause(standing: Standing) -> tuple[str, str]:
+    """The subject, and what is said of it, with braces for the figure's name."""
+    leaders, behind = listed(own.label for own in standing.leaders), standing.behind_text
+    if standing.won:
+        return leaders, "is clearly best in {}"
+    where = f"{listed(behind)} {'are' if len(behind) > 1 else 'is'} clearly behind"
+    if standing.outcome == "tie":
+        subject, place = (_ALL, "") if standing.leaders == standing.ranked else (leaders, "for first ")
+        return subject, f"tie {place}in {{}}" + f", where {where}" * bool(behind)
+    doubt = "with no interval to test it" if standing.outcome == "no interval" else "but not significantly"
+    return leaders, "leads in {}, " + (f"where only {where}" if behind else doubt)
 
 
-def _sweep_against_reference(comparisons: Sequence[Comparison]) -> list[str]:
-    """A close race for first place must not hide that its leaders beat the baseline."""
-    gains = [
-        abs(gain.value)
-        for own in comparisons
-        if own.reference in own.realisable
-        and (gain := own.realisable[0].versus(own.reference, own.metric))
-        and gain.significant
-    ]
-    if not gains:
-        return []
+def _sentence(clauses: dict[str, list[str]]) -> str:
+    """From what is said of each subject. A policy's name keeps its case."""
+    text = "; ".join(f"{subject} {', and '.join(said)}" for subject, said in clauses.items())
+    return (text[0].upper() + text[1:] if next(iter(clauses)) in (_ALL, _BEST) else text) + "."
+
+
+def _row(standing: Standing) -> list[Cell]:
+    metric, (best, second, *_) = standing.metric, standing.ranked
     return [
-        f"The leader is significantly ahead of persistence in {len(gains)} of {len(comparisons)} settings, "
-        f"by {_span(gains)} {comparisons[0].metric.difference_unit}."
+        Text(metric.label),
+        Text.of(best),
+        Number.of(best.get(metric), metric),
+        Text.of(second),
+        Number.of(best.versus(second, metric), metric, "+"),
+        Text(standing.outcome),
+        Text(listed(standing.behind_text, 6) or "none"),
     ]
 
 
-_UNDECIDED = {
-    "no interval": "the lead has no interval",
-    "tie": "the best policies tie",
-    "no rival": "only one realisable policy ran",
-    "no verdict": "there is no realisable policy or no UE to judge",
-}
+def judge_sweep(comparisons: Sequence[Comparison]) -> Verdict:
+    """Counts the settings in which each policy leads, wins and is behind."""
+    by_metric: dict[Metric, list[Standing]] = {}
+    for comparison in comparisons:
+        for standing in standings(comparison):
+            by_metric.setdefault(standing.metric, []).append(standing)
+    if not by_metric:
+        return Verdict(_no_contest(max(comparisons, key=lambda own: len(own.realisable + own.idealised))))
+    total, rows = len(comparisons), []
+    places: dict[tuple[str, str], list[str]] = {}
+    for metric, own in by_metric.items():
+        leads = Counter(each.leaders[0].label for each in own if each.outcome != "tie")
+        wins = Counter(each.leaders[0].label for each in own if each.won)
+        behind = Counter(policy.label for each in own for policy in each.behind)
+        ties = len(own) - leads.total()
+        leading = _counted(leads) + [f"a tie in {ties}"] * bool(ties)
+        texts = ("; ".join(parts) or "none" for parts in (leading, _counted(wins), _counted(behind)))
+        rows.append([Text(metric.name), *map(Text, texts)])
+        if leads:
+            ((label, count),) = leads.most_common(1)
+            share = f"all {total}" if count == total else f"{count} of {total}"
+            clearly = "all" if wins[label] == total else wins[label] or "none"
+            places.setdefault((label, "leads"), []).append(
+                f"in {metric.noun} in {share} settings (clearly in {clearly})"
+            )
+        else:
+            places.setdefault((_BEST if behind else _ALL, "tie"), []).append(f"in {metric.noun}")
+    clauses = {subject: [f"{verb} {listed(parts, 6)}"] for (subject, verb), parts in places.items()}
+    heads = ("Figure", "Leads", "Clearly best", "Clearly behind")
+    note = f"The numbers count settings, of {total}. {_NOTE}"
+    return Verdict(
+        _sentence(clauses), Table("verdict", "Which policy is best?", list(map(Column, heads)), rows, note)
+    )
 
 
-def number(value: float, digits: int = 2, sign: str = "") -> str:
-    """With more digits where fewer would show a small figure as zero."""
-    if abs(value) <= TIE:
-        return f"{0:.{digits}f}"
-    while digits < 6 and not round(value, digits):
-        digits += 1
-    return f"{value:{sign},.{digits}f}".replace("-", "\N{MINUS SIGN}")
+def _counted(counts: Counter[str]) -> list[str]:
+    return [f"{label} in {count}" for label, count in counts.most_common()]
 
 
-def _span(values: Sequence[float]) -> str:
-    return " to ".join(dict.fromkeys((number(min(values)), number(max(values)))))
-
-
-def _listed(policies: Sequence[Compared]) -> str:
-    labels = [policy.label for policy in policies]
-    if len(labels) > 4:
-        labels[3:] = [f"{len(labels) - 3} others"]
-    return " and ".join(filter(None, (", ".join(labels[:-1]), labels[-1])))
-
-
-def _amount(policy: Compared, metric: Metric) -> str:
-    estimate = policy.get(metric)
-    assert estimate is not None
-    return f"a {metric.name.lower()} of {number(estimate.value)}{' ' * (metric.unit != '%')}{metric.unit}"
-
-
-def _standing(policy: Compared, metric: Metric) -> str:
-    cost = f", at {_amount(policy, OVERHEAD)}" if policy.get(OVERHEAD) else ""
-    return f"{policy.label} has {_amount(policy, metric)}{cost}."
-
-
-def _size(difference: Estimate, metric: Metric) -> str:
-    """Without its sign, which the sentence gives."""
-    text = f"{number(abs(difference.value))} {metric.difference_unit}"
-    if difference.interval is None:
-        return text
-    low, high = sorted(end if difference.value > 0 else -end for end in difference.interval)
-    return f"{text} (paired 95% interval {number(low)} to {number(high)})"
-
-
-def _differs(policy: Compared, other: Compared, metric: Metric) -> list[str]:
-    difference = policy.versus(other, metric)
-    if difference is None or abs(difference.value) <= TIE:
-        return []
-    side = "higher" if difference.value > 0 else "lower"
-    doubt = ", which is not significant" if difference.interval and not difference.significant else ""
-    return [
-        f"Its {metric.name.lower()} is {side} than that of {other.label} "
-        f"by {_size(difference, metric)}{doubt}."
-    ]
-
-
-def _loss(best: Compared, rival: Compared, metric: Metric) -> list[str]:
-    return [] if metric is LOSS else _differs(best, rival, LOSS)
-
-
-def _against_reference(comparison: Comparison, best: Compared) -> list[str]:
-    reference = comparison.reference
-    if reference is None or reference in comparison.realisable[:2]:
-        return []
-    return _differs(best, reference, comparison.metric)
-
-
-def _bound(comparison: Comparison) -> list[str]:
-    return [
-        f"Idealised policies are bounds, and cannot win: the best of them, {policy.label}, has "
-        f"{_amount(policy, comparison.metric)}."
-        for policy in comparison.idealised[:1]
-    ]
+def listed(names: Iterable[str], most: int = 3) -> str:
+    names = list(names)
+    if len(names) > most:
+        names[most - 1 :] = [f"{len(names) - most + 1} others"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))

@@ -1,7 +1,7 @@
 """Paired differences between the settings of a sweep, which share their worlds drop by drop."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,18 +35,19 @@ class SettingPairs:
             start += policies
         self._pooled = Estimates(joined, np.array([slot_s[index] for index, _ in self.columns]), True)
 
-    def versus(self, name: str, base: int) -> np.ndarray:
-        """[column, 3] the figure less the same policy's in the setting `base`, and the 95% interval."""
-        other = np.array([self._place.get((base, key), -1) for _, key in self.columns])
+    def versus(self, name: str, base: int | Mapping[str, int]) -> np.ndarray:
+        """[column, 3] the figure less the same policy's in the setting `base`, and the 95% interval.
+
+        Each policy may have its own `base`.
+        """
+        bases = base if isinstance(base, Mapping) else {key: base for _, key in self.columns}
+        other = np.array([self._place.get((bases.get(key, -1), key), -1) for _, key in self.columns])
         values = np.array([figures.get(name) for figures in self._figures], float)
         difference = np.where(other >= 0, values - values[other], np.nan)
         paired = self._pooled.versus(name, other)
         # The stored figures have the last word, as restored sums only come close to some.
         ends = paired[:, 1:] + (difference - paired[:, 0])[:, None]
         return np.column_stack([difference, ends])
-
-    def place(self, setting: int, policy: str) -> int | None:
-        return self._place.get((setting, policy))
 
     def table(self, values: Sequence[dict[str, Any]], bases: Sequence[int] | None = None) -> pa.Table:
         """Every setting less each of `bases`: by default all of a few settings, and the first of many."""

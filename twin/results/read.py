@@ -36,10 +36,13 @@ class Setting:
     ue_slots: int
     slot_s: float
     """A trace may bring its own, so this is not always the scenario's."""
+    required_snr_db: float
     policies: dict[str, dict[str, Any]] = field(repr=False)
     """By policy key, as in `summary.json`: `label`, `idealised`, figures, `ci95`, `versus` and the rest."""
     scratch: object = field(default=None, repr=False)
     """Keeps a temporary folder alive."""
+    stated_context: str | None = field(default=None, repr=False)
+    """As the summary has it. That of twin 0.1.0 had none."""
 
     @cached_property
     def scenario(self) -> Scenario:
@@ -58,6 +61,19 @@ class Setting:
             return json.loads(path.read_bytes())["policies"]
 
     @property
+    def context(self) -> str:
+        return self.stated_context or self.scenario.context
+
+    @property
+    def has_sums(self) -> bool:
+        """Early results kept none."""
+        return (self.folder / layout.SUMS).exists()
+
+    @property
+    def has_cell_pairs(self) -> bool:
+        return (self.folder / f"{layout.CELL_PAIRS}.parquet").exists()
+
+    @property
     def horizons(self) -> list[str]:
         """The keys of each policy's `by_horizon`, rising."""
         return list(next(iter(self.policies.values())).get("by_horizon", ()))
@@ -72,9 +88,9 @@ class Setting:
         return _read_table(self.folder, name, columns, filters)
 
     def sums(self, scene: str = "all") -> dict[str, np.ndarray] | None:
-        """The sums behind the figures, as [drop, policy]. Early results kept none."""
+        """The sums behind the figures, as [drop, policy]."""
         with _reading(self.folder / layout.SUMS) as path:
-            return read_sums(path, scene) if path.exists() else None
+            return read_sums(path, scene) if self.has_sums else None
 
     def collected(self, drop: int) -> dict[str, bytes]:
         """The files that the report's collector made of one drop; none if no report was asked for."""
@@ -176,8 +192,10 @@ def results_of(folder: Path, summary: dict[str, Any], scratch: object = None) ->
             own["drops"],
             own["ue_slots"],
             own["slot_s"],
+            own["required_snr_db"],
             own["policies"],
             scratch,
+            own.get("context"),
         )
         for index, own in enumerate(summary["settings"] if kind == "sweep" else [summary])
     ]

@@ -18,6 +18,9 @@ BATCH_ROWS = 1 << 14
 DEGREE_DIGITS = 8
 """About a millimetre."""
 
+FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+"""The start of a text that a spreadsheet would run."""
+
 _TEXT, _WHOLE, _REAL, _FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 _WHO = {"policy": _TEXT, "drop": _WHOLE, "ue": _WHOLE, "ue_name": _TEXT, "time_s": _REAL}
 _WHERE = {"x_m": _REAL, "y_m": _REAL, "los": _WHOLE, "speed_mps": _REAL}
@@ -189,6 +192,6 @@ def _as_text(table: pa.Table) -> pa.Table:
         if field.type == _TEXT:
             # Few texts are distinct, and the pattern is slow.
             coded = table[index].combine_chunks().dictionary_encode()
-            safe = pc.replace_substring_regex(coded.dictionary, r"^(\s*[=+\-@]|[\t\r])", r"'\1")
+            safe = pc.replace_substring_regex(coded.dictionary, FORMULA, r"'\1")
             table = table.set_column(index, field, safe.take(coded.indices))
     return table

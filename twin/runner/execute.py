@@ -66,7 +66,7 @@ def execute(
 
         folder = output.stage()
         results = assemble(study, output, folder, time.perf_counter() - started, exports=keep)
-        fault = _add_report(results) if study.report else None
+        fault = _add_report(results, study.report) if keep else None
         output.out = out or new_folder(output.out.parent, study.name)
         output.publish()
     if fault:
@@ -75,12 +75,12 @@ def execute(
     return open_results(output.out, scratch)
 
 
-def _add_report(results: Results) -> Exception | None:
+def _add_report(results: Results, page: bool) -> Exception | None:
     """Gives what went wrong: hours of simulation should not wait on a figure."""
     from twin.report.build import report_files
 
     try:
-        files = report_files(results)
+        files = report_files(results, page=page)
     except Exception as error:
         return error
     write_files(results.folder, files)

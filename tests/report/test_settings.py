@@ -1,0 +1,74 @@
+"""What the report and the terminal say of a sweep over A3's offset and time-to-trigger."""
+
+import shutil
+
+import pytest
+
+from cli.results import show_results
+from twin.errors import InputError
+from twin.report import contents, heat_map, sweep_lines, sweep_tables
+from twin.report.build import rebuild
+from twin.report.contents import Contents
+from twin.report.quantities import HANDOVERS
+from twin.report.style import paper_style
+
+
+def figures(swept, name, policy="persistence"):
+    return [setting.policies[policy][name] for setting in swept.settings]
+
+
+def test_the_verdict_names_the_best_setting_and_the_range_of_handovers(swept):
+    own, counts = Contents(swept), figures(swept, "cell_handovers")
+    extremes = own.sweep.extremes(HANDOVERS)["persistence"]
+    assert (counts[extremes.best], counts[extremes.worst]) == (0, max(counts))
+    assert extremes.lead.value == pytest.approx(-max(counts))
+    sentence, continuity = own.best_settings["Persistence"].sentence, figures(swept, "continuity")
+    values = swept.settings[continuity.index(max(continuity))].values.values()
+    assert "offset_db = {}, time_to_trigger_ms = {} is best in continuity".format(*values) in sentence
+    assert f"handovers (0 to {max(counts)})" in sentence
+
+
+def test_figures_put_each_setting_in_its_place(swept, monkeypatch):
+    sweep = Contents(swept).sweep
+    for module in (heat_map, sweep_lines):
+        monkeypatch.setattr(module, "finish", lambda figure, name, caption: figure)
+    with paper_style():
+        grid, lines = next(heat_map.heat_maps(sweep)), next(sweep_lines.sweep_charts(sweep))
+    # The offsets were given in falling order, and rise along the axes.
+    high_0, high_late, low_0, low_late = figures(swept, "cell_handovers", sweep.leader.key)
+    assert grid.axes[1].collections[0].get_array().tolist() == [[low_0, high_0], [low_late, high_late]]
+    low, high = (swept.settings[first + sweep.best % 2].policies["ssb"] for first in (2, 0))
+    bars, marks = lines.axes[0].lines[-2:]
+    assert marks.get_ydata() / 100 == pytest.approx([low["continuity"], high["continuity"]])
+    assert bars.get_ydata()[3:5] / 100 == pytest.approx(high["ci95"]["continuity"])
+
+
+def test_the_terminal_has_every_policy_in_every_setting(swept, capsys):
+    show_results(swept)
+    lines = capsys.readouterr().out.splitlines()
+    assert "Handovers" in lines[3] and max(map(len, lines[:-2])) <= 80
+    rows = lines[lines.index("Persistence") + 1 :][:4]
+    for row, count, loss_db in zip(
+        rows, figures(swept, "cell_handovers"), figures(swept, "beam_loss_db"), strict=True
+    ):
+        assert {str(count), f"{loss_db:.2f}"} <= set(row.split()[3:])
+
+
+def test_a_large_sweep_still_has_every_number_and_opens_every_setting(swept, monkeypatch):
+    monkeypatch.setattr(sweep_tables, "MOST_ROWS", 4)
+    monkeypatch.setattr(contents, "_MOST_ROWS_IN_FULL", 4)
+    own = Contents(swept)
+    assert [len(tables[0].rows) for tables in own.all_settings.values()] == [4, 4]
+    assert [table.name for table in own.opened(own.comparisons[3])[1]] == ["setting-3-policies"]
+
+
+def test_one_setting_gets_its_own_tables(swept, tmp_path, capsys):
+    folder = shutil.copytree(swept.folder, tmp_path / "copy")
+    show_results(*rebuild(folder / "settings/2", page=False))
+    assert "offset_db = -3" in capsys.readouterr().out
+    assert (
+        f"& ${figures(swept, 'cell_handovers')[2]}^"
+        in (folder / "settings/2/tables/handovers.tex").read_text()
+    )
+    with pytest.raises(InputError, match="from 0 to 3"):
+        rebuild(folder / "settings/4")

@@ -1,0 +1,42 @@
+import csv
+import io
+
+from twin.report.quantities import Estimate
+from twin.report.table import Column, Number, Table, Text
+
+NAMES = [r"=SUM(1) & 50% of a_b \input{x}", "[1]*\n<b>", " @cmd", "-3"]
+FIGURES = [Estimate(1.5, (1.25, 1.75)), Estimate(-0.002, (-0.5, 0.25)), Estimate(0.004, (0.003, 0.005)), None]
+TABLE = Table(
+    "own",
+    "From\n\\end{document}",
+    [Column("+key"), Column("Loss", "dB", numeric=True)],
+    [[Text(name), own and Number(own, 2, "+")] for name, own in zip(NAMES, FIGURES, strict=True)],
+)
+
+
+def test_csv_has_numbers_and_no_formulas():
+    assert list(csv.reader(io.StringIO(TABLE.csv))) == [
+        ["'+key", "Loss (dB)", "Loss (dB) low", "Loss (dB) high"],
+        ["'" + NAMES[0], "1.5", "1.25", "1.75"],
+        [NAMES[1], "-0.002", "-0.5", "0.25"],
+        ["' @cmd", "0.004", "0.003", "0.005"],
+        ["-3", "", "", ""],
+    ]
+
+
+def test_latex_escapes_names_and_marks_significant_differences():
+    assert TABLE.latex.splitlines() == [
+        r"% From \end{document}",
+        r"% \usepackage{booktabs}",
+        r"\begin{tabular}{lr}",
+        r"\toprule",
+        r"+key & Loss \\",
+        r" & (dB) \\",
+        r"\midrule",
+        r"=SUM(1) \& 50\% of a\_b \textbackslash{}input\{x\} & $\mathbf{+1.50} \pm 0.25$ \\",
+        r"{[}1{]}{*} \textless{}b\textgreater{} & $0.00^{+0.25}_{-0.50}$ \\",
+        r" @cmd & $\mathbf{+0.004} \pm 0.001$ \\",
+        r"-3 & -- \\",
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]

@@ -1,0 +1,42 @@
+// Choosing among packed views, copying tables, and saving figures as SVG.
+
+const unpacked = new Map();
+
+function unpack(select) {
+  const bytes = Uint8Array.from(atob(select.dataset.packed), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+async function show(select) {
+  if (!unpacked.has(select)) unpacked.set(select, unpack(select));
+  const views = await unpacked.get(select);
+  document.getElementById(select.dataset.view).innerHTML = views[select.selectedIndex];
+}
+
+// As the CSV file has it, but with tabs, so that a spreadsheet gives each number and each end a cell.
+function copy(button) {
+  const address = button.parentElement.querySelector("a").getAttribute("href");
+  const csv = decodeURIComponent(address.slice(address.indexOf(",") + 1));
+  const text = csv.replace(/("(?:[^"]|"")*")|,/g, (_, quoted) => quoted ?? "\t");
+  document.addEventListener("copy", (event) => {
+    event.clipboardData.setData("text/plain", text);
+    event.preventDefault();
+  }, {once: true});
+  // The newer navigator.clipboard is missing from pages that are served over plain HTTP.
+  button.textContent = document.execCommand("copy") ? "Copied" : "Not copied";
+  setTimeout(() => { button.textContent = "Copy"; }, 1500);
+}
+
+document.addEventListener("change", ({target}) => {
+  if (target.matches("select.choice")) show(target);
+});
+
+document.addEventListener("click", ({target}) => {
+  if (target.matches("button.copy")) copy(target);
+  if (target.matches("a.svg")) target.href = target.closest("figure").querySelector("img").src;
+  if (target.matches("a[data-setting]")) {
+    const select = document.getElementById("setting-choice");
+    select.selectedIndex = Number(target.dataset.setting);
+    show(select);
+  }
+});

@@ -1,0 +1,141 @@
+"""The figures that the terminal and the report show: their names, units and digits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from twin.metrics.estimates import ROUNDING
+from twin.metrics.figures import OUTAGE_CAUSES
+
+TIE = 1e-12
+"""Smaller differences are rounding."""
+_SCALES = {"%": 100, "ms": 1000}
+_RATE = "per UE-minute"
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A figure in the unit in which it is shown, with its 95% interval if it has one."""
+
+    value: float
+    interval: tuple[float, float] | None
+
+    @property
+    def significant(self) -> bool:
+        """For a difference: whether its interval has a width, and leaves out zero."""
+        if self.interval is None:
+            return False
+        low, high = self.interval
+        return high - low > ROUNDING * abs(self.value) and (low > TIE or high < -TIE)
+
+    def __neg__(self) -> "Estimate":
+        return Estimate(-self.value, self.interval and (-self.interval[1], -self.interval[0]))
+
+
+@dataclass(frozen=True)
+class Metric:
+    key: str
+    name: str
+    unit: str
+    """Empty for a count."""
+    digits: int
+    higher_is_better: bool = False
+    brief: str = ""
+    """For the terminal, where the name is too long."""
+    scene: str | None = None
+    horizon: str | None = None
+
+    @property
+    def difference_unit(self) -> str:
+        return "points" if self.unit == "%" else self.unit
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name
+
+    @property
+    def noun(self) -> str:
+        """The name within a sentence."""
+        return self.name if self.name[1].isupper() or self is TOP1 else self.name[0].lower() + self.name[1:]
+
+    @property
+    def rate(self) -> "Metric":
+        """A count, per UE-minute. Any other figure stays as it is."""
+        return self if self.unit else replace(self, key=f"{self.key}_per_ue_min", unit=_RATE, digits=2)
+
+    def in_scene(self, scene: str) -> "Metric":
+        brief = f"{scene.upper()} {self.noun.split()[-1]}"
+        return replace(self, scene=scene, name=f"{scene.upper()} {self.noun}", brief=brief)
+
+    def at_horizon(self, horizon: str) -> "Metric":
+        return replace(self, horizon=horizon, name=f"{self.name} at {horizon} ms", brief=f"{horizon} ms")
+
+    def with_unit(self, amount: str) -> str:
+        return amount + " " * (self.unit not in ("%", "")) + self.unit
+
+    def cost(self, estimate: Estimate) -> float:
+        """Lower is better."""
+        return round(-estimate.value if self.higher_is_better else estimate.value, 11)
+
+    def estimate(
+        self, value: float | None, interval: Sequence[float] | None, factor: float = 1
+    ) -> Estimate | None:
+        if value is None:
+            return None
+        scale = factor * _SCALES.get(self.unit, 1)
+        return Estimate(value * scale, (interval[0] * scale, interval[1] * scale) if interval else None)
+
+
+CONTINUITY = Metric("continuity", "Continuity", "%", 2, higher_is_better=True)
+LOSS = Metric("beam_loss_db", "Beam loss", "dB", 2)
+TOP1 = Metric("top1", "Top-1", "%", 1, higher_is_better=True)
+OVERHEAD = Metric("pilot_overhead", "Pilot overhead", "%", 2, brief="Pilots")
+THROUGHPUT = Metric("throughput_bps_hz", "Throughput", "bit/s/Hz", 2, higher_is_better=True, brief="Rate")
+OUTAGES = Metric("outages_per_ue_min", "Outages", _RATE, 1)
+OUTAGE_P95 = Metric("outage_p95_s", "Outage length, p95", "ms", 0)
+TRANSITIONS = Metric("transition_accuracy", "Top-1 at transitions", "%", 1, True, "Transitions")
+
+SWITCHES = Metric("beam_switches_per_ue_min", "Beam switches", _RATE, 0, brief="Switches")
+BEAM_PING_PONGS = Metric("ping_pongs_per_ue_min", "Beam ping-pongs", _RATE, 0, brief="Returns")
+DWELL = Metric("dwell_mean_s", "Time on a beam", "ms", 0, higher_is_better=True)
+BEAM_FAILURES = Metric("beam_failures", "Beam failures", "", 0)
+LINK_FAILURES = Metric("radio_link_failures", "Radio link failures", "", 0, brief="Link failures")
+INTERRUPTED = Metric("interrupted_share", "Time interrupted", "%", 2, brief="Interrupted")
+
+AVOIDABLE = Metric("avoidable_outage", "Avoidable outage", "%", 2, brief="Avoidable")
+HANDOVERS = Metric("cell_handovers", "Handovers", "", 0)
+PING_PONGS = Metric("cell_ping_pongs", "Cell ping-pongs", "", 0, brief="Ping- pongs")
+FAILED = Metric("cell_handover_failures", "Failed handovers", "", 0, brief="Failed")
+SIGNALLING = Metric("signalling_messages", "Signalling messages", "", 0, brief="Messages")
+INTERRUPTION = Metric("handover_interruption_s", "Interruption per handover", "ms", 0, brief="Interruption")
+MISTIMED = (
+    Metric("handovers_too_late", "Too-late handovers", "", 0, brief="Too late"),
+    Metric("handovers_too_early", "Too-early handovers", "", 0, brief="Too early"),
+    Metric("handovers_wrong_cell", "Wrong-cell handovers", "", 0, brief="Wrong cell"),
+)
+CAUSES = (
+    *(Metric(key, cause.name.replace("_", " ").capitalize(), "%", 2) for key, cause in OUTAGE_CAUSES.items()),
+    replace(INTERRUPTED, name="Procedure"),
+)
+"""Shares of UE time, which add up to all that continuity lacks."""
+
+TOP3 = Metric("top3", "Top-3/1", "%", 1, higher_is_better=True)
+TOP1_OF_3 = Metric("top1_of_3", "Top-1/3", "%", 1, higher_is_better=True)
+WITHIN_1DB = Metric("within_1db", "Within 1 dB", "%", 1, True, "In 1 dB")
+OF_TR_38843 = (
+    TOP3,
+    TOP1_OF_3,
+    WITHIN_1DB,
+    Metric("beam_loss_p95_db", "Beam loss, p95", "dB", 2, brief="Loss, p95"),
+    Metric("rs_overhead_reduction", "RS overhead reduction", "%", 1, True, "RS saved"),
+    Metric("ue_throughput_mbps", "UE throughput", "Mbit/s", 1, True, "UE rate"),
+    Metric("ue_throughput_p5_mbps", "UE throughput, p5", "Mbit/s", 1, True, "UE rate, p5"),
+)
+
+
+def number(value: float, digits: int = 2, sign: str = "") -> str:
+    """With more digits where fewer would show a small figure as zero."""
+    if abs(value) <= TIE:
+        return f"{0:.{digits}f}"
+    while digits < 6 and not round(value, digits):
+        digits += 1
+    return f"{value:{sign},.{digits}f}".replace("-", "\N{MINUS SIGN}")
