@@ -1,6 +1,7 @@
 """The replay in a browser, against the tables of the same run and against a scripted street."""
 
 import math
+from dataclasses import replace
 
 import jinja2
 import numpy as np
@@ -33,7 +34,13 @@ def run_for_replay(folder, scenario, **arguments):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("twin.report.build.report_files", lambda *_, **__: {})
         results = twin.run(scenario, out=folder / "out", per_slot=True, workers=1, **arguments)
-    (setting,) = results.settings
+    write_page(results, results.folder)
+    return results
+
+
+def write_page(results, folder, without=()):
+    (setting,), replay = results.settings, read_replay(results.settings[0])
+    replay.arrays = {name: array for name, array in replay.arrays.items() if name not in without}
     comparison = Comparison(results, 0, policy_styles(setting.policies))
     page = jinja2.Environment(
         loader=jinja2.PackageLoader("twin.report", "page"), autoescape=True
@@ -41,9 +48,8 @@ def run_for_replay(folder, scenario, **arguments):
         '<!doctype html><meta charset="utf-8"><style>{% include "report.css" %}'
         '{% include "replay.css" %}</style>{% include "replay.html" %}'
     )
-    replay = for_page(read_replay(setting), comparison, read_places(setting))
-    (results.folder / "report.html").write_text(page.render(replay=replay), "utf-8")
-    return results
+    html = page.render(replay=for_page(replay, comparison, read_places(setting)))
+    (folder / "report.html").write_text(html, "utf-8")
 
 
 @pytest.fixture(scope="module")
@@ -182,6 +188,24 @@ def test_each_cause_is_given_with_the_losses_of_its_slot(visit, street):
             decibels(row[name]) for name in ("blockage_db", "interference_db", "loss_db")
         ]
         assert shown["Cell choice"] == decibels(row["best_cell_loss_db"] - row["loss_db"])
+
+
+def test_an_older_replay_gives_the_cause_that_the_outage_began_with(visit, street, tmp_path):
+    newer = (
+        "cause",
+        "causes",
+        "blockage_db",
+        "interference_db",
+        "best_cell_loss_db",
+        "mover_names",
+        "blocker",
+    )
+    write_page(street, tmp_path, without=newer)
+    page = visit(replace(street, folder=tmp_path))
+    choose(page, ue="parked", policy="Persistence")
+    page.fill("#time", "163")
+    shown = readout(page)
+    assert shown["Cause"] == "Blockage" and "Beam choice" in shown and "Interference" not in shown
 
 
 def test_the_replay_opens_on_an_event_and_lists_the_ues_events(visit, street):
