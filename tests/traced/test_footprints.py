@@ -126,6 +126,7 @@ def test_what_cannot_be_traced_is_named(tmp_path, overrides, message):
         ("{", "cannot be read"),
         ("[1]", "cannot be read"),
         ('{"type": "FeatureCollection", "features": []}', "no building"),
+        ('{"type": "Feature", "geometry": {"type": "Point", "coordinates": [Infinity, 1]}}', "not a finite"),
     ],
 )
 def test_a_file_without_buildings_is_refused(tmp_path, text, message):

@@ -39,7 +39,7 @@ PathFiles = Annotated[
 class TracingSettings(Settings):
     """How the paths in `channel.scene` are found."""
 
-    spacing_m: float = Field(1.25, ge=0.1, le=10)
+    spacing_m: float = Field(1.0, ge=0.1, le=10)
     """Distance between the traced points along each lane or track."""
     depth: int = Field(3, ge=0, le=8)
     """Most reflections and diffractions on a path."""

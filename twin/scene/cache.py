@@ -13,7 +13,7 @@ from platformdirs import user_cache_path
 from twin.errors import InputError
 from twin.files.notes import tell
 
-_METHOD = 1
+_METHOD = 2
 """Raised whenever tracing would give other paths than before."""
 
 

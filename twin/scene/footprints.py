@@ -71,6 +71,8 @@ def read_footprints(
 ) -> Footprints:
     """Without an origin, x and y count from the middle of the file, unless the site is on its own grid."""
     path, (features, crs) = file.path, _features(file.path)
+    if not np.isfinite(shapely.get_coordinates([area for area, _ in features])).all():
+        raise InputError(f"{path}: a coordinate is not a finite number; export it again")
     buildings = [(area, tags) for area, tags in features if area.area > 0 and _stands(tags)]
     if not buildings:
         raise InputError(f"{path}: holds no building; save the polygons of OSMnx's features_from_point")

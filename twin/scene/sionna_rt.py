@@ -18,13 +18,14 @@ from sionna.rt.utils import WedgeGeometry
 from twin.scenario.tracing import TracingSettings
 from twin.scene.path_map import PathTable
 
-_SEARCHES = 8
-"""Points are dealt out to so many searches, each with other rays."""
+_SEARCHES, _FEWEST_POINTS = 8, 64
+"""Points are dealt out to so many searches, each with other rays. Few points get fewer, with more rays."""
 _TESTS_AT_ONCE = 16_000_000
 """Of rays times points in a search, which takes 8 bytes for each and each bounce."""
 _CANDIDATES = 1_000_000
 _SHARING_POINTS = 24
 _TRIED_AT_ONCE = 500_000
+_SAME_CORNER_M = 0.01
 _CHAIN = "interaction_types", "shapes", "primitives", "vertices_x", "vertices_y", "vertices_z", "probs"
 _WEDGE = tuple(field.name for field in dataclasses.fields(WedgeGeometry))
 
@@ -76,8 +77,16 @@ def trace(scene: Any, mast_m: np.ndarray, point_m: np.ndarray, settings: Tracing
     points. So every chain of surfaces that reaches a point is then tried for the points around it too.
     """
     solver = _Solver(scene, mast_m, point_m, settings)
-    searches = min(len(point_m), max(_SEARCHES, -(-len(point_m) * settings.samples // _TESTS_AT_ONCE)))
-    found = [solver.search(np.arange(turn, len(point_m), searches), turn) for turn in range(searches)]
+    lattices = min(_SEARCHES, -(-len(point_m) // _FEWEST_POINTS))
+    samples = settings.samples * _SEARCHES // lattices
+    searches = min(len(point_m), max(lattices, -(-len(point_m) * samples // _TESTS_AT_ONCE)))
+    found = [
+        # The rays' directions follow from their number alone.
+        solver.search(
+            np.arange(turn, len(point_m), searches), round(samples * (1 + 0.011 * (turn % lattices))), turn
+        )
+        for turn in range(searches)
+    ]
     chains = {name: np.concatenate([each[name] for each in found]) for name in found[0]}
     _, first, chain = np.unique(_identity(chains), axis=0, return_index=True, return_inverse=True)
     around = np.asarray(KDTree(point_m).query(point_m, np.arange(min(_SHARING_POINTS, len(point_m))) + 1)[1])
@@ -101,11 +110,9 @@ class _Solver:
         self._scene, self._settings, self._point_m = scene, settings, point_m
         self._ends = {"src_positions": _points(mast_m[None]), "tgt_positions": _points(point_m)}
 
-    def search(self, points: np.ndarray, turn: int) -> Chains:
+    def search(self, points: np.ndarray, samples: int, seed: int) -> Chains:
         """The chains that rays find, and that lead to these points."""
         settings, ends = self._settings, self._ends | {"tgt_positions": _points(self._point_m[points])}
-        # The rays' directions follow from their number alone.
-        samples = round(settings.samples * (0.96 + 0.011 * (turn % _SEARCHES)))
         buffer = SBDeterministicCandidateGenerator()(
             self._scene.mi_scene,
             **ends,
@@ -118,21 +125,20 @@ class _Solver:
             refraction=False,
             diffraction=settings.diffraction,
             edge_diffraction=False,
-            seed=turn,
+            seed=seed,
         )
         buffer.schedule()
         dr.eval()
         buffer.shrink()
         if buffer.buffer_size >= _CANDIDATES and len(points) > 1:  # It has overflowed.
-            halves = [self.search(half, turn) for half in np.array_split(points, 2)]
+            halves = [self.search(half, samples, seed) for half in np.array_split(points, 2)]
             return {name: np.concatenate([half[name] for half in halves]) for name in halves[0]}
         chains = self._read(self._valid(buffer, ends))
         return chains | {"point": points[chains["point"]]}
 
     def paths(self, chains: Chains) -> PathTable:
         """Those of the chains that lead to their points, with their fields."""
-        settings, is_direct = self._settings, chains["interaction_types"][:, 0] == rt.InteractionType.NONE
-        buffer = self._valid(self._buffer(chains, is_direct), self._ends)
+        settings, buffer = self._settings, self._valid(self._buffer(chains), self._ends)
         patterns = rt.PlanarArray(
             num_rows=1, num_cols=1, pattern="iso", polarization="VH"
         ).antenna_pattern.patterns
@@ -151,14 +157,14 @@ class _Solver:
         if buffer.buffer_size:
             dr.eval(buffer.a)
             gain = np.array([[each.numpy() for each in row] for row in buffer.a]).transpose(2, 0, 1)
-        _, rows = np.unique(np.column_stack([chains["point"], _identity(chains)]), axis=0, return_index=True)
-        rows = rows[np.isfinite(gain[rows]).all(axis=(1, 2)) & gain[rows].any(axis=(1, 2))]
-        chains = _rows(chains, rows)
+        kinds = chains["interaction_types"]
         bounce_m = np.stack([chains[f"vertices_{axis}"] for axis in "xyz"], axis=-1)
-        bounce_m[chains["interaction_types"] == rt.InteractionType.NONE] = np.nan
-        bends = chains["interaction_types"] == rt.InteractionType.DIFFRACTION
+        bounce_m[kinds == rt.InteractionType.NONE] = np.nan
+        bends = kinds == rt.InteractionType.DIFFRACTION
         edge = np.where(bends.any(axis=1), bends.argmax(axis=1), -1).astype(np.int8)
-        return PathTable(chains["point"].astype(np.int32), bounce_m, edge, gain[rows]).strongest()
+        table = PathTable(chains["point"].astype(np.int32), bounce_m, edge, gain)
+        kept = np.isfinite(gain).all(axis=(1, 2)) & gain.any(axis=(1, 2)) & ~_is_repeated(table)
+        return PathTable(*(column[kept] for column in table)).strongest()
 
     def _valid(self, buffer: Any, ends: dict[str, Any]) -> Any:
         if buffer.buffer_size:
@@ -180,11 +186,11 @@ class _Solver:
             chains |= {name: getattr(wedges, name).numpy().T for name in _WEDGE if name != "shape"}
         return chains
 
-    def _buffer(self, chains: Chains, is_direct: np.ndarray) -> Any:
-        buffer = PathsBuffer(len(is_direct), self._settings.depth, self._settings.diffraction)
-        if not len(is_direct):
+    def _buffer(self, chains: Chains) -> Any:
+        buffer = PathsBuffer(len(chains["point"]), self._settings.depth, self._settings.diffraction)
+        if not buffer.buffer_size:
             return buffer
-        buffer.advance_paths_counter(len(is_direct))
+        buffer.advance_paths_counter(buffer.buffer_size)
         for name in _CHAIN:
             _fill(getattr(buffer, name).array, chains[name].ravel())
         _fill(buffer.target_indices, chains["point"].astype(np.uint32))
@@ -201,6 +207,17 @@ def _identity(chains: Chains) -> np.ndarray:
     surfaces = [chains[name] * (kinds != rt.InteractionType.NONE) for name in ("shapes", "primitives")]
     edge = chains.get("local_edge", 0) * (kinds == rt.InteractionType.DIFFRACTION).any(axis=1)
     return np.column_stack([kinds, *surfaces, edge])
+
+
+def _is_repeated(paths: PathTable) -> np.ndarray:
+    """[path] Chains over the triangles of one wall, or over the two faces of one edge, lead to one path."""
+    corners_m = np.nan_to_num(paths.bounce_m, nan=1e6).reshape(len(paths.point), 3 * paths.bounce_m.shape[1])
+    tree, repeated = (
+        KDTree(np.column_stack([paths.point, paths.edge, corners_m])),
+        np.zeros(len(corners_m), bool),
+    )
+    repeated[tree.query_pairs(_SAME_CORNER_M, output_type="ndarray")[:, 1]] = True
+    return repeated
 
 
 def _rows(chains: Chains, rows: np.ndarray) -> Chains:

@@ -1,0 +1,170 @@
+"""Real tracing, where the `rt` extra is installed."""
+
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import twin
+from tests.channel.worlds import db, straight
+from tests.traced.test_footprints import ORIGIN, block, town
+from twin.channel.traced import trace
+from twin.channel.traced.overview import mean_power, overview
+from twin.channel.world import World
+from twin.mobility.traffic import movers
+from twin.radio.budget import snr_per_gain
+from twin.radio.codebook import Codebook
+from twin.scenario.tracing import TracingSettings
+from twin.scene import place, sionna_rt, tracer
+
+rt = pytest.importorskip("sionna.rt")
+
+CANYON = {
+    "channel.model": "traced",
+    "channel.scene": "simple_street_canyon",
+    "channel.tracing.samples": 4000,
+    "sites": [{"x_m": -25, "y_m": 3, "sectors_deg": [340], "downtilt_deg": 15}],
+    "traffic.highway": {"length_m": 40, "lanes": 1, "offset_m": -6},
+    "link.truth": "instant",
+}
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("TWIN_CACHE", str(tmp_path / "cache"))
+    place.plan_of.cache_clear()
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """Sionna runs in this process, which is quicker. Lists the points of each trace."""
+    traced = []
+
+    @contextmanager
+    def here(source, carrier_hz, name):
+        scene = sionna_rt.load(source, carrier_hz)
+
+        def call(function, *arguments):
+            if function == "trace":
+                if traced[-1:] == ["kill"] and len(list(Path(trace.cached("")).parent.glob("*/*.npz"))):
+                    raise KeyboardInterrupt
+                traced.insert(0, len(arguments[1]))
+            return getattr(sionna_rt, function)(scene, *arguments)
+
+        yield call
+
+    monkeypatch.setattr(place, "open_tracer", here)
+    return traced
+
+
+def test_between_points_the_channel_is_that_of_sionnas_own_solver_and_arrays(calls):
+    radio = {"antennas": 8, "rows": 4, "polarisations": 2, "codebook": "grid"}
+    scenario = twin.load_scenario(twin.Scenario(), CANYON | {"radio": radio})
+    track, scene = straight([-12.3, -4.1], [3.9, -0.03]), rt.load_scene(rt.scene.simple_street_canyon)
+    scene.frequency, ground_m = 28e9, scene.mi_scene.bbox().min.z
+    scene.tx_array = rt.PlanarArray(num_rows=4, num_cols=8, pattern="tr38901", polarization="cross")
+    scene.rx_array = rt.PlanarArray(num_rows=1, num_cols=1, pattern="iso", polarization="VH")
+    scene.add(rt.Transmitter("mast", [-25, 3, ground_m + 10], orientation=np.radians([340, 15, 0]).tolist()))
+    for slot, xy_m in enumerate(track.position(np.arange(8)).tolist()):
+        scene.add(rt.Receiver(f"ue{slot}", [*xy_m, ground_m + 1.5]))
+    paths = rt.PathSolver(True)(scene, samples_per_src=100_000, refraction=False, diffraction=True)
+    gain, delay_s = (
+        (paths.a[0].numpy() + 1j * paths.a[1].numpy())[:, :, 0],
+        paths.tau.numpy()[:, 0].astype(float),
+    )
+    rays = np.einsum(
+        "ursep,eb->ursbp", gain.reshape(8, 2, 2, 32, -1), Codebook(scenario.radio).weights.conj()
+    )
+    waves = np.exp(-2j * np.pi * delay_s[..., None] * (28e9 + (np.arange(60) - 29.5) * 120e3))
+    scale = snr_per_gain(scenario.radio) / 2
+    faded = scale * np.sum(np.abs(rays @ waves[:, None, None]) ** 2, axis=(1, 2)).mean(axis=2)
+    mean = scale * np.sum(np.abs(rays) ** 2, axis=(1, 2, 4))
+
+    ours, first = World(scenario, 0).block(0, 8, {0: track}), np.array([0])
+    strong = mean > 0.1 * mean.max(axis=1, keepdims=True)
+    assert np.abs(db(ours.mean_power[:, 0, 0] / mean)[strong]).max() < 0.5
+    power = np.concatenate([ours.power(slot, first, first) for slot in range(8)])
+    assert np.std(db(faded / mean)[strong]) > 1.5
+    assert np.percentile(np.abs(db(power / faded)[strong]), 90) < 0.5
+
+
+def test_many_points_in_a_call_lose_no_power_and_gain_none(monkeypatch):
+    scene, mast_m = sionna_rt.load("simple_street_canyon", 28e9), np.array([-40, 0, 10.0])
+    # Round a corner.
+    point_m = np.column_stack([np.full(64, 23.0), np.linspace(0, 50, 64), np.full(64, 1.5)])
+    monkeypatch.setattr(sionna_rt, "_CANDIDATES", 3000)  # Overflows.
+    paths = sionna_rt.trace(scene, mast_m, point_m, TracingSettings(samples=4000))
+    ours = np.bincount(paths.point, np.abs(paths.gain[:, 0, 0]) ** 2)
+
+    scene.tx_array = scene.rx_array = rt.PlanarArray(num_rows=1, num_cols=1, pattern="iso", polarization="V")
+    scene.add(rt.Transmitter("mast", mast_m.tolist()))
+    for number, place_m in enumerate(point_m[::8].tolist()):
+        scene.add(rt.Receiver(f"ue{number}", place_m))
+    solved = rt.PathSolver(True)(scene, samples_per_src=100_000, refraction=False, diffraction=True)
+    theirs = np.sum(np.square([part.numpy() for part in solved.a]), axis=(0, -1)).ravel()
+    assert np.ptp(db(theirs)) > 30
+    assert db(ours[::8] / theirs) == pytest.approx(0, abs=1)
+
+
+def test_a_killed_trace_goes_on_and_only_what_decides_the_paths_traces_anew(calls, monkeypatch):
+    monkeypatch.setattr(trace, "TILE_POINTS", 30)
+    scenario = twin.load_scenario(twin.Scenario(), CANYON | {"channel.tracing": {"samples": 100, "depth": 1}})
+    calls.append("kill")
+    with pytest.raises(KeyboardInterrupt):
+        trace.map_file_by_site(scenario)
+    calls.remove("kill")
+    files = trace.map_file_by_site(scenario)
+    assert calls == [20, 21]
+    for same in {"seed": 9, "radio.antennas": 32}, {"traffic.speed_kmh": 20, "sites.0.sectors_deg": [0, 90]}:
+        assert trace.map_file_by_site(twin.load_scenario(scenario, same)) == files
+    monkeypatch.setattr(trace, "_trace", lambda *arguments: None)
+    for other in {"radio.carrier_hz": 26e9}, {"sites.0.height_m": 11}, {"traffic.highway.offset_m": -5}:
+        assert trace.map_file_by_site(twin.load_scenario(scenario, other)) != files
+
+
+def test_two_buildings_from_geojson_shade_the_road_and_their_maps_need_no_tracer(tmp_path, monkeypatch):
+    road = {"traffic.highway": {"length_m": 60, "lanes": 1, "offset_m": 40}, "traffic.ues": 2}
+    short = {"drops": 2, "duration_s": 0.2, "policies": ["persistence"], "channel.tracing.samples": 4000}
+    scenario = town(
+        tmp_path, [block(2, 15, 22, 25, height=20), block(-40, 50, 40, 60, height=20)], **road, **short
+    )
+    summary = twin.run(scenario, workers=1).table("summary")
+    open_db, shaded_db = db(mean_power(scenario, np.array([(-20, 41.75), (20, 41.75)])).max(axis=(1, 2)))
+    assert 15 < open_db - shaded_db < 60  # Only diffraction gets there.
+    seen = overview(scenario)
+    assert len(seen.outlines) == 2
+    assert seen.rsrp_dbm[seen.xy_m[:, 0] < -5].min() > seen.rsrp_dbm[seen.xy_m[:, 0] > 10].max()
+
+    trace.export_path_maps(trace.map_file_by_site(scenario), tmp_path / "maps")
+    monkeypatch.setattr(tracer, "find_spec", lambda name: None)
+    from_maps = twin.load_scenario(
+        scenario, {"channel": {"model": "traced", "paths": str(tmp_path / "maps")}}
+    )
+    assert twin.run(from_maps, workers=1).table("summary") == summary
+    with pytest.raises(twin.InputError, match=r"needs Sionna RT.*\[rt\]"):
+        twin.run(scenario, overrides={"radio.carrier_hz": 26e9})
+
+
+def test_a_mast_under_a_roof_is_named(tmp_path, calls):
+    scenario = town(tmp_path, [block(-5, -5, 5, 5, height=12)], **{"traffic.origin_lon_lat": ORIGIN})
+    with pytest.raises(twin.InputError, match=r"sites\.0: the mast, 10 m high .* is inside a building"):
+        twin.run(scenario)
+
+
+def test_a_crash_in_llvm_is_one_line(tmp_path, monkeypatch, capfd):
+    (tmp_path / "drjit.py").write_text("import os\nos.write(2, b'LLVM ERROR: Cannot select')\nos._exit(134)")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(
+        twin.InputError, match=r"^Sionna RT cannot run with this machine's LLVM; install LLVM 19.*PATH$"
+    ):
+        twin.run(twin.load_scenario(twin.Scenario(), CANYON))
+    assert capfd.readouterr().err == ""
+
+
+def test_the_citys_movers_stay_out_of_its_buildings(calls):
+    scenario = twin.load_scenario("city", {"duration_s": 30})
+    plan = place.ground_plan(scenario, None)
+    assert plan.is_indoors(np.array([(20.0, -30)]))[0]  # The town hall.
+    for track in (track for drop in range(2) for track in movers(scenario, drop)):
+        assert not plan.is_indoors(track.position(np.arange(track.first_slot, track.last_slot + 1))).any()
