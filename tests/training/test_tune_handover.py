@@ -34,5 +34,5 @@ def test_the_search_walks_to_the_best_settings_and_counts_the_price_of_handovers
         )
 
     monkeypatch.setattr(tune_handover, "measure", bowl)
-    (best,) = tune(twin.load_scenario("corridor"), ["ltm"], "genie", [1] * 12)
+    (best,) = tune(twin.load_scenario("corridor"), ["ltm"], "genie", [1] * 6, spread=2)
     assert best.values[:3] == (4, 0, 4)

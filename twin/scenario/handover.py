@@ -109,11 +109,11 @@ class ChoSettings(RuleSettings):
 class LtmSettings(RuleSettings):
     """The rule `ltm`: L1/L2-triggered mobility (TS 38.300 9.2.3.5). `own` and `foresight` use its delays."""
 
-    offset_db: float = Field(4.0, ge=-15, le=100)
+    offset_db: float = Field(3.0, ge=-15, le=100)
     """A neighbour must lead the serving cell by this."""
-    time_to_trigger_ms: float = Field(20.0, ge=0, le=60_000)
+    time_to_trigger_ms: float = Field(0.0, ge=0, le=60_000)
     """How long the lead must last."""
-    filter_k: int = Field(6, ge=0, le=19)
+    filter_k: int = Field(8, ge=0, le=19)
     """Each report has the weight 2^(-k/4) in the base station's running mean. Zero turns that off."""
     preparation_ms: float = Field(10.0, ge=0, le=10_000)
     """Time from the decision to the command, while the old cell still serves."""

@@ -1,15 +1,15 @@
 """Tune handover rules for a scenario on training seeds, and print their settings for its file.
 
-python -m twin.training.tune_handover SCENARIO [--rules a3 cho ltm] [--policy P] [--drops 4 8 16 24]
+python -m twin.training.tune_handover SCENARIO [--rules a3 cho ltm] [--policy P] [--drops ...] [--spread N]
 
-Each round runs its candidates side by side in the closed loop, on fresh drops. The first has the scenario's
-own settings and a spread over the grid. Each later one has the best of the round before, and the settings
-that are one step from the very best.
+Each round runs its candidates side by side in the closed loop, on fresh drops: a centre, the settings one
+step from it, and the best of the round before. The centre then takes every step that paid. It starts at the
+scenario's own settings, and the first round also has a spread over the whole grid.
 """
 
 import argparse
 from collections.abc import Iterator, Sequence
-from itertools import tee
+from itertools import chain, tee
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,8 +26,8 @@ from twin.scenario.schema import Scenario
 
 SEED = 1_560_000
 SECTIONS = {"a3": "handover", "cho": "cho", "ltm": "ltm"}
-_SPREAD, _KEPT = 32, 4
-_MARGINS_DB = (3, 6, 9, 12, 15, 18, 22, 26, 32)
+_KEPT = 3
+_MARGINS_DB = (4, 8, 12, 17, 22, 28, 35, 42)
 """Of a cell that is good enough, over the required SNR."""
 
 
@@ -95,36 +95,58 @@ def measure(scenario: Scenario, policy: str, candidates: Sequence[Candidate], dr
     return counts / (ue_slots, ue_slots * scenario.slot_s)
 
 
-def tune(scenario: Scenario, rules: Sequence[str], policy: str, drops: Sequence[int]) -> list[Candidate]:
+def tune(
+    scenario: Scenario, rules: Sequence[str], policy: str, drops: Sequence[int], spread: int
+) -> list[Candidate]:
     """For each rule, the settings with the least avoidable outage once handovers have paid their price."""
-    candidates = [each for rule in rules for each in _first_round(scenario, rule)]
+    centres = [_own(scenario, rule) for rule in rules]
+    kept = [list(_spread(scenario, rule, spread)) for rule in rules]
     for number, count in enumerate(drops):
-        first = sum(drops[:number])
-        figures = measure(scenario, policy, candidates, range(first, first + count))
-        order = np.argsort(figures @ (1, HANDOVER_PRICE_S), kind="stable")
+        around = (each for centre in centres for each in _neighbours(scenario, centre))
+        candidates, first = [*dict.fromkeys(chain(around, *kept))], sum(drops[:number])
+        figures = dict(
+            zip(candidates, measure(scenario, policy, candidates, range(first, first + count)), strict=True)
+        )
+        candidates.sort(key=lambda each: figures[each] @ (1, HANDOVER_PRICE_S))
+        ranked = [[each for each in candidates if each.rule == rule] for rule in rules]
         print(f"Round {number + 1}, {count} drops: avoidable outage, and handovers in a UE-minute")
-        ranked = [[index for index in order if candidates[index].rule == rule] for rule in rules]
-        for index in (index for best in ranked for index in best[: 3 * _KEPT]):
-            (outage, rate), own = figures[index], candidates[index]
-            print(f"  {own.rule:3} {outage:7.3%} {60 * rate:5.1f}  {_as_yaml(scenario, own)}", flush=True)
-        kept = [[candidates[index] for index in own[:_KEPT]] for own in ranked]
-        candidates = [*dict.fromkeys(each for own in kept for each in (*own, *_neighbours(scenario, own[0])))]
+        for each in chain(*ranked):
+            outage, rate = figures[each]
+            print(f"  {each.rule:3} {outage:7.3%} {60 * rate:5.1f}  {_as_yaml(scenario, each)}", flush=True)
+        centres, kept = list(map(_moved, centres, ranked)), [own[:_KEPT] for own in ranked]
     return [own[0] for own in kept]
 
 
-def _first_round(scenario: Scenario, rule: str) -> Iterator[Candidate]:
-    grid = grid_of(scenario, rule)
-    own = getattr(scenario.procedures, SECTIONS[rule])
-    yield Candidate(rule, tuple(getattr(own, key) for key in grid))
-    for point in qmc.Halton(len(grid), scramble=False).random(_SPREAD):
+def _own(scenario: Scenario, rule: str) -> Candidate:
+    settings = getattr(scenario.procedures, SECTIONS[rule])
+    return Candidate(rule, tuple(getattr(settings, key) for key in grid_of(scenario, rule)))
+
+
+def _spread(scenario: Scenario, rule: str, count: int) -> Iterator[Candidate]:
+    axes = grid_of(scenario, rule).values()
+    for point in qmc.Halton(len(axes), scramble=False).random(count):
         yield Candidate(
-            rule,
-            tuple(axis[int(share * len(axis))] for axis, share in zip(grid.values(), point, strict=True)),
+            rule, tuple(axis[int(share * len(axis))] for axis, share in zip(axes, point, strict=True))
         )
 
 
+def _moved(centre: Candidate, ranked: list[Candidate]) -> Candidate:
+    """Each key's best value with the others as in the centre; or the best candidate, if it is far."""
+
+    def changed(candidate: Candidate) -> set[int]:
+        return {place for place, value in enumerate(centre.values) if candidate.values[place] != value}
+
+    if len(changed(ranked[0])) > 1:
+        return ranked[0]
+    places = range(len(centre.values))
+    return Candidate(
+        centre.rule,
+        tuple(next(each for each in ranked if changed(each) <= {place}).values[place] for place in places),
+    )
+
+
 def _neighbours(scenario: Scenario, best: Candidate) -> Iterator[Candidate]:
-    """The next lower and the next higher value of each key. No threshold is the highest."""
+    """Itself, and the next lower and higher value of each key. No threshold is the highest."""
     for place, axis in enumerate(grid_of(scenario, best.rule).values()):
         values = sorted({*axis, best.values[place]}, key=lambda value: np.inf if value is None else value)
         own = values.index(best.values[place])
@@ -142,12 +164,13 @@ def main() -> None:
     parser.add_argument("scenario")
     parser.add_argument("--rules", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--policy", default="tracker", help="that chooses the beams")
-    parser.add_argument("--drops", nargs="+", type=int, default=[4, 8, 16, 24], help="of each round")
+    parser.add_argument("--drops", nargs="+", type=int, default=[4, 6, 8, 8, 12], help="of each round")
+    parser.add_argument("--spread", type=int, default=24, help="further candidates in the first round")
     options = parser.parse_args()
     scenario = load_scenario(options.scenario, {"seed": SEED})
     if not scenario.has_handovers or min(options.drops) < 1:
         parser.error("give a scenario with handovers, and at least one drop for each round")
-    tuned = tune(scenario, options.rules, options.policy, options.drops)
+    tuned = tune(scenario, options.rules, options.policy, options.drops, max(options.spread, 0))
     print("procedures:")
     for best in tuned:
         print(f"  {SECTIONS[best.rule]}: {_as_yaml(scenario, best)}")
