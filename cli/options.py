@@ -33,7 +33,8 @@ Out = Annotated[
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results or unfinished work in DIR.")]
 Workers = Annotated[
-    int | None, Option("--workers", metavar="N", help="Local worker processes; by default one for each core.")
+    int | None,
+    Option("--workers", metavar="N", help="Local workers; by default one a core, if memory allows."),
 ]
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")

@@ -14,6 +14,8 @@ SIZE_M = {"pedestrian": (0.3, 0.3, 1.7), "car": (4.8, 1.8, 1.4), "truck": (12.0,
 
 # Scattered rays are many, so they are computed on every fourth slot and interpolated.
 _STRIDE = 4
+# Each UE has its own view of the movers. All those views would take memory by the square of a crowd.
+_UES_KEPT = 64
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,8 @@ class Blockers:
     """The screens of one block of slots."""
 
     def __init__(self, movers: Sequence[Track], slots: np.ndarray, wavelength_m: float) -> None:
-        self._movers, self._slots, self._wavelength_m = movers, len(slots), wavelength_m
+        self._slots, self._wavelength_m = len(slots), wavelength_m
+        self._number = {mover: number for number, mover in enumerate(movers)}
         # Knots lie on a grid that all blocks share, so the interpolation runs on across their edges.
         knots = np.arange(slots[0] // _STRIDE * _STRIDE, slots[-1] + _STRIDE, _STRIDE)
         self._interpolation = np.maximum(0, 1 - np.abs(slots[:, None] - knots) / _STRIDE).astype(np.float32)
@@ -65,8 +68,8 @@ class Blockers:
         """[slot, mover] the share that each alone lets through, of one route [slot, corner, 3]."""
         screens = self._screens[: self._slots].copy()
         screens[..., :2] -= ue.position(self._times[: self._slots])[:, None]
-        screens[:, self._movers.index(ue)] = 0
-        routes_m = route_m.astype(np.float32).repeat(len(self._movers), axis=0)[:, None]
+        screens[:, self._number[ue]] = 0
+        routes_m = route_m.astype(np.float32).repeat(len(self._number), axis=0)[:, None]
         alone = screens.reshape(-1, 1, 7).astype(np.float32)
         return passing_along(alone, routes_m, self._wavelength_m).reshape(screens.shape[:2])
 
@@ -79,12 +82,12 @@ class Blockers:
     def _around(self, ue: Track) -> tuple[np.ndarray, np.ndarray]:
         """The UE [time, 2], and the other movers within its reach, placed from it: slots, then knots."""
         if ue not in self._near:
+            if len(self._near) == _UES_KEPT:
+                self._near.clear()
             xy_m = ue.position(self._times)
             gap_m = np.maximum(0, np.maximum(self._low_m - xy_m.max(axis=0), xy_m.min(axis=0) - self._high_m))
-            near = [
-                i for i in np.flatnonzero(np.hypot(*gap_m.T) < REACH_M).tolist() if self._movers[i] is not ue
-            ]
-            screens = self._screens.take(np.array(near, np.intp), axis=1)
+            near = np.flatnonzero(np.hypot(*gap_m.T) < REACH_M)
+            screens = self._screens.take(near[near != self._number.get(ue, -1)], axis=1)
             screens[..., :2] -= xy_m[:, None]
             self._near[ue] = xy_m, screens.astype(np.float32)
         return self._near[ue]

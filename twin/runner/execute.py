@@ -15,6 +15,7 @@ from twin.results import layout
 from twin.results.read import Results, open_results
 from twin.results.tables import write_table
 from twin.results.workspace import RESULTS, new_folder, open_unnamed
+from twin.runner.memory import default_workers
 from twin.runner.plan import PlannedSetting, Study, is_small
 from twin.runner.task import make_job, make_task, write_files
 from twin.runner.workers import Failure, check_workers, map_tasks
@@ -50,8 +51,8 @@ def execute(
             from twin.report.build import rebuild
 
             return rebuild(out, study.reference, study.report)[0]
-    if workers is None and scheduler is None and is_small(study):
-        workers = 1
+    if workers is None and scheduler is None:
+        workers = 1 if is_small(study) else default_workers(setting.scenario for setting in study.settings)
 
     with (
         open_output(out, RESULTS, study.identity, overwrite, hidden=study.kind != "sweep")

@@ -17,6 +17,7 @@ from twin.files.ledger import read_ledger
 from twin.files.output import FolderKind, Output, open_output
 from twin.mobility.traffic import check_traffic
 from twin.randomness import generator
+from twin.runner.memory import default_workers
 from twin.runner.plan import twin_version
 from twin.runner.shipping import Shipment, content_hash
 from twin.runner.task import write_files
@@ -71,6 +72,8 @@ def write_dataset(
     `fewest_tracks` is the paper's rare-beam filter, section II-C.
     """
     check_workers(workers, scheduler)
+    if workers is None and scheduler is None:
+        workers = default_workers(each.scenario for each in plan.sources)
     sources = [
         each.model_copy(update={"scenario": SimulatedChannel(each.scenario).prepared().scenario})
         for each in plan.sources
