@@ -25,8 +25,12 @@ _MOST_ROWS = 120
 _BRIEF_UNITS = {"per UE-minute": "/UE-min", "bit/s/Hz": "b/s/Hz"}
 
 
-def show_results(results: Results, only: int | None = None) -> None:
-    console, contents = plain_console(), Contents(results, only)
+def show_results(results: Results) -> None:
+    show_contents(Contents(results))
+
+
+def show_contents(contents: Contents) -> None:
+    console, results = plain_console(), contents.results
     shown, over = contents.shown, results.summary.get("intervals_over", "drops")
     if contents.sweep:
         title = f"{len(results.settings)} settings of {', '.join(results.varied)}"
@@ -45,7 +49,7 @@ def show_results(results: Results, only: int | None = None) -> None:
     console.print(contents.verdict.sentence)
     if shown.setting.ue_slots:
         console.print("\n".join(_notes(contents, over)), style="dim")
-    folder = results.folder if only is None else shown.setting.folder
+    folder = results.folder if contents.only is None else shown.setting.folder
     folder = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
     console.print(f"Results: {folder}", soft_wrap=True)
     if (folder / layout.REPORT).exists():
@@ -128,7 +132,7 @@ def _show_differences(console: Console, own: Comparison, reference: Compared, me
 
 def _show_sweep(console: Console, contents: Contents, sweep: Sweep) -> None:
     policies = list(sweep.policies.values())
-    if len(sweep.results.pairs.columns) > _MOST_ROWS:
+    if contents.rows > _MOST_ROWS:
         policies = [sweep.leader] * (len(sweep.comparisons) <= _MOST_ROWS)
         console.print("The report and summary.csv have every policy in every setting.\n", style="dim")
     _show_settings(console, sweep, policies, None)

@@ -97,10 +97,10 @@ def report(
 
     DIR/settings/N is one setting of a sweep. With --reference, the CSV files change too.
     """
-    from cli.results import show_results
+    from cli.results import show_contents
     from twin.report.build import rebuild
 
-    show_results(*rebuild(folder, reference))
+    show_contents(rebuild(folder, reference))
 
 
 def _carry_out(

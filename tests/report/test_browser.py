@@ -76,6 +76,8 @@ def test_every_setting_has_its_numbers_opens_and_is_paired(tab, mailed, swept, n
     before = each(tab, "#best-view .sentence", "own.textContent")
     tab.choose("#best-choice", 1)
     until(lambda: each(tab, "#best-view .sentence", "own.textContent") != before)
+    tab.choose("#best-choice", 0)
+    until(lambda: each(tab, "#best-view .sentence", "own.textContent") == before)
 
 
 def test_figures_and_tables_download_from_the_page_alone(tab, mailed, run, names):

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from cli.results import show_results
+from cli.results import show_contents, show_results
 from twin.errors import InputError
 from twin.report import contents, heat_map, sweep_lines, sweep_tables
 from twin.report.build import rebuild
@@ -64,7 +64,7 @@ def test_a_large_sweep_still_has_every_number_and_opens_every_setting(swept, mon
 
 def test_one_setting_gets_its_own_tables(swept, tmp_path, capsys):
     folder = shutil.copytree(swept.folder, tmp_path / "copy")
-    show_results(*rebuild(folder / "settings/2", page=False))
+    show_contents(rebuild(folder / "settings/2", page=False))
     assert "offset_db = -3" in capsys.readouterr().out
     assert (
         f"& ${figures(swept, 'cell_handovers')[2]}^"

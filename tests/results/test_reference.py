@@ -59,7 +59,7 @@ def test_a_later_choice_gives_the_files_of_a_choice_at_the_start(swept, copy, tm
 def test_results_without_sums_get_every_difference_and_the_intervals_that_they_hold(swept, copy):
     for path in copy.rglob("sums.npz"):
         path.unlink()
-    results, _ = rebuild(copy, "ssb", page=False)
+    results = rebuild(copy, "ssb", page=False).results
     genie, ssb, persistence = (own["by_scene"]["nlos"] for own in results.settings[0].policies.values())
     loss_db = genie["beam_loss_db"] - ssb["beam_loss_db"]
     assert genie["versus"]["ssb"]["beam_loss_db"] == {"difference": loss_db, "ci95": None}

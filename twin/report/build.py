@@ -1,7 +1,10 @@
 """Writes `report.html`, `figures/*.pdf` and `tables/*.tex`, from a result folder alone."""
 
+import gc
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from twin.errors import InputError
@@ -24,22 +27,36 @@ def build_report(folder: str | Path, reference: object = None) -> Path:
     return Path(folder).expanduser() / layout.REPORT
 
 
-def rebuild(folder: Path, reference: object = None, page: bool = True) -> tuple[Results, int | None]:
-    """Returns the results, and the one setting of them that was meant, if any."""
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Python's collector would walk through a large summary again and again, which doubles the time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_without_collection()
+def rebuild(folder: Path, reference: object = None, page: bool = True) -> Contents:
+    """Without `page`, only the tables are written. Returns what the report says."""
     whole, part = _split(folder)
     with amend_output(whole, RESULTS) as built:
         results = open_results(whole)
         only = _setting_at(results, part)
         changed = reference is not None and _change_reference(results, reference, built)
         # A sweep's own page must not go on with another reference than its CSV files.
-        for index in dict.fromkeys([only, *[None] * changed]):
+        for index in dict.fromkeys([*[None] * changed, only]):
+            contents = Contents(results, index)
             own = built if index is None else layout.setting_folder(built, results.kind, index)
-            for name, content in report_files(results, index, page).items():
+            for name, content in report_files(contents, page).items():
                 write_whole(own / name, content)
         if changed:
             # Replaced in one step: moving files in would leave the folder without its summary for a moment.
             write_whole(results.folder / layout.SUMMARY, summary_text(results.summary))
-    return results, only
+    return contents
 
 
 def _change_reference(results: Results, given: object, built: Path) -> bool:
@@ -53,10 +70,10 @@ def _change_reference(results: Results, given: object, built: Path) -> bool:
     return True
 
 
-def report_files(results: Results, only: int | None = None, page: bool = True) -> dict[str, bytes]:
+@_without_collection()
+def report_files(contents: Contents, page: bool = True) -> dict[str, bytes]:
     """The LaTeX tables and, with `page`, the page and its figures, by relative path."""
     try:
-        contents = Contents(results, only)
         files = contents.latex_files()
         if page:
             from twin.report.document import page_files  # It loads matplotlib, which is slow.
@@ -66,7 +83,7 @@ def report_files(results: Results, only: int | None = None, page: bool = True) -
         raise
     except (OSError, LookupError, TypeError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
-            f"{results.folder}: no report could be made of these results ({error!r:.200}); "
+            f"{contents.results.folder}: no report could be made of these results ({error!r:.200}); "
             "if a file is missing or damaged, restore it or run the study again"
         ) from error
     return files

@@ -1,6 +1,6 @@
 """What a report says in words and tables. None of it needs matplotlib, so every result folder gets it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from twin.report import sweep_tables
@@ -12,7 +12,7 @@ from twin.report.verdict import Verdict, judge, judge_sweep
 from twin.results.read import Results
 
 _MOST_ROWS_IN_FULL = 400
-"""Policies over all settings. In a larger sweep, a setting opens with its main table alone."""
+"""In a larger sweep, a setting opens with its main table alone."""
 
 
 @dataclass
@@ -20,14 +20,19 @@ class Contents:
     results: Results
     only: int | None = None
     """The one setting of a sweep to report on."""
-    comparisons: list[Comparison] = field(init=False)
 
-    def __post_init__(self) -> None:
-        self.comparisons = [own for own in comparisons_of(self.results) if self.only in (None, own.index)]
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        return [own for own in comparisons_of(self.results) if self.only in (None, own.index)]
 
     @cached_property
     def sweep(self) -> Sweep | None:
         return Sweep(self.results, self.comparisons) if len(self.comparisons) > 1 else None
+
+    @cached_property
+    def rows(self) -> int:
+        """Policies over all settings: the measure of a sweep's size."""
+        return sum(len(own.policies) for own in self.comparisons)
 
     @cached_property
     def shown(self) -> Comparison:
@@ -59,7 +64,7 @@ class Contents:
         if not self.sweep:
             return None, setting_tables(own, over=self.results.summary.get("intervals_over", "drops"))
         prefix = f"setting-{own.index}-"
-        if own is self.shown or len(self.results.pairs.columns) <= _MOST_ROWS_IN_FULL:
+        if own is self.shown or self.rows <= _MOST_ROWS_IN_FULL:
             return judge(own, f"{prefix}verdict"), setting_tables(own, prefix)
         return None, list(filter(None, [main_table(own, prefix)]))
 

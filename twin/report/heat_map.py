@@ -17,6 +17,7 @@ from twin.report.sweep_lines import key_label
 _PANELS, _ABREAST = 6, 3
 _MOST_NUMBERED = 8, 5
 """Rows and columns. A larger grid gets a colour bar instead."""
+_MOST_FRAMED = 40
 _MOST_TICKS = 8
 _COLOURS = "YlOrBr"
 
@@ -94,10 +95,12 @@ def _draw(axes: Axes, sweep: Sweep, policy: Compared, metric: Metric, settings: 
             )
             text.set_in_layout(False)
     else:
+        mesh.set_rasterized(True)
+        axes.figure.set_dpi(200)
         axes.figure.colorbar(mesh, ax=axes, pad=0.02).outline.set_visible(False)
     if high - low > TIE:
         best = abs(values - (high if metric.higher_is_better else low)) <= TIE
-        for y, x in np.argwhere(np.ma.filled(best, False)):
+        for y, x in np.argwhere(np.ma.filled(best, False))[:_MOST_FRAMED]:
             axes.add_artist(Rectangle((x - 0.5, y - 0.5), 1, 1, fill=False, ec=INK, lw=0.9, clip_on=False))
     axes.set_title(metric.label.replace("per UE-minute", "per UE-min"))
     axes.grid(visible=False)

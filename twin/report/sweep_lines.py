@@ -15,6 +15,7 @@ from twin.report.style import MUTED, shortened
 from twin.report.sweep import FigureOf, Sweep
 
 MAX_FIGURES = 3
+_MOST_VALUES = 32
 _MOST_TICKS = 8
 _ABREAST = 3
 _UNITS = {
@@ -35,6 +36,9 @@ def sweep_charts(sweep: Sweep) -> Iterator[Chart]:
         )
         caption += " Bars are 95% intervals over drops; those of differences are paired."
         caption += f" Setting {sweep.best} has the best continuity for {sweep.leader.label}."
+        if len(line) > _MOST_VALUES:
+            caption += f" {_MOST_VALUES} of the {len(line)} values are drawn."
+            line = [line[at] for at in np.linspace(0, len(line) - 1, _MOST_VALUES).round().astype(int)]
         if len(drawn) < len(sweep.varied):
             caption += f" Only the {len(drawn)} keys with the most values are drawn."
         name = f"sweep-{number}-{re.sub('[^A-Za-z0-9_]+', '-', key)[:60]}"

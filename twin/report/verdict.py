@@ -176,7 +176,8 @@ def judge_sweep(comparisons: Sequence[Comparison]) -> Verdict:
                 f"in {metric.noun} in {share} settings (clearly in {clearly})"
             )
         else:
-            places.setdefault((_BEST if behind else _ALL, "tie"), []).append(f"in {metric.noun}")
+            subject = _ALL if all(each.leaders == each.ranked for each in own) else _BEST
+            places.setdefault((subject, "tie"), []).append(f"in {metric.noun}")
     clauses = {subject: [f"{verb} {listed(parts, 6)}"] for (subject, verb), parts in places.items()}
     heads = ("Figure", "Leads", "Clearly best", "Clearly behind")
     note = f"The numbers count settings, of {total}. {_NOTE}"

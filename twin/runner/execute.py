@@ -50,7 +50,7 @@ def execute(
                 return results
             from twin.report.build import rebuild
 
-            return rebuild(out, study.reference, study.report)[0]
+            return rebuild(out, study.reference, study.report).results
     if workers is None and scheduler is None:
         workers = 1 if is_small(study) else default_workers(setting.scenario for setting in study.settings)
 
@@ -79,9 +79,10 @@ def execute(
 def _add_report(results: Results, page: bool) -> Exception | None:
     """Gives what went wrong: hours of simulation should not wait on a figure."""
     from twin.report.build import report_files
+    from twin.report.contents import Contents
 
     try:
-        files = report_files(results, page=page)
+        files = report_files(Contents(results), page)
     except Exception as error:
         return error
     write_files(results.folder, files)

@@ -2,15 +2,19 @@
 
 const unpacked = new Map();
 
-function unpack(select) {
+// The view that the page opened with is not packed again.
+async function unpack(select, view) {
+  const first = view.innerHTML;
   const bytes = Uint8Array.from(atob(select.dataset.packed), (character) => character.charCodeAt(0));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  const views = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  return views.map((own) => own ?? first);
 }
 
 async function show(select) {
-  if (!unpacked.has(select)) unpacked.set(select, unpack(select));
+  const view = document.getElementById(select.dataset.view);
+  if (!unpacked.has(select)) unpacked.set(select, unpack(select, view));
   const views = await unpacked.get(select);
-  document.getElementById(select.dataset.view).innerHTML = views[select.selectedIndex];
+  view.innerHTML = views[select.selectedIndex];
 }
 
 // As the CSV file has it, but with tabs, so that a spreadsheet gives each number and each end a cell.
