@@ -15,7 +15,7 @@ from twin.report.quantities import Estimate, Metric
 from twin.report.setting_tables import UNPAIRED_NOTE, lacks_intervals
 from twin.report.style import IDEALISED_NOTE, shortened
 from twin.report.sweep import Sweep
-from twin.report.table import Number, Text
+from twin.report.table import Number, Text, halves
 from twin.results import layout
 from twin.results.read import Results
 
@@ -142,20 +142,18 @@ def _show_sweep(console: Console, contents: Contents, sweep: Sweep) -> None:
     verdict = contents.best_settings[sweep.leader.label]
     if verdict.table:
         cells = list(zip(*verdict.table.rows, strict=True))
-        best, worst, behind = (
-            [shortened(cell.text, 24) for cell in cells[at] if isinstance(cell, Text)] for at in (1, 3, 6)
-        )
+        best, worst, behind = ([cell for cell in cells[at] if isinstance(cell, Text)] for at in (1, 3, 6))
         metrics = [metric for metric in sweep.metrics if sweep.leader.key in sweep.extremes(metric)]
         figure = [" ".join(_head(metric, brief=False).split()) for metric in metrics]
         names = {
             f"{shortened(sweep.leader.label, 24)}\n": figure,
-            "Best\nsetting": best,
-            "Worst\nsetting": worst,
+            "Best\nsetting": _settings(best),
+            "Worst\nsetting": _settings(worst),
         }
         leads = [cell if isinstance(cell, Number) else None for cell in cells[5]]
         columns = [
             Figures("Best less\nworst", leads, paired=True),
-            Figures("Clearly\nbehind", list(map(Text, behind))),
+            Figures("Clearly\nbehind", behind),
         ]
         print_figures(console, names, columns)
     console.print(verdict.sentence)
@@ -171,9 +169,10 @@ def _show_settings(
         for own in sweep.comparisons
         if each.key in own.by_key
     ]
+    rows = [(own, policy) for own, policy in rows if own.reference or not reference]
     names = {"\nN": [str(own.index) for own, _ in rows]}
     for key in sweep.varied:
-        names[_folded(sweep.brief_keys[key])] = [
+        names["\n".join(["", *halves(sweep.brief_keys[key])][-2:])] = [
             shortened(value_text(own.setting.values[key]), 24) for own, _ in rows
         ]
     columns = []
@@ -193,15 +192,16 @@ def _show_settings(
     print_figures(console, names, columns, [_name(policy) + suffix for _, policy in rows])
 
 
+def _settings(cells: Sequence[Text]) -> list[str]:
+    """By their values or, if those are long, by their numbers."""
+    brief = max(len(cell.text) for cell in cells) <= 12
+    return [
+        shortened(cell.text) if brief or cell.setting is None else f"N = {cell.setting}" for cell in cells
+    ]
+
+
 def _name(policy: Compared) -> str:
     return shortened(policy.label, 70) + " *" * policy.idealised
-
-
-def _folded(key: str) -> str:
-    """On two lines, parted at the underscore nearest to its middle."""
-    parts = [at + 1 for at, character in enumerate(key) if character in "._"]
-    at = min(parts, key=lambda own: abs(own - len(key) / 2), default=0)
-    return f"{key[:at]}\n{key[at:]}"
 
 
 def _head(metric: Metric, brief: bool = True, paired: bool = False) -> str:

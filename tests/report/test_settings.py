@@ -43,6 +43,16 @@ def test_figures_put_each_setting_in_its_place(swept, monkeypatch):
     assert bars.get_ydata()[3:5] / 100 == pytest.approx(high["ci95"]["continuity"])
 
 
+def test_a_settings_tables_account_for_its_outage_and_its_pairs_of_cells(swept):
+    own = Contents(swept, only=2)
+    tables = {table.name: table for table in own.opened(own.shown)[1]}
+    leader = own.shown.ordered[0].figures
+    lost = sum(cell.estimate.value for cell in tables["outage-causes"].rows[0][1:])
+    assert lost == pytest.approx(100 * (1 - leader["continuity"]))
+    pairs = [row for row in tables["cell-pairs"].rows if row[0].text == leader["label"]]
+    assert sum(row[2].estimate.value for row in pairs) == leader["cell_handovers"] > 0
+
+
 def test_the_terminal_has_every_policy_in_every_setting(swept, capsys):
     show_results(swept)
     lines = capsys.readouterr().out.splitlines()

@@ -33,7 +33,8 @@ def test_latex_escapes_names_and_marks_significant_differences():
         r"+key & Loss \\",
         r" & (dB) \\",
         r"\midrule",
-        r"=SUM(1) \& 50\% of a\_b \textbackslash{}input\{x\} & $\mathbf{+1.50} \pm 0.25$ \\",
+        r"\parbox[t]{2.6cm}{\raggedright =SUM(1) \& 50\% of a\_b \textbackslash{}input\{x\}\strut}"
+        r" & $\mathbf{+1.50} \pm 0.25$ \\",
         r"{[}1{]}{*} \textless{}b\textgreater{} & $0.00^{+0.25}_{-0.50}$ \\",
         r" @cmd & $\mathbf{+0.004} \pm 0.001$ \\",
         r"-3 & -- \\",

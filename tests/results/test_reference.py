@@ -10,6 +10,8 @@ from scipy import stats
 
 import twin
 from twin.report.build import rebuild
+from twin.report.contents import Contents
+from twin.report.quantities import OVERHEAD
 
 POLICIES = ["genie", "ssb", "persistence"]
 SMALL = {"drops": 3, "duration_s": 0.15, "traffic.ues": 3, "channel.los": "half"}
@@ -109,6 +111,12 @@ def test_settings_may_differ_in_their_drops_slots_and_policies():
     assert genie["throughput_bps_hz"] == pytest.approx(last - first)
     assert genie["throughput_bps_hz_low"] < last - first < genie["throughput_bps_hz_high"]
     assert ssb["throughput_bps_hz"] is None
+
+
+def test_a_fixed_saving_in_airtime_is_not_put_down_to_chance(swept):
+    extremes = Contents(swept).sweep.extremes(OVERHEAD)
+    assert (extremes["persistence"].best, extremes["persistence"].behind) == (1, 1)
+    assert extremes["persistence"].lead.interval is None and not extremes["ssb"].differ
 
 
 def test_the_main_columns_come_first(swept):

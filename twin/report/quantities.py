@@ -67,7 +67,7 @@ class Metric:
         return replace(self, scene=scene, name=f"{scene.upper()} {self.noun}", brief=brief)
 
     def at_horizon(self, horizon: str) -> "Metric":
-        return replace(self, horizon=horizon, name=f"{self.name} at {horizon} ms", brief=f"{horizon} ms")
+        return replace(self, horizon=horizon, name=f"At {horizon} ms", brief=f"{horizon} ms")
 
     def with_unit(self, amount: str) -> str:
         return amount + " " * (self.unit not in ("%", "")) + self.unit
@@ -95,7 +95,7 @@ OUTAGE_P95 = Metric("outage_p95_s", "Outage length, p95", "ms", 0)
 TRANSITIONS = Metric("transition_accuracy", "Top-1 at transitions", "%", 1, True, "Transitions")
 
 SWITCHES = Metric("beam_switches_per_ue_min", "Beam switches", _RATE, 0, brief="Switches")
-BEAM_PING_PONGS = Metric("ping_pongs_per_ue_min", "Beam ping-pongs", _RATE, 0, brief="Returns")
+BEAM_PING_PONGS = Metric("ping_pongs_per_ue_min", "Beam ping-pongs", _RATE, 0, brief="Ping-pongs")
 DWELL = Metric("dwell_mean_s", "Time on a beam", "ms", 0, higher_is_better=True)
 BEAM_FAILURES = Metric("beam_failures", "Beam failures", "", 0)
 LINK_FAILURES = Metric("radio_link_failures", "Radio link failures", "", 0, brief="Link failures")

@@ -25,7 +25,7 @@ _PAIR_COUNTS = {
     **{"handovers": "Handovers", "ping_pongs": "Ping-pongs", "failures": "Failed"},
     **{"too_late": "Too late", "too_early": "Too early", "wrong_cell": "Wrong cell"},
 }
-_MOST_PAIRS = 8
+_MOST_PAIRS = 10
 _PREDICTION_NOTE = (
     "Top-3/1: the best beam is among the first three predictions. Top-1/3: the first prediction is among the"
     " best three beams. UE throughput is the downlink's, with a cell's time shared among its UEs"
@@ -66,16 +66,13 @@ def _tables(comparison: Comparison, prefix: str, over: str) -> Iterator[Table | 
             "Avoidable outage is time without service in which another beam or cell would have served."
             " A ping-pong returns to the previous cell within a second. Counts are over all drops."
         )
-        yield _own(comparison, f"{prefix}handovers", "Cell handovers", _CELLS, note)
+        yield _own(comparison, f"{prefix}handovers", "Cell handovers", (*_CELLS, q.INTERRUPTION), note)
         yield _paired(comparison, f"{prefix}handovers-paired", "Cell handovers: differences", _CELLS)
-        note = "Radio link failures by the handover that went wrong, as TS 38.300 classes them."
-        yield _own(
-            comparison,
-            f"{prefix}mobility",
-            "Handover timing",
-            (*q.MISTIMED, q.LINK_FAILURES, q.INTERRUPTION),
-            note,
-        )
+        if comparison.exercised(q.MISTIMED):
+            metrics = [q.LINK_FAILURES, *q.MISTIMED]
+            yield _own(
+                comparison, f"{prefix}mobility", "Radio link failures by the handover at fault", metrics
+            )
         yield _cell_pairs(comparison, f"{prefix}cell-pairs") if setting.has_cell_pairs else None
     note = "As shares of UE time. They add up to all that continuity lacks."
     yield _own(comparison, f"{prefix}outage-causes", "Outage by cause", comparison.causes, note)
@@ -99,31 +96,27 @@ def _tables(comparison: Comparison, prefix: str, over: str) -> Iterator[Table | 
 
 
 def _cell_pairs(comparison: Comparison, name: str) -> Table | None:
-    pairs: dict[tuple[int, int], dict[str, dict[str, Any]]] = {}
-    for row in comparison.setting.table(layout.CELL_PAIRS).to_pylist():
-        pairs.setdefault((row["from_cell"], row["to_cell"]), {})[row["policy"]] = row
+    """For the leader and the reference."""
 
-    def trouble(pair: tuple[int, int]) -> tuple[int, int]:
-        rows = pairs[pair].values()
-        handovers, *bad = (sum(row[key] for row in rows) for key in _PAIR_COUNTS)
-        return -sum(bad), -handovers
+    def trouble(row: dict[str, Any]) -> tuple[int, int]:
+        handovers, *faults = (row[key] for key in _PAIR_COUNTS)
+        return -sum(faults), -handovers
 
+    every = sorted(comparison.setting.table(layout.CELL_PAIRS).to_pylist(), key=trouble)
+    occurred = [key for key in _PAIR_COUNTS if any(row[key] for row in every)]
     rows: list[list[Cell]] = [
         [
-            Text(f"{row['from_cell_name']} to {row['to_cell_name']}"),
             Text.of(policy),
-            *(Number(Estimate(row[key], None), 0) for key in _PAIR_COUNTS),
+            Text(f"{row['from_cell_name']} to {row['to_cell_name']}"),
+            *(Number(Estimate(row[key], None), 0) for key in occurred),
             Number.of(q.INTERRUPTION.estimate(row["interruption_mean_s"], None), q.INTERRUPTION),
         ]
-        for pair in sorted(pairs, key=trouble)[:_MOST_PAIRS]
-        for policy in comparison.ordered
-        if (row := pairs[pair].get(policy.key))
+        for policy in comparison.featured(2)
+        for row in [row for row in every if row["policy"] == policy.key][:_MOST_PAIRS]
     ]
-    counts = (Column(head, numeric=True) for head in _PAIR_COUNTS.values())
-    columns = [Column("Cells"), Column("Policy"), *counts, Column.of(q.INTERRUPTION)]
-    note = "The pairs with the most failures and ping-pongs come first."
-    if len(pairs) > _MOST_PAIRS:
-        note += f" These are {_MOST_PAIRS} of {len(pairs)}; cell_pairs.csv has all."
+    counts = (Column(_PAIR_COUNTS[key], numeric=True) for key in occurred)
+    columns = [Column("Policy"), Column("Cells"), *counts, Column.of(q.INTERRUPTION)]
+    note = f"Up to {_MOST_PAIRS} pairs, most failures and ping-pongs first. cell_pairs.csv has them all."
     return Table(name, "Pairs of cells", columns, rows, note) if rows else None
 
 

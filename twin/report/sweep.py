@@ -11,6 +11,7 @@ import numpy as np
 from twin.report import quantities as q
 from twin.report.compared import Compared, Comparison, value_text, values_text
 from twin.report.quantities import Estimate, Metric
+from twin.report.verdict import CLEAR, judge_lead
 from twin.results.read import Results
 
 FigureOf = Callable[[int, str, Metric], Estimate | None]
@@ -41,8 +42,9 @@ class Extremes:
     lead: Estimate | None
     """The paired difference of the best from the worst."""
     behind: int
-    """How many settings are significantly worse than the best."""
+    """How many settings are clearly worse than the best."""
     others: int
+    differ: bool
 
 
 class Sweep:
@@ -153,8 +155,9 @@ class Sweep:
                 best,
                 others[-1],
                 -paired[others[-1], key],
-                sum(paired[index, key].significant for index in others),
+                sum(judge_lead(metric, paired[at, key], self.get(at, key, metric)) in CLEAR for at in others),
                 len(others),
+                judge_lead(metric, paired[others[-1], key], self.get(others[-1], key, metric)) != "tie",
             )
             for key, (best, *others) in ranked.items()
         }

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from twin.report.compared import Compared, value_text
-from twin.report.quantities import TIE, Metric, number
+from twin.report.quantities import Metric, number
 from twin.report.setting_tables import PAIRED_NOTE
 from twin.report.sweep import Extremes, FigureOf, Sweep
 from twin.report.table import Cell, Column, Number, Table, Text
@@ -32,9 +32,9 @@ def best_setting(sweep: Sweep, policy: Compared) -> Verdict:
     rows: list[list[Cell]] = [
         [
             Text(metric.label),
-            setting(own.best) if _differs(own) else Text("all tie"),
+            setting(own.best) if own.differ else Text("all tie"),
             Number.of(sweep.get(own.best, key, metric), metric),
-            setting(own.worst) if _differs(own) else Text(""),
+            setting(own.worst) if own.differ else Text(""),
             Number.of(sweep.get(own.worst, key, metric), metric),
             Number.of(own.lead, metric, "+"),
             Text(f"{own.behind} of {own.others}"),
@@ -45,7 +45,7 @@ def best_setting(sweep: Sweep, policy: Compared) -> Verdict:
     columns = [
         *(Column("Figure"), Column("Best setting", keys), Column("Best", numeric=True)),
         *(Column("Worst setting", keys), Column("Worst", numeric=True), Column("Difference", numeric=True)),
-        Column("Significantly behind the best"),
+        Column("Clearly behind the best"),
     ]
     note = (
         "Differences are paired, since the settings share their worlds. Fewer events count as better."
@@ -56,21 +56,17 @@ def best_setting(sweep: Sweep, policy: Compared) -> Verdict:
     return Verdict(_sentence(sweep, policy, extremes), table)
 
 
-def _differs(extremes: Extremes) -> bool:
-    return extremes.lead is not None and abs(extremes.lead.value) > TIE
-
-
 def _sentence(sweep: Sweep, policy: Compared, extremes: dict[Metric, Extremes]) -> str:
     def span(metric: Metric) -> str:
         ends = (sweep.get(at, policy.key, metric) for at in (extremes[metric].best, extremes[metric].worst))
         low, high = (number(value, metric.digits) for value in sorted(own.value for own in ends if own))
         return f"{metric.noun} ({metric.with_unit(f'{low} to {high}')})"
 
-    if not (differing := [metric for metric, own in extremes.items() if _differs(own)]):
+    if not (differing := [metric for metric, own in extremes.items() if own.differ]):
         return f"For {policy.label}, all settings give the same figures."
     (metric, own), *others = extremes.items()
     ahead = f"all {own.others}" if own.behind == own.others else f"{own.behind} of the {own.others}"
-    ahead = f"significantly ahead of {ahead} others" if own.others > 1 else "significantly"
+    ahead = f"clearly ahead of {ahead} others" if own.others > 1 else "and clearly so"
     if not own.behind:
         ahead = "but not significantly" if own.lead and own.lead.interval else "with no interval to test it"
     first = f"{sweep.title(own.best)} is best in {span(metric)}, {ahead}"
@@ -78,7 +74,7 @@ def _sentence(sweep: Sweep, policy: Compared, extremes: dict[Metric, Extremes]) 
         f"For {policy.label}, " + (first if metric in differing else f"the settings tie in {metric.noun}")
     ]
     if clear := [each for each, own in others if own.behind]:
-        clauses.append(f"the settings differ significantly in {listed(map(span, clear), 7)}")
+        clauses.append(f"the settings differ clearly in {listed(map(span, clear), 7)}")
     # The figures that the keys govern come first. The table has the rest.
     if unclear := [each for each, _ in others[:2] if each in differing and each not in clear]:
         clauses.append(f"the range of {listed(map(span, unclear))} may be chance")

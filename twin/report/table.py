@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
+from itertools import zip_longest
 
 from twin.report.compared import Compared
 from twin.report.quantities import Estimate, Metric, number
@@ -21,6 +22,8 @@ _LATEX = str.maketrans(
         **{"[": "{[}", "]": "{]}", "*": "{*}"},
     }
 )
+_LONG = 24
+"""A longer text wraps."""
 _PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]\d+)?")
 
 
@@ -129,19 +132,25 @@ class Table:
         def line(cells: Sequence[str]) -> str:
             return " & ".join(cells) + r" \\"
 
-        units = [_latex_text(f"({own.unit})" * bool(own.unit)) for own in self.columns]
+        heads = [[*halves(own.head), *[f"({own.unit})"] * bool(own.unit)] for own in self.columns]
         lines = [
             *(f"% {_one_line(text)}" for text in (self.title, self.note, r"\usepackage{booktabs}") if text),
             r"\begin{tabular}{" + "".join("lr"[own.numeric] for own in self.columns) + "}",
             r"\toprule",
-            line([_latex_text(own.head) for own in self.columns]),
-            *[line(units)] * any(units),
+            *(line(list(map(_latex_text, row))) for row in zip_longest(*heads, fillvalue="")),
             r"\midrule",
             *(line([_latex(cell) for cell in row]) for row in self.rows),
             r"\bottomrule",
             r"\end{tabular}",
         ]
         return "\n".join(lines) + "\n"
+
+
+def halves(head: str) -> list[str]:
+    """A long head on two lines, parted at the space, dot or underscore nearest to its middle."""
+    parts = [at + 1 for at, character in enumerate(head[:-1]) if character in " ._" and len(head) > 10]
+    at = min(parts, key=lambda own: abs(own - len(head) / 2), default=0)
+    return [head[:at].strip(), head[at:]] if at else [head]
 
 
 def _breakable(text: str) -> str:
@@ -155,7 +164,10 @@ def _html(cell: Cell, names_row: bool) -> str:
     if isinstance(cell, Number):
         text = number(cell.estimate.value, cell.digits, cell.sign)
         if cell.estimate.interval:
-            low, high = (number(end, cell.digits, cell.sign) for end in cell.estimate.interval)
+            # Only for a difference does it matter on which side of zero an end lies.
+            digits = len(text.partition(".")[2])
+            ends = (end if cell.sign else round(end, digits) for end in cell.estimate.interval)
+            low, high = (number(end, cell.digits, cell.sign) for end in ends)
             text += f" <small>{low} to {high}</small>"
         return f"<td{' class=significant' * cell.significant}>{text}</td>"
     text = escape(cell.text)
@@ -165,7 +177,7 @@ def _html(cell: Cell, names_row: bool) -> str:
         text = f'<a href="#setting" data-setting={cell.setting}>{text}</a>'
     if names_row:
         return f"<th scope=row class=text>{text}</th>"
-    return f'<td class="text{" long" * (len(cell.text) > 24 and not cell.colour)}">{text}</td>'
+    return f'<td class="text{" long" * (len(cell.text) > _LONG and not cell.colour)}">{text}</td>'
 
 
 def _csv(cell: Cell, numeric: bool) -> list[str]:
@@ -190,7 +202,8 @@ def _latex(cell: Cell) -> str:
 
 
 def _latex_text(text: str) -> str:
-    return _one_line(text).translate(_LATEX)
+    escaped = _one_line(text).translate(_LATEX)
+    return rf"\parbox[t]{{2.6cm}}{{\raggedright {escaped}\strut}}" if len(text) > _LONG else escaped
 
 
 def _one_line(text: str) -> str:

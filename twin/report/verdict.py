@@ -11,6 +11,7 @@ from twin.report.quantities import TIE, Estimate, Metric, number
 from twin.report.table import Cell, Column, Number, Table, Text
 
 Outcome = Literal["significant", "in every drop", "not significant", "no interval", "tie"]
+CLEAR = ("significant", "in every drop")
 
 _EQUAL_AIRTIME = 0.01
 """Overheads within this share of each other come from one schedule, a little shifted by interruptions."""
@@ -41,7 +42,7 @@ class Standing:
 
     @property
     def won(self) -> bool:
-        return self.outcome in ("significant", "in every drop")
+        return self.outcome in CLEAR
 
     @property
     def behind_text(self) -> list[str]:
@@ -49,6 +50,20 @@ class Standing:
             policy.label + f" (behind {better.label})" * (better not in self.leaders)
             for policy, better in self.behind.items()
         ]
+
+
+def judge_lead(metric: Metric, lead: Estimate | None, worse: Estimate | None) -> Outcome:
+    """`lead` is the paired difference between two policies or settings, and `worse` the figure of one."""
+    if lead is None or worse is None:
+        return "no interval"
+    if abs(lead.value) <= max(TIE, _EQUAL_AIRTIME * worse.value * (metric is q.OVERHEAD)):
+        return "tie"
+    if lead.significant:
+        return "significant"
+    varies = lead.interval and lead.interval[1] - lead.interval[0] > 1e-9
+    if metric is q.OVERHEAD and worse.interval and not varies:
+        return "in every drop"
+    return "not significant" if lead.interval else "no interval"
 
 
 def standings(comparison: Comparison) -> list[Standing]:
@@ -66,19 +81,11 @@ def _standing(policies: Sequence[Compared], metric: Metric) -> Standing | None:
         return None
 
     def outcome(better: Compared, worse: Compared) -> Outcome:
-        lead = better.versus(worse, metric) or Estimate(0, None)
-        if abs(lead.value) <= max(TIE, _EQUAL_AIRTIME * figures[worse].value * (metric is q.OVERHEAD)):
-            return "tie"
-        if lead.significant:
-            return "significant"
-        varies = lead.interval and lead.interval[1] - lead.interval[0] > 1e-9
-        if metric is q.OVERHEAD and figures[worse].interval and not varies:
-            return "in every drop"
-        return "not significant" if lead.interval else "no interval"
+        return judge_lead(metric, better.versus(worse, metric), figures[worse])
 
     behind = {}
     for place, policy in enumerate(ranked):
-        ahead = (own for own in ranked[:place] if outcome(own, policy) in ("significant", "in every drop"))
+        ahead = (own for own in ranked[:place] if outcome(own, policy) in CLEAR)
         if better := next(ahead, None):
             behind[policy] = better
     outcomes = {policy: outcome(ranked[0], policy) for policy in ranked[1:]}
@@ -96,6 +103,8 @@ def judge(comparison: Comparison, name: str = "verdict") -> Verdict:
     clauses: dict[str, list[str]] = {}
     for (subject, predicate), each in nouns.items():
         clauses.setdefault(subject, []).append(predicate.replace("{}", listed(each, 6), 1))
+    if untested := [each.metric.noun for each in own if each.outcome == "no interval"]:
+        clauses["no interval"] = [f"can test the lead in {listed(untested, 6)}"]
     columns = [
         *(Column("Figure"), Column("Leader"), Column("Its figure", numeric=True), Column("Runner-up")),
         *(Column("Difference", numeric=True), Column("Lead"), Column("Clearly behind")),
@@ -103,7 +112,7 @@ def judge(comparison: Comparison, name: str = "verdict") -> Verdict:
     note = _NOTE
     for bound in comparison.idealised[:1]:
         amount = bound.get(comparison.metric) or Estimate(0, None)
-        note += f" The best bound, {bound.label}, has a {comparison.metric.noun} of"
+        note += f" The best idealised one, {bound.label}, has a {comparison.metric.noun} of"
         note += f" {comparison.metric.with_unit(number(amount.value))}."
     table = Table(name, "Which policy is best?", columns, list(map(_row, own)), note)
     return Verdict(_sentence(clauses), table)
@@ -127,8 +136,8 @@ def _clause(standing: Standing) -> tuple[str, str]:
     if standing.outcome == "tie":
         subject, place = (_ALL, "") if standing.leaders == standing.ranked else (leaders, "for first ")
         return subject, f"tie {place}in {{}}" + f", where {where}" * bool(behind)
-    doubt = "with no interval to test it" if standing.outcome == "no interval" else "but not significantly"
-    return leaders, "leads in {}, " + (f"where only {where}" if behind else doubt)
+    doubt = ", but not significantly" * (standing.outcome == "not significant")
+    return leaders, "leads in {}" + (f", where only {where}" if behind else doubt)
 
 
 def _sentence(clauses: dict[str, list[str]]) -> str:
@@ -157,6 +166,8 @@ def judge_sweep(comparisons: Sequence[Comparison]) -> Verdict:
         for standing in standings(comparison):
             by_metric.setdefault(standing.metric, []).append(standing)
     if not by_metric:
+        if len({own.realisable[0].key for own in comparisons if own.realisable}) > 1:
+            return Verdict("No setting has two realisable policies to compare.")
         return Verdict(_no_contest(max(comparisons, key=lambda own: len(own.realisable + own.idealised))))
     total, rows = len(comparisons), []
     places: dict[tuple[str, str], list[str]] = {}
