@@ -185,7 +185,12 @@ def _show_settings(
         differences = [policy.versus(own.reference, metric) for own, policy in rows]
         if any(own and own.value for own in differences):
             columns.append(
-                _column(metric, differences, optional=not main and metric is not q.AVOIDABLE, sign="+")
+                _column(
+                    metric,
+                    differences,
+                    optional=not (main or metric.rate in (q.AVOIDABLE, q.HANDOVERS.rate)),
+                    sign="+",
+                )
             )
     columns.sort(key=lambda column: bool(column.optional))
     suffix = f" vs {shortened(reference.key)}" if reference else ""

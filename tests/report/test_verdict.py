@@ -115,7 +115,7 @@ def test_without_a_realisable_policy_nobody_wins():
     [
         ((0.02, 0.03, 0.04), "all 3 settings (clearly in all)"),
         ((0.02, 0.001, 0.001), "all 3 settings (clearly in 1)"),
-        ((0.001, 0.001, -0.02), "2 of 3 settings (clearly in none)"),
+        ((0.001, 0.001, -0.02), "2 of 3 settings (clearly in none, against persistence in 1)"),
     ],
 )
 def test_a_sweep_tells_leads_from_clear_wins(leads, words):

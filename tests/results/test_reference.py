@@ -119,6 +119,14 @@ def test_a_fixed_saving_in_airtime_is_not_put_down_to_chance(swept):
     assert extremes["persistence"].lead.interval is None and not extremes["ssb"].differ
 
 
+def test_the_best_setting_is_sought_for_a_policy_that_the_keys_affect(copy):
+    results = twin.open_results(copy)
+    for setting in results.settings:
+        setting.policies["ssb"]["continuity"] = 1.1
+    sweep = Contents(results).sweep
+    assert sweep.comparisons[0].ordered[0].key == "ssb" and sweep.leader.key == "persistence"
+
+
 def test_the_main_columns_come_first(swept):
     columns = list(rows(swept.folder / "summary.csv")[0])
     assert columns[4:9] == ["idealised", "continuity", "beam_loss_db", "top1", "pilot_overhead"]

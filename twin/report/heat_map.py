@@ -37,7 +37,7 @@ def heat_maps(sweep: Sweep) -> Iterator[Chart]:
         if held.items() <= own.setting.values.items():
             x, y = (value_text(own.setting.values[key]) for key in (across, up))
             settings[ys.index(y), xs.index(x)] = own.index
-    featured = {own.key: own for own in (sweep.leader, sweep.reference) if own}
+    featured = {own.key: own for own in (sweep.leader, sweep.reference) if own and own.key in sweep.affected}
     for place, policy in enumerate(featured.values(), 1):
         metrics = [metric for metric in sweep.metrics if policy.key in sweep.extremes(metric)][:_PANELS]
         if not metrics:

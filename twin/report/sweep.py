@@ -73,9 +73,23 @@ class Sweep:
         return values_text({self.brief_keys[key]: value for key, value in values.items()})
 
     @cached_property
+    def affected(self) -> set[str]:
+        """The policies whose results depend on the setting. Others may follow keys that were not varied."""
+        outcomes = {
+            (key, *(own.figures[metric.key] for metric in (q.CONTINUITY, q.LOSS, q.OVERHEAD, q.THROUGHPUT)))
+            for each in self.comparisons
+            for key, own in each.by_key.items()
+        }
+        return {key for key, count in Counter(key for key, *_ in outcomes).items() if count > 1}
+
+    @cached_property
     def leader(self) -> Compared:
-        """The policy that most often ranks first."""
-        firsts = Counter(own.ordered[0].key for own in self.comparisons if own.realisable or own.idealised)
+        """Of the affected policies, the one that most often ranks first."""
+        firsts = Counter(
+            min(ranked, key=lambda policy: policy.key not in self.affected).key
+            for own in self.comparisons
+            if (ranked := own.realisable + own.idealised)
+        )
         return self.policies[max(self.policies, key=lambda key: firsts[key])]
 
     @cached_property

@@ -180,9 +180,11 @@ def judge_sweep(comparisons: Sequence[Comparison]) -> Verdict:
         texts = ("; ".join(parts) or "none" for parts in (leading, _counted(wins), _counted(behind)))
         rows.append([Text(metric.name), *map(Text, texts)])
         if leads:
-            ((label, count),) = leads.most_common(1)
+            label, count = max(leads.items(), key=lambda item: (item[1], wins[item[0]]))
             share = f"all {total}" if count == total else f"{count} of {total}"
-            clearly = "all" if wins[label] == total else wins[label] or "none"
+            clearly = "all" if wins[label] == total else str(wins[label] or "none")
+            if rivals := _counted(wins - Counter({label: total})):
+                clearly += f", against {listed(rivals)}"
             places.setdefault((label, "leads"), []).append(
                 f"in {metric.noun} in {share} settings (clearly in {clearly})"
             )
