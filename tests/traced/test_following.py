@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from tests.channel.worlds import LIGHT_MPS, db, straight
 from tests.traced.maps import IMAGES, MAST_M, arrays, traced_world
@@ -87,6 +88,32 @@ def test_a_truck_blocks_each_leg_of_a_path_and_nothing_else(tmp_path, kind, truc
     world, ue = traced_world(tmp_path, arrays([kind]), channel={"blockage": True}), straight([1, 40], [0, 0])
     loss_db = db(powers(world, ue, 2).max() / powers(world, ue, 2, [ue, parked_truck(1, truck_y_m)]).max())
     assert loss_db > 15 if is_blocked else loss_db < 0.5
+
+
+def hillside(folder, degrees, kinds, **more):
+    """A street towards the mast, with all tilted about the x axis; and what tilts a place on the ground."""
+    tilt = Rotation.from_euler("x", degrees, degrees=True).as_matrix().T
+    content = arrays(kinds, point_m=np.array([(1, y_m, 1.5) for y_m in range(25, 44)]))
+    content |= {name: content[name] @ tilt for name in ("mast_m", "point_m", "bounce_m")}
+    world = traced_world(folder, content, sites=[{"y_m": content["mast_m"][1], "downtilt_deg": 0}], **more)
+    return world, lambda y_m, z_m=1.5: (np.array([1, y_m, z_m]) @ tilt)[:2]
+
+
+@pytest.mark.parametrize("degrees", [-10, 10])
+def test_two_rays_fade_on_a_slope_as_on_the_level(tmp_path, degrees):
+    level, sloped = (
+        powers(world, straight(at(30), at(30.14) - at(30)))
+        for world, at in (hillside(tmp_path, each, ("direct", "ground")) for each in (0, degrees))
+    )
+    assert sloped == pytest.approx(level, abs=0.01 * float(level.max()))
+
+
+@pytest.mark.parametrize(("degrees", "truck_y_m", "is_blocked"), [(10, 20, False), (-10, 31, True)])
+def test_a_truck_stands_on_the_slope(tmp_path, degrees, truck_y_m, is_blocked):
+    world, at = hillside(tmp_path, degrees, ["direct"], channel={"blockage": True})
+    ue, truck = straight(at(40), [0, 0]), parked_truck(*at(truck_y_m, 0))
+    loss_db = db(powers(world, ue, 2).max() / powers(world, ue, 2, [ue, truck]).max())
+    assert loss_db > 10 if is_blocked else loss_db < 0.5
 
 
 def test_a_turning_handset_hears_the_mast_on_the_beam_that_faces_it(tmp_path):

@@ -93,7 +93,7 @@ def test_many_points_in_a_call_lose_no_power_and_gain_none(monkeypatch):
     scene, mast_m = sionna_rt.load("simple_street_canyon", 28e9), np.array([-40, 0, 10.0])
     # Round a corner.
     point_m = np.column_stack([np.full(64, 23.0), np.linspace(0, 50, 64), np.full(64, 1.5)])
-    monkeypatch.setattr(sionna_rt, "_CANDIDATES", 3000)  # Overflows.
+    monkeypatch.setattr(sionna_rt, "_CANDIDATES", 8000)  # Overflows, but only once: each size compiles anew.
     paths = sionna_rt.trace(scene, mast_m, point_m, TracingSettings(samples=4000))
     ours = np.bincount(paths.point, np.abs(paths.gain[:, 0, 0]) ** 2)
 
@@ -109,13 +109,18 @@ def test_many_points_in_a_call_lose_no_power_and_gain_none(monkeypatch):
 
 def test_a_killed_trace_goes_on_and_only_what_decides_the_paths_traces_anew(calls, monkeypatch):
     monkeypatch.setattr(trace, "TILE_POINTS", 30)
-    scenario = twin.load_scenario(twin.Scenario(), CANYON | {"channel.tracing": {"samples": 100, "depth": 1}})
+    # Equal tiles, as Dr.Jit compiles anew for each size.
+    quick = {"channel.tracing": {"depth": 0}, "traffic.highway.length_m": 39}
+    scenario = twin.load_scenario(twin.Scenario(), CANYON | quick)
     calls.append("kill")
     with pytest.raises(KeyboardInterrupt):
         trace.map_file_by_site(scenario)
     calls.remove("kill")
     files = trace.map_file_by_site(scenario)
-    assert calls == [20, 21]
+    assert calls == [20, 20]
+    paths = trace.path_maps(scenario)[0].paths
+    assert paths.point.tolist() == list(range(40))
+    assert np.isnan(paths.bounce_m).all()
     for same in {"seed": 9, "radio.antennas": 32}, {"traffic.speed_kmh": 20, "sites.0.sectors_deg": [0, 90]}:
         assert trace.map_file_by_site(twin.load_scenario(scenario, same)) == files
     monkeypatch.setattr(trace, "_trace", lambda *arguments: None)
@@ -150,6 +155,44 @@ def test_a_mast_under_a_roof_is_named(tmp_path, calls):
     scenario = town(tmp_path, [block(-5, -5, 5, 5, height=12)], **{"traffic.origin_lon_lat": ORIGIN})
     with pytest.raises(twin.InputError, match=r"sites\.0: the mast, 10 m high .* is inside a building"):
         twin.run(scenario)
+
+
+def own_scene(folder, triangles_m):
+    """As Blender exports flat faces: each with corners of its own."""
+    header = f"element vertex {triangles_m.size // 3}\n" + "".join(f"property float {x}\n" for x in "xyz")
+    header += f"element face {len(triangles_m)}\nproperty list uchar int vertex_indices\nend_header"
+    with (folder / "all.ply").open("w") as mesh:
+        np.savetxt(mesh, triangles_m.reshape(-1, 3), header=f"ply\nformat ascii 1.0\n{header}", comments="")
+        np.savetxt(mesh, np.arange(triangles_m.size // 3).reshape(-1, 3), "3 %d %d %d")
+    (file := folder / "scene.xml").write_text(
+        '<scene version="2.1.0"><bsdf type="diffuse" id="mat-itu_concrete"/><shape type="ply" id="all">'
+        '<string name="filename" value="all.ply"/><ref id="mat-itu_concrete"/></shape></scene>'
+    )
+    return file
+
+
+def houses_m(folder):
+    """[triangle, corner, 3] the ground's two, and then those of a house on each side of the canyon's road."""
+    scenario = town(folder, [block(-30, 10, 30, 20), block(-30, -20, 30, -10)])
+    return place.place_of(scenario, ORIGIN).source.triangles_m()
+
+
+def test_faces_with_corners_of_their_own_are_joined_into_edges_that_diffract(tmp_path):
+    (mesh,) = sionna_rt.load(own_scene(tmp_path, houses_m(tmp_path)), 28e9).mi_scene.shapes()
+    assert mesh.vertex_count() == 4 + 2 * 8
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda all_m: all_m[2:], "has no ground at x -20 m, y -4 m"),
+        (lambda all_m: np.vstack([all_m, all_m[:2] - [0, 0, 1]]), "its ground has two surfaces"),
+    ],
+)
+def test_a_scene_without_one_ground_to_stand_on_is_refused(tmp_path, calls, change, message):
+    scene = {"channel.scene": str(own_scene(tmp_path, change(houses_m(tmp_path))))}
+    with pytest.raises(twin.InputError, match=message):
+        trace.map_file_by_site(twin.load_scenario(twin.Scenario(), CANYON | scene))
 
 
 def test_a_crash_in_llvm_is_one_line(tmp_path, monkeypatch, capfd):

@@ -83,7 +83,8 @@ def plan_of(place: Place) -> GroundPlan:
     file = cached(".json", place.content, place.ue_height_m)
     if not file.exists():
         with sole_writer(file):
-            write_whole(file, json.dumps(_survey(place)))
+            if not file.exists():
+                write_whole(file, json.dumps(_survey(place)))
     buildings, bounds_m = json.loads(file.read_bytes())
     credit = OPENSTREETMAP * (place.source in get_args(MappedScene))
     return GroundPlan(shapely.from_wkb(buildings), tuple(bounds_m), credit)

@@ -44,8 +44,10 @@ def load(source: str | Path | np.ndarray, carrier_hz: float) -> Any:
         buffers.update()
         scene, concrete = rt.load_scene(), rt.ITURadioMaterial("walls", "concrete", thickness=0.3)
         scene.edit(add=rt.SceneObject(mi_mesh=mesh, name="buildings", radio_material=concrete))
+    elif isinstance(source, Path):
+        scene = rt.load_scene(str(source), remove_duplicate_vertices=True)  # Exporters split flat faces.
     else:
-        scene = rt.load_scene(str(source) if isinstance(source, Path) else getattr(rt.scene, source))
+        scene = rt.load_scene(getattr(rt.scene, source))
     scene.frequency = carrier_hz
     return scene
 
@@ -60,9 +62,10 @@ def triangles_m(scene: Any) -> np.ndarray:
 
 
 def ground_m(scene: Any, xy_m: np.ndarray) -> np.ndarray:
-    """[point] the height of the lowest surface, or 0 where there is none."""
-    bottom_m = scene.mi_scene.bbox().min.z - 1
-    return np.nan_to_num(_above_m(scene, np.pad(xy_m, ((0, 0), (0, 1)), constant_values=bottom_m)))
+    """[point] the height of the lowest surface, or NaN where there is none."""
+    below_m = np.pad(xy_m, ((0, 0), (0, 1)), constant_values=scene.mi_scene.bbox().min.z - 1)
+    # One ray alone may slip between two triangles.
+    return np.fmin(_above_m(scene, below_m), _above_m(scene, below_m + np.array([2e-3, 1.3e-3, 0])))
 
 
 def is_covered(scene: Any, point_m: np.ndarray) -> np.ndarray:
@@ -76,6 +79,9 @@ def trace(scene: Any, mast_m: np.ndarray, point_m: np.ndarray, settings: Tracing
     A search by rays misses many paths, and loses more to collisions in its hash table as it takes on more
     points. So every chain of surfaces that reaches a point is then tried for the points around it too.
     """
+    if not settings.depth:  # Sionna's search would never end.
+        paths = trace(scene, mast_m, point_m, TracingSettings(depth=1, diffraction=False, samples=100))
+        return PathTable(*(column[np.isnan(paths.bounce_m[:, 0, 0])] for column in paths))
     solver = _Solver(scene, mast_m, point_m, settings)
     lattices = min(_SEARCHES, -(-len(point_m) // _FEWEST_POINTS))
     samples = settings.samples * _SEARCHES // lattices

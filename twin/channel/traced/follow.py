@@ -18,6 +18,7 @@ from twin.scene.path_map import PATHS_KEPT, PathMap
 REACH_M = 10.0
 """No UE may be farther from a point."""
 _NEIGHBOURS = 4
+_SLOPE_POINTS = 16
 
 _kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 Vector = tuple[float, float, float]
@@ -41,6 +42,16 @@ class Follower:
         self._tree = KDTree(xy_m)
         self._spacing_m = min(REACH_M, float(np.median(self._tree.query(xy_m, [2])[0])))
         self._first = path_map.paths.point.searchsorted(np.arange(len(xy_m) + 1))
+        self._slope = self._slopes() if np.ptp(path_map.point_m[:, 2]) > 1e-3 else np.zeros_like(xy_m)
+
+    def _slopes(self) -> np.ndarray:
+        """[point, 2] the ground's gradient. Across a lone lane it is unknown, and comes out as zero."""
+        point_m = self._map.point_m
+        around = self._tree.query(point_m[:, :2], np.arange(min(_SLOPE_POINTS, len(point_m))) + 1)[1]
+        offset_m = point_m[around] - point_m[:, None]
+        moments = offset_m[..., :2].swapaxes(1, 2) @ offset_m
+        steadied = moments[..., :2] + 0.1 * self._spacing_m**2 * np.eye(2)
+        return np.linalg.solve(steadied, moments[..., 2:])[..., 0]
 
     def neighbours(self, xy_m: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """[place, neighbour] points by rising number and their weights, and [place] the gap to the nearest.
@@ -56,9 +67,14 @@ class Follower:
         )
         return point, weight / weight.sum(axis=1, keepdims=True), distance_m[:, 0]
 
-    def rays(self, xy_m: np.ndarray, point: np.ndarray, weight: np.ndarray) -> Rays:
-        path_map, places, counts = self._map, len(xy_m), np.count_nonzero(weight, axis=1)
-        ue_m = np.column_stack([xy_m, (weight * path_map.point_m[point, 2]).sum(axis=1)])
+    def antenna_m(self, xy_m: np.ndarray, point: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        """[place, 3] of UEs that stand at `xy_m`."""
+        point_m = self._map.point_m[point]
+        rise_m = np.einsum("pnx,pnx->pn", xy_m[:, None] - point_m[..., :2], self._slope[point])
+        return np.column_stack([xy_m, (weight * (point_m[..., 2] + rise_m)).sum(axis=1)])
+
+    def rays(self, ue_m: np.ndarray, point: np.ndarray, weight: np.ndarray) -> Rays:
+        path_map, places, counts = self._map, len(ue_m), np.count_nonzero(weight, axis=1)
         traced = _Traced(path_map.mast_m, path_map.point_m, self._first, *path_map.paths[1:])
         shape, corners = (places, PATHS_KEPT * counts.max()), traced.bounce_m.shape[1] + 2
         sums = Rays(
@@ -74,7 +90,11 @@ class Follower:
         used = _blend(
             traced, ue_m, path_map.ue_height_m, point, weight, counts, changes, np.zeros(shape), sums
         )
-        return Rays(*(np.ascontiguousarray(each[:, :used]) if each.ndim > 1 else each for each in sums))
+        rays = Rays(*(np.ascontiguousarray(each[:, :used]) if each.ndim > 1 else each for each in sums))
+        if (slope := self._slope[point]).any():
+            # Blockers stand on a level, so the slope is sheared away. That keeps lines straight.
+            rays.route_m[..., 2] -= np.einsum("prcx,pnx,pn->prc", rays.route_m[..., :2], slope, weight)
+        return rays
 
 
 follower = lru_cache(maxsize=128)(Follower)

@@ -26,7 +26,8 @@ class Rays(NamedTuple):
     gain: np.ndarray
     """[place, ray, 2, 2]"""
     route_m: np.ndarray
-    """[place, ray, corner, 3] the UE, each bounce and the mast, then NaN; counted from the UE's feet."""
+    """[place, ray, corner, 3] the UE, each bounce and the mast, then NaN; counted from the UE's feet,
+    and in height from the slope that it stands on."""
     direct_share: np.ndarray
     """[place] 1 in line of sight."""
     distance_m: np.ndarray
@@ -42,8 +43,8 @@ class TracedLink:
     panels: Panels
     rays: Rays
     """By slot. Their gains hold the link budget, and only the UE's polarisations."""
-    xy_m: np.ndarray
-    """[slot, 2]"""
+    ue_m: np.ndarray
+    """[slot, 3]"""
     ue_gains: np.ndarray
     """[slot, ue beam, ray]"""
     passing: np.ndarray
@@ -87,10 +88,10 @@ class TracedLink:
         weights, gains, waves = self._weights(sector), self._gains(sector), self._waves
         both = np.concatenate([waves.real, waves.imag], axis=1)
         over_band = both.swapaxes(1, 2) @ both / np.float32(self.radio.subcarriers)
-        half_m = (self.xy_m[slots + 1] - self.xy_m[slots]).astype(np.float32)[..., None] / 2
+        half_m = (self.ue_m[slots + 1] - self.ue_m[slots]).astype(np.float32)[..., None] / 2
         power = np.zeros((len(slots), weights.shape[1], gains.shape[2]), np.float32)
         for ends, moved_m in (slots, half_m), (slots + 1, -half_m):
-            cycles = (self.rays.arrival[ends, :, :2] @ moved_m)[..., 0] * np.float32(self._cycles_per_m)
+            cycles = (self.rays.arrival[ends] @ moved_m)[..., 0] * np.float32(self._cycles_per_m)
             correlation = over_band[ends] * np.sinc(cycles[:, :, None] - cycles[:, None])
             at_middle = weights[ends] * _phasor(cycles / 2)[:, None, None]
             for ue_beam, port in np.ndindex(weights.shape[1:3]):

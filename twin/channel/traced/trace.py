@@ -29,6 +29,7 @@ MAX_LINKS = 1_000_000
 TILE_POINTS = 1500
 """A kill loses the work on at most this many."""
 _SAME_PLACE_M = 0.05
+_THINNEST_SLAB_M = 0.05
 _CORE_S_PER_RAY = 1.3e-7
 """For each point and bounce, as measured in Munich."""
 _WORTH_TELLING_S = 20
@@ -119,8 +120,13 @@ def _given_files(scenario: Scenario) -> list[Path]:
 def _trace(scenario: Scenario, place: Place, xy_m: np.ndarray, missing: dict[Path, int]) -> None:
     settings, tiles = scenario.channel.tracing, _tiles(xy_m)
     with place.tracer() as tracer, progress_bar("Tracing") as show:
-        point_m = np.column_stack([xy_m, tracer("ground_m", xy_m) + place.ue_height_m])
-        masts_m = {file: _mast_top_m(scenario, number, tracer) for file, number in missing.items()}
+        point_m = _above_ground_m(place, tracer, xy_m, place.ue_height_m)
+        if tracer("is_covered", point_m - [0, 0, place.ue_height_m - _THINNEST_SLAB_M]).mean() > 0.5:
+            raise InputError(
+                f"{place.name}: its ground has two surfaces, and the masts and UEs would stand on the lower; "
+                "keep only the upper"
+            )
+        masts_m = {file: _mast_top_m(scenario, number, place, tracer) for file, number in missing.items()}
         left = [
             tile
             for file in missing
@@ -154,9 +160,20 @@ def _trace(scenario: Scenario, place: Place, xy_m: np.ndarray, missing: dict[Pat
                 shutil.rmtree(_tile_file(file, 0).parent)
 
 
-def _mast_top_m(scenario: Scenario, number: int, tracer: Tracer) -> np.ndarray:
-    top_m = np.array([_mast(scenario, number)])
-    top_m[:, 2] += tracer("ground_m", top_m[:, :2])
+def _above_ground_m(place: Place, tracer: Tracer, xy_m: np.ndarray, height_m: float) -> np.ndarray:
+    """[point, 3]"""
+    ground_m = tracer("ground_m", xy_m)
+    for x_m, y_m in xy_m[np.isnan(ground_m)]:
+        raise InputError(
+            f"{place.name}: has no ground at x {x_m:.0f} m, y {y_m:.0f} m; "
+            "give it a surface under all masts and UEs, with z upwards"
+        )
+    return np.column_stack([xy_m, ground_m + height_m])
+
+
+def _mast_top_m(scenario: Scenario, number: int, place: Place, tracer: Tracer) -> np.ndarray:
+    x_m, y_m, height_m = _mast(scenario, number)
+    top_m = _above_ground_m(place, tracer, np.array([[x_m, y_m]]), height_m)
     if tracer("is_covered", top_m)[0]:
         raise InputError(
             f"{_mast_name(scenario, number)} is inside a building; move it into the street, "
