@@ -1,6 +1,7 @@
 """The entry point: registers the commands, and turns errors into a message and a status."""
 
 import errno
+import gc
 import io
 import signal
 import sys
@@ -45,3 +46,6 @@ def main() -> None:
         full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
         print(f"error: {error}" + "; free some space, and repeat the command" * full, file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        # Collecting a large study's results on the way out would take seconds.
+        gc.freeze()

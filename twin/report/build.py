@@ -36,6 +36,9 @@ def _without_collection() -> Iterator[None]:
         yield
     finally:
         if enabled:
+            # Together these make everything old, or it would all be walked through at once.
+            gc.freeze()
+            gc.unfreeze()
             gc.enable()
 
 
