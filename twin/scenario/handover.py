@@ -100,6 +100,8 @@ class ChoSettings(RuleSettings):
 
     offset_db: float = Field(3.0, ge=-15, le=100)
     """A prepared neighbour must lead the serving cell by this."""
+    time_to_trigger_ms: float = Field(40.0, ge=0, le=60_000)
+    """How long the lead must last."""
     prepare_within_db: float = Field(10.0, ge=-15, le=100)
     """A neighbour is prepared once it trails the serving cell by less than this."""
     candidates: int = Field(8, ge=1, le=8)
@@ -109,7 +111,7 @@ class ChoSettings(RuleSettings):
 class LtmSettings(RuleSettings):
     """The rule `ltm`: L1/L2-triggered mobility (TS 38.300 9.2.3.5). `own` and `foresight` use its delays."""
 
-    offset_db: float = Field(3.0, ge=-15, le=100)
+    offset_db: float = Field(4.0, ge=-15, le=100)
     """A neighbour must lead the serving cell by this."""
     time_to_trigger_ms: float = Field(0.0, ge=0, le=60_000)
     """How long the lead must last."""
