@@ -59,6 +59,10 @@ def train(
     start: Annotated[
         str | None, Option("--from", metavar="CHECKPOINT", help="Fine-tune a folder, or cat-moeformer.")
     ] = None,
+    head: Annotated[
+        str | None,
+        Option(metavar="NAME", help="beams or cells; by default cells if --from meets a ray-traced network."),
+    ] = None,
     pretrained: Annotated[
         str | None, Option(metavar="GPT2", help="A folder or Hugging Face name for the backbone, or `none`.")
     ] = None,
@@ -68,7 +72,7 @@ def train(
         int | None, Option(metavar="N", help="Seed of the first weights and the batches.")
     ] = None,
 ) -> None:
-    """Train a predictor in the paper's three stages.
+    """Train a predictor in the paper's three stages, or its cell head.
 
     --set takes architecture.* and recipe.* keys, and those of the data's scenario.
     A scenario gives other worlds than `twin run` scores, unless --set gives its seed.
@@ -87,6 +91,7 @@ def train(
             data,
             variant=variant,
             start=start,
+            head=head,
             max_steps=max_steps,
             overrides=overrides,
             report=report,
@@ -96,7 +101,10 @@ def train(
 
 def export(
     checkpoint: Annotated[
-        str, Argument(metavar="CHECKPOINT", help="A folder, cat-moeformer or cat-moeformer-3gpp.")
+        str,
+        Argument(
+            metavar="CHECKPOINT", help="A folder, cat-moeformer, cat-moeformer-3gpp or cat-moeformer-city."
+        ),
     ],
     out: Annotated[
         Path | None, Option(metavar="DIR", help="By default the checkpoint's folder, where runs then use it.")

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -12,11 +12,33 @@ from predictor.errors import ModelError
 
 SHIPPED = Path(__file__).parent / "weights" / "compact"
 SHIPPED_3GPP = SHIPPED.with_name("3gpp")
-SHIPPED_NAMES = {"cat-moeformer": SHIPPED, "cat-moeformer-3gpp": SHIPPED_3GPP}
+SHIPPED_NAMES = {
+    "cat-moeformer": SHIPPED,
+    "cat-moeformer-3gpp": SHIPPED_3GPP,
+    "cat-moeformer-city": SHIPPED.with_name("city"),
+}
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 FORMAT = 2
 
 RadioSetup = dict[str, int | float | str]
+
+
+class PlaceCell(NamedTuple):
+    x_m: float
+    y_m: float
+    height_m: float
+    sector_deg: float
+    downtilt_deg: float
+
+
+class LearnedPlace(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    cells: tuple[PlaceCell, ...]
+    """In the order of the cell head's weights."""
+    buildings: tuple[float, float, float] | None
+    """The area that they cover, and the x and y of its centre. Path maps need not say."""
 
 
 class Config(BaseModel):
@@ -32,7 +54,14 @@ class Config(BaseModel):
     """Where the examples came from, with their seeds."""
     history: list[dict[str, Any]] = []
     """The validation figures of each epoch."""
+    place: LearnedPlace | None = None
     weights_sha256: str = ""
+
+    @model_validator(mode="after")
+    def _place_fits(self) -> Self:
+        if self.architecture.place_cells != (len(self.place.cells) if self.place else 0):
+            raise ValueError("place must list as many cells as architecture.place_cells")
+        return self
 
     @model_validator(mode="before")
     @classmethod

@@ -12,6 +12,18 @@ HEARD_DECAY = 0.85
 """Each slot discounts the power that was heard on the served beams by this."""
 
 
+CELL_HORIZONS_S = (0.02, 0.2, 0.6, 1.4)
+"""The edges of the spans of time that the cell head forecasts."""
+LEVEL_MEMORIES_S = (0.01, 0.04, 0.1, 0.25, 0.7, 2.5)
+BEAM_MEMORIES_S = (0.05, 0.2, 1.0)
+"""The time constants over which it averages each cell's reported levels, and its reported beams."""
+
+
+def cell_memory_shapes(cells: int, beams: int) -> dict[str, tuple[int, ...]]:
+    """Of one UE. It starts as zeros."""
+    return {"levels": (len(LEVEL_MEMORIES_S), cells, 4), "beams": (len(BEAM_MEMORIES_S), cells, beams)}
+
+
 def is_state(name: str) -> bool:
     """Whether an input of the model's steps is something that a UE carries on."""
     return name == "heard" or name.startswith(("memory_", "outlook_"))
@@ -69,6 +81,10 @@ class Architecture(_Frozen):
     """Whether the head remembers the served beams' power across soundings."""
     classes: tuple[int, ...] | None = None
     """The beams that a classifier may choose, after the paper's rare-beam filter; by default all."""
+    cell_head: bool = False
+    """Whether it also forecasts cells. Training sets this, and the next."""
+    place_cells: int = Field(0, ge=0, le=768)
+    """The cells of the place that the cell head has learned; without one it serves any cells."""
 
     @property
     def has_experts(self) -> bool:
@@ -137,6 +153,13 @@ class Recipe(_Frozen):
     """Drawn once. A run of very few steps draws no more than it trains on."""
     patience: int = Field(10, ge=1)
     """Epochs without a better validation loss that end a stage."""
+    cell_steps: int = Field(2400, ge=1)
+    """Of a run that trains the cell head, and nothing else."""
+    cell_batch: int = Field(16, ge=1)
+    """Scenes of ten UEs in a step."""
+    cell_learning_rate: float = Field(4e-3, gt=0)
+    cell_ue_s: float = Field(14_000, gt=0)
+    """Seconds of UEs' tracks that are simulated for that run."""
 
 
 GPT2 = "openai-community/gpt2"

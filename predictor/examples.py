@@ -32,6 +32,23 @@ class Examples(NamedTuple):
     """The speed that parts the slow scenes, and so their experts, from the fast."""
 
 
+class CellExamples(NamedTuple):
+    """Scenes: the UEs of one world just after a report of cells, and what came next. All are float32."""
+
+    memory: dict[str, np.ndarray]
+    """[scene, ue, ...] the cell head's."""
+    power_db: np.ndarray
+    """[scene, ue, horizon, cell, beam] SNR with fading averaged out, at one moment of each horizon."""
+    known: np.ndarray
+    """[scene, ue, horizon] whether the UE has reported, and is still there then."""
+    reported: np.ndarray
+    """[scene, ue, cell] in the last report."""
+    in_service: np.ndarray
+    """[scene, cell]"""
+    required_db: np.ndarray
+    """[scene] the SINR that service takes."""
+
+
 def joined(
     parts: Sequence[Examples], join: Callable[[Sequence[np.ndarray]], np.ndarray] = np.concatenate
 ) -> Examples:

@@ -1,4 +1,4 @@
-"""A checkpoint as two ONNX graphs."""
+"""A checkpoint as ONNX graphs."""
 
 import logging
 import warnings
@@ -6,26 +6,29 @@ import warnings
 import torch
 
 from predictor.checkpoint import CheckpointInfo
-from predictor.runtime import GRAPHS
-from predictor.steps import Observe, Predict
+from predictor.runtime import graph_files
+from predictor.steps import Cells, Observe, Predict
 from predictor.weights import load_model
 
 
 def onnx_graphs(checkpoint: CheckpointInfo) -> dict[str, bytes]:
-    """`observe.onnx` and `predict.onnx`, for any number of UEs, marked with the weights' hash."""
+    """By file name, for any number of UEs, marked with the weights' hash."""
     graphs = {}
     model = load_model(checkpoint)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    steps: list[Observe | Predict] = [Observe(model), Predict(model)]
-    for step, file in zip(steps, GRAPHS, strict=True):
+    steps: list[Observe | Predict | Cells] = [Observe(model), Predict(model), Cells(model)]
+    for step, file in zip(steps, graph_files(checkpoint), strict=False):
         example = step.example(3)
+        axes = {key: {0: "ue"} for key in example}
+        for key, axis in step.cell_axes().items() if isinstance(step, Cells) else ():
+            axes[key][axis] = "cell"
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
             program = torch.onnx.export(
                 step.eval(),
                 (example, {}),
                 input_names=list(example),
                 output_names=list(step(example)),
-                dynamic_shapes=({key: {0: "ue"} for key in example},),
+                dynamic_shapes=(axes,),
                 dynamo=True,
                 verbose=False,
             )

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,8 +10,11 @@ from predictor.checkpoint import CheckpointInfo
 from predictor.config import is_state
 from predictor.errors import ModelError
 
-GRAPHS = ("observe.onnx", "predict.onnx")
 Arrays = dict[str, np.ndarray]
+
+
+def graph_files(checkpoint: CheckpointInfo) -> tuple[str, ...]:
+    return ("observe.onnx", "predict.onnx", *["cells.onnx"] * checkpoint.config.architecture.cell_head)
 
 
 class Runtime(Protocol):
@@ -23,6 +26,8 @@ class Runtime(Protocol):
     def observe(self, inputs: Arrays) -> Arrays: ...
 
     def predict(self, inputs: Arrays) -> Arrays: ...
+
+    def cells(self, inputs: Arrays) -> Arrays: ...
 
 
 class OnnxRuntime:
@@ -36,9 +41,9 @@ class OnnxRuntime:
         options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "0")) if wide else 1
         options.log_severity_level = 3
         try:
-            self._observe, self._predict = sessions = [
+            self._observe, self._predict, *self._cells = sessions = [
                 onnxruntime.InferenceSession(folder / name, options, ["CPUExecutionProvider"])
-                for name in GRAPHS
+                for name in graph_files(checkpoint)
             ]
         except Exception as error:  # ONNX Runtime's errors share no base class of their own.
             raise ModelError(f"{folder}: has a damaged .onnx file; delete it, or export again") from error
@@ -55,10 +60,16 @@ class OnnxRuntime:
         }
 
     def observe(self, inputs: Arrays) -> Arrays:
-        return dict(zip(self._names[self._observe], self._observe.run(None, inputs), strict=True))
+        return self._run(self._observe, inputs)
 
     def predict(self, inputs: Arrays) -> Arrays:
-        return dict(zip(self._names[self._predict], self._predict.run(None, inputs), strict=True))
+        return self._run(self._predict, inputs)
+
+    def cells(self, inputs: Arrays) -> Arrays:
+        return self._run(self._cells[0], inputs)
+
+    def _run(self, session: Any, inputs: Arrays) -> Arrays:
+        return dict(zip(self._names[session], session.run(None, inputs), strict=True))
 
 
 _loaded: dict[tuple[Path, str], Runtime] = {}
@@ -68,7 +79,7 @@ def load_runtime(checkpoint: CheckpointInfo) -> Runtime:
     """Loaded once in a process. Graphs that were exported from other weights are passed over."""
     key = (checkpoint.folder, checkpoint.sha256)
     if key not in _loaded:
-        exported = all((checkpoint.folder / name).is_file() for name in GRAPHS)
+        exported = all((checkpoint.folder / name).is_file() for name in graph_files(checkpoint))
         graphs = OnnxRuntime(checkpoint) if exported else None
         if graphs is not None and graphs.is_current and graphs.hashes == {checkpoint.sha256}:
             _loaded[key] = graphs

@@ -1,8 +1,9 @@
-"""The model as the two steps of a closed loop, on plain named tensors, for PyTorch and for ONNX alike."""
+"""The model as the steps of a closed loop, on plain named tensors, for PyTorch and for ONNX alike."""
 
 import torch
 from torch import nn
 
+from predictor.model.cells import CellReports, blank_cell_memory, remember
 from predictor.model.frames import Frames, Moment, Tensors
 from predictor.model.network import CatMoeformer
 
@@ -53,6 +54,34 @@ class Predict(nn.Module):
         inputs = {name: weight.new_ones(ues) for name in Moment._fields}
         inputs["heard"] = self.model.blank_heard(ues)
         return inputs | {name: each.clone() for name, each in outputs.items() if name.startswith("outlook_")}
+
+
+class Cells(nn.Module):
+    """One report of cells for each UE, with its `cell_memory_*`, to a forecast and `next_cell_memory_*`."""
+
+    def __init__(self, model: CatMoeformer) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, inputs: Tensors) -> Tensors:
+        assert self.model.cells is not None
+        reports = CellReports(*(inputs[name].unsqueeze(1) for name in CellReports._fields))
+        memory = remember(reports, _without("cell_memory_", inputs))
+        forecast = self.model.cells(memory, inputs["in_service"])
+        return forecast._asdict() | {f"next_cell_memory_{name}": each for name, each in memory.items()}
+
+    def example(self, ues: int) -> Tensors:
+        cells, beams = self.model.architecture.place_cells or 5, self.model.architecture.beams
+        inputs = {name: torch.ones(ues, cells) for name in ("report_db", "report_beam", "in_service")}
+        memory = blank_cell_memory(ues, cells, beams)
+        return inputs | {"gap_s": torch.ones(ues)} | {f"cell_memory_{name}": memory[name] for name in memory}
+
+    def cell_axes(self) -> dict[str, int]:
+        """Of the inputs that may have any number of cells."""
+        sizes = {name: each.ndim for name, each in self.example(1).items() if each.ndim > 1}
+        return (
+            {} if self.model.architecture.place_cells else {name: size // 2 for name, size in sizes.items()}
+        )
 
 
 def _without(prefix: str, tensors: Tensors) -> Tensors:

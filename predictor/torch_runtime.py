@@ -6,7 +6,7 @@ import torch
 from predictor.checkpoint import CheckpointInfo
 from predictor.config import is_state
 from predictor.devices import best_device, mixed_precision
-from predictor.steps import Observe, Predict
+from predictor.steps import Cells, Observe, Predict
 from predictor.weights import load_model
 
 
@@ -14,7 +14,7 @@ class TorchRuntime:
     def __init__(self, checkpoint: CheckpointInfo) -> None:
         self._device = best_device()
         model = load_model(checkpoint).to(self._device)
-        self._observe, self._predict = Observe(model), Predict(model)
+        self._observe, self._predict, self._cells = Observe(model), Predict(model), Cells(model)
         self._precision = mixed_precision(self._device, model.architecture)
         self.blank = {
             name: np.zeros(each.shape[1:], np.float32)
@@ -27,6 +27,9 @@ class TorchRuntime:
 
     def predict(self, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         return self._run(self._predict, inputs)
+
+    def cells(self, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        return self._run(self._cells, inputs)
 
     def _run(self, step: torch.nn.Module, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         with torch.inference_mode(), self._precision:

@@ -35,9 +35,12 @@ def load_model(checkpoint: CheckpointInfo) -> CatMoeformer:
     return model.eval()
 
 
-def start_from(model: CatMoeformer, checkpoint: CheckpointInfo) -> None:
-    """Take every tensor that fits. A classifier for other beams starts afresh."""
-    own = model.state_dict()
+def start_from(model: CatMoeformer, checkpoint: CheckpointInfo, afresh: tuple[str, ...] = ()) -> None:
+    """Take every tensor that fits, unless its name starts as one of `afresh`.
+
+    A classifier for other beams starts afresh too.
+    """
+    own = {name: each for name, each in model.state_dict().items() if not name.startswith(afresh)}
     given = load_model(checkpoint).state_dict()
     model.load_state_dict(
         {name: each for name, each in given.items() if name in own and own[name].shape == each.shape},

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from predictor.config import EXPERTS, FULL_SPEED_MPS, Architecture
 from predictor.model.backbones import BACKBONES
+from predictor.model.cells import CellHead
 from predictor.model.classifier import Classifier
 from predictor.model.experts import Gate, Route, Routing, scene
 from predictor.model.frames import Forecast, Frames, Moment, Tensors
@@ -14,7 +15,10 @@ from predictor.model.scorer import BeamScorer
 
 
 class CatMoeformer(nn.Module):
-    """`observe` runs once for each sounding, and `predict` for each slot. No statistic crosses UEs."""
+    """`observe` runs once for each sounding, `predict` for each slot, and `cells` for each report of cells.
+
+    No statistic crosses UEs.
+    """
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
@@ -27,6 +31,7 @@ class CatMoeformer(nn.Module):
         self.gate = Gate() if architecture.has_gate else None
         self.backbone = BACKBONES[architecture.backbone](architecture)
         self.head = BeamScorer(architecture) if architecture.pooling == "beams" else Classifier(architecture)
+        self.cells = CellHead(architecture) if architecture.cell_head else None
 
     def blank_memory(self, ues: int) -> Tensors:
         shapes = self.front.blank() | ({} if self.windowed else self.backbone.blank()) | self.head.blank()

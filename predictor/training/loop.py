@@ -9,9 +9,10 @@ import torch
 from predictor.config import Recipe
 from predictor.devices import best_device, mixed_precision
 from predictor.errors import ModelError
-from predictor.examples import Examples
+from predictor.examples import CellExamples, Examples
 from predictor.model.frames import Tensors
 from predictor.model.network import CatMoeformer
+from predictor.training.cell_objective import cell_objective
 from predictor.training.objective import objective, routing_loss
 from predictor.training.progress import (
     Epoch,
@@ -23,6 +24,7 @@ from predictor.training.progress import (
 )
 from predictor.training.stages import Stage, prepare, rate_factor, stages
 
+Batch = Examples | CellExamples
 Reporter = Callable[[Stage, Progress], None]
 """Called after every step."""
 
@@ -48,9 +50,16 @@ class Trainer:
             self._device.type, enabled=self._precision.fast_dtype == torch.float16
         )
 
-    def fit(self, batch: Callable[[int], Examples], validation: Sequence[Examples], report: Reporter) -> None:
+    def fit(
+        self,
+        batch: Callable[[int], Batch],
+        validation: Sequence[Batch],
+        report: Reporter,
+        plan: Sequence[Stage] = (),
+    ) -> None:
+        """By default the `plan` is the recipe's stages for the beams."""
         progress, recipe, model = self.progress, self._recipe, self._model
-        for stage in stages(model.architecture, recipe)[progress.stage :]:
+        for stage in (plan or stages(model.architecture, recipe))[progress.stage :]:
             optimiser = prepare(model, stage, recipe)
             restore_optimiser(optimiser, self._saved["optimiser"])
             best, self._saved = self._saved["best"], {"best": {}, "optimiser": {}}
@@ -74,14 +83,17 @@ class Trainer:
             )
         model.eval().cpu()
 
-    def _loss(self, stage: Stage, examples: Examples) -> tuple[torch.Tensor, dict[str, float]]:
+    def _loss(self, stage: Stage, examples: Batch) -> tuple[torch.Tensor, dict[str, float]]:
+        if isinstance(examples, CellExamples):
+            assert self._model.cells is not None
+            return cell_objective(self._model.cells, examples)
         with self._precision:
             loss, figures = objective(self._model, examples, stage.routing, self._recipe.soft_target_db)
             return loss + routing_loss(
                 self._model, examples.fast_mps
             ) if stage.teaches_gate else loss, figures
 
-    def _step(self, stage: Stage, optimiser: torch.optim.Optimizer, examples: Examples) -> None:
+    def _step(self, stage: Stage, optimiser: torch.optim.Optimizer, examples: Batch) -> None:
         progress = self.progress
         torch.manual_seed(self._recipe.seed * 1_000_003 + progress.total_steps)
         for group in optimiser.param_groups:
@@ -96,7 +108,7 @@ class Trainer:
         progress.step += 1
         progress.total_steps += 1
 
-    def _validate(self, stage: Stage, validation: Sequence[Examples]) -> Tensors | None:
+    def _validate(self, stage: Stage, validation: Sequence[Batch]) -> Tensors | None:
         """Record an epoch. If it is the best so far, return a copy of the tensors that the stage trains."""
         progress = self.progress
         self._model.eval()

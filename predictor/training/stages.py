@@ -12,7 +12,7 @@ from predictor.model.network import CatMoeformer
 from predictor.training.muon import MuonAdamW
 
 # Muon suits hidden layers, and not embeddings or outputs.
-_NOT_HIDDEN = r"gate|wpe|context|head\.output"
+_NOT_HIDDEN = r"gate|wpe|context|head\.output|cells\..*(output|embed|levels|kernel)"
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,10 @@ def stages(architecture: Architecture, recipe: Recipe) -> list[Stage]:
         ),
         Stage("stage 3, top-1", "top1", recipe.steps[2], tuned, teaches_gate=True),
     ]
+
+
+def cell_stage(recipe: Recipe) -> Stage:
+    return Stage("cell head", "top1", recipe.cell_steps, {r"cells\.": recipe.cell_learning_rate}, muon=True)
 
 
 def prepare(model: CatMoeformer, stage: Stage, recipe: Recipe) -> torch.optim.AdamW:

@@ -14,7 +14,8 @@ from twin.policies.registry import BUILT_IN
 from twin.scenario.schema import Scenario
 
 EXAMPLE = f"{Path(__file__).parents[2] / 'examples' / 'my_policy.py'}:Smoothed"
-EVERY = [*BUILT_IN, EXAMPLE]
+# The city's weights are refused elsewhere. They choose beams as `cat-moeformer` does.
+EVERY = [*(key for key in BUILT_IN if key != "cat-moeformer-city"), EXAMPLE]
 PREDICTING = [spec for spec in EVERY if spec == EXAMPLE or not BUILT_IN[spec].idealised]
 MEAN_POWER, POWER = fading(1, slots=40, ues=4)
 SPANS = [(0, 39), (0, 20), (5, 39), (33, 39)]

@@ -88,7 +88,7 @@ def test_the_shipped_gate_gives_each_scene_its_own_expert():
 
 
 def test_the_shipped_files_are_under_eight_megabytes():
-    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 8e6
+    assert sum(path.stat().st_size for path in SHIPPED.parent.glob("*/*")) < 8e6
 
 
 def edit_config(folder, **changes):

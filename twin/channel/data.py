@@ -14,7 +14,7 @@ from twin.scenario.worlds import on_training_seed
 
 
 def open_data(argument: str | Path | Scenario, overrides: Mapping[str, object]) -> ChannelData:
-    if not (isinstance(argument, Scenario) or _is_scenario(argument)):
+    if not (isinstance(argument, Scenario) or is_scenario(argument)):
         if "recorded.source" in overrides:
             raise InputError(f"{argument}: recorded.source names another source; keep one of the two")
         _check_overrides(argument, overrides)
@@ -53,7 +53,7 @@ def _open_recorded(path: Path, settings: Mapping[str, object], split: str | None
     return data
 
 
-def _is_scenario(argument: str | Path) -> bool:
+def is_scenario(argument: str | Path) -> bool:
     path = Path(argument).expanduser()
     if path.is_dir():
         from twin.channel.recorded.dataset import is_dataset

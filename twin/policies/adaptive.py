@@ -43,4 +43,4 @@ class AdaptivePolicy(LearnedPolicy):
             promise = forecast["probabilities"] * table["unseen_slots"]
             chosen = np.argsort(np.argsort(-promise, axis=1), axis=1) < self._chosen
             sound = sound[:, None] & (chosen | changed[:, None])
-        return Decision(forecast["scores"], sound=sound, expert=self.ues["expert"].copy())
+        return self.decision(observation, forecast["scores"], sound)

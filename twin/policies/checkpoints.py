@@ -6,7 +6,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from predictor import checkpoint as stored
-from predictor.checkpoint import SHIPPED, SHIPPED_3GPP, SHIPPED_NAMES, CheckpointInfo, RadioSetup
+from predictor.checkpoint import (
+    SHIPPED,
+    SHIPPED_3GPP,
+    SHIPPED_NAMES,
+    CheckpointInfo,
+    LearnedPlace,
+    PlaceCell,
+    RadioSetup,
+)
+from predictor.config import CELL_HORIZONS_S, cell_memory_shapes
 from predictor.errors import ModelError
 from twin.errors import InputError
 from twin.scenario.physics import RadioSettings
@@ -15,20 +24,26 @@ if TYPE_CHECKING:
     from predictor.runtime import Runtime
 
 __all__ = [
+    "CELL_HORIZONS_S",
     "SHIPPED",
     "SHIPPED_3GPP",
     "SHIPPED_NAMES",
     "Checkpoint",
+    "LearnedPlace",
+    "PlaceCell",
     "RadioSetup",
     "as_input_errors",
+    "cell_memory_shapes",
     "describe",
     "load_runtime",
     "shipped_for",
 ]
 
 
-def shipped_for(radio: RadioSettings) -> Path:
-    """The weights that `cat-moeformer` means. Whether they fit in every respect, `check_radio` says."""
+def shipped_for(radio: RadioSettings, policy: str = "cat-moeformer") -> Path:
+    """The weights that a built-in policy means. Whether they fit in every respect, `check_radio` says."""
+    if policy == "cat-moeformer-city":
+        return SHIPPED_NAMES[policy]
     return SHIPPED_3GPP if radio.codebook == "grid" else SHIPPED
 
 
@@ -42,7 +57,19 @@ def as_input_errors() -> Iterator[None]:
 
 
 class Checkpoint(CheckpointInfo):
-    def check_radio(self, radio: RadioSetup, zeniths: int) -> None:
+    @property
+    def name(self) -> str:
+        """In messages."""
+        return next((name for name, own in SHIPPED_NAMES.items() if own == self.folder), str(self.folder))
+
+    def check_cell_head(self) -> None:
+        if not self.config.architecture.cell_head:
+            raise InputError(
+                f"{self.name} has no cell head, and so cannot choose cells under @own; use @ltm, "
+                f"or add one with `twin train --from {self.name} --head cells --data SCENARIO --out DIR`"
+            )
+
+    def check_radio(self, radio: RadioSetup, zeniths: int, option: str = "") -> None:
         """Refuse to serve a set-up that differs from the trained one in anything that both state."""
         radio = radio | {"zeniths": zeniths}
         for key, trained in (self.config.radio | {"zeniths": self.config.architecture.zeniths}).items():
@@ -51,7 +78,7 @@ class Checkpoint(CheckpointInfo):
                 name, start = ("the shipped model", "cat-moeformer") if shipped else (self.folder,) * 2
                 raise InputError(
                     f"{name} was trained for {key} = {trained}, not {radio[key]}; choose another --policy, "
-                    f"or fine-tune it with `twin train --from {start} --data SOURCE --out DIR`"
+                    f"or fine-tune it with `twin train --from {start} --data SOURCE --out DIR{option}`"
                 )
 
 

@@ -9,6 +9,7 @@ from predictor.runtime import Arrays
 from twin.policies.checkpoints import RadioSetup, describe, load_runtime
 from twin.policies.interface import Decision, Observation, Policy, Setup
 from twin.policies.network_inputs import frame_inputs, moment_inputs
+from twin.policies.place import check_place
 from twin.scenario.physics import RadioSettings
 from twin.ue_table import UeTable
 
@@ -55,7 +56,13 @@ class LearnedPolicy(Policy):
         for key, values in mast_setup(setup, self.architecture).items():
             for value in values:
                 checkpoint.check_radio({key: value}, zeniths)
-        self._runtime = load_runtime(checkpoint)
+        check_place(checkpoint, setup.scenario)
+        self._runtime, self._cells = load_runtime(checkpoint), None
+        if setup.rule == "own" and setup.scenario.has_handovers:
+            from twin.policies.cell_forecast import CellForecaster
+
+            checkpoint.check_cell_head()
+            self._cells = CellForecaster(setup, checkpoint)
         # The paper's task has no served beam, so a model that was trained on it cannot make sense of one.
         self._listens = checkpoint.config.recipe.irregular
         self._memory, self._outlook = (
@@ -71,7 +78,17 @@ class LearnedPolicy(Policy):
         )
 
     def decide(self, observation: Observation) -> Decision:
-        return Decision(self.forecast(observation)["scores"], expert=self.ues["expert"].copy())
+        # Its own choice gathers UEs in fewer cells, and so would take more of each one's airtime.
+        halves = self._cells is not None and self.setup.scenario.sounding.period_ms is None
+        sound = ~observation.sounded if halves else None
+        return self.decision(observation, self.forecast(observation)["scores"], sound)
+
+    def decision(
+        self, observation: Observation, scores: np.ndarray, sound: np.ndarray | None = None
+    ) -> Decision:
+        """Once a slot, after `forecast`. Under the rule `own` it names the cells too."""
+        cell, first_beam = self._cells.orders(observation) if self._cells else (None, None)
+        return Decision(scores, sound, self.ues["expert"].copy(), cell=cell, first_beam=first_beam)
 
     def forecast(self, observation: Observation) -> Arrays:
         """Take in the slot. Gives `scores` and `probabilities` [ue, beam], and `avoidable_loss_db` [ue].

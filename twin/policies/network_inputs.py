@@ -5,6 +5,8 @@ import numpy as np
 from predictor.config import HEARD_DECAY, Architecture
 from predictor.runtime import Arrays
 from twin.policies.interface import Observation, Setup
+from twin.radio.budget import rsrp_dbm
+from twin.scenario.schema import Scenario
 
 
 def frame_inputs(seen: Observation, gap_s: np.ndarray, architecture: Architecture) -> Arrays:
@@ -42,6 +44,11 @@ def moment_inputs(
         heard_decay=decay,
         noise_power=ones * setup.from_array,
     )
+
+
+def cell_inputs(scenario: Scenario, report_dbm: np.ndarray, beam: np.ndarray, gap_s: np.ndarray) -> Arrays:
+    """The fields of `CellReports`."""
+    return _floats(report_db=np.nan_to_num(report_dbm - rsrp_dbm(scenario, 0)), report_beam=beam, gap_s=gap_s)
 
 
 def _floats(**arrays: np.ndarray) -> Arrays:

@@ -62,9 +62,13 @@ class PolicyEntry:
         policy = pkgutil.resolve_name(self.target)
         if self.source == "code":
             return policy(setup)
+        return policy(setup, self.weights(setup.scenario))
+
+    def weights(self, scenario: Scenario) -> Path:
+        """The folder of a shipped model or a checkpoint."""
         from twin.policies.checkpoints import shipped_for
 
-        return policy(setup, self.path or shipped_for(setup.scenario.radio))
+        return self.path or shipped_for(scenario.radio, split_rule(self.spec)[0])
 
 
 def _baseline(
@@ -121,8 +125,17 @@ BUILT_IN: dict[str, PolicyEntry] = {
             "twin.policies.adaptive:AdaptivePolicy",
             source="shipped",
         ),
+        PolicyEntry(
+            "cat-moeformer-city",
+            "cat-moeformer-city",
+            "CAT-MoEformer, city",
+            "The shipped model, with a cell head that has learned the scenario city",
+            _LEARNED,
+            source="shipped",
+        ),
     )
 }
+SHIPPED_POLICIES = {key for key, entry in BUILT_IN.items() if entry.source == "shipped"}
 
 
 def resolve(
@@ -140,6 +153,8 @@ def resolve(
             entry = _of_object(spec, policy, objects)
         else:
             entry = replace(_resolve_one(policy, scenario or Scenario()), spec=spec)
+        if entry.source in ("shipped", "checkpoint") and scenario is not None:
+            _check_cells(entry, rule, scenario)
         if entry.sounding == "sweep" and scenario is not None:
             entry = replace(entry, idealised=scenario.exhaustive.delay_ms == 0)
         unique.setdefault((entry.key, entry.sha256, rule), entry)
@@ -151,6 +166,17 @@ def resolve(
         )
         for entry, (_, _, rule) in zip(entries, unique, strict=True)
     ]
+
+
+def _check_cells(entry: PolicyEntry, rule: str, scenario: Scenario) -> None:
+    """Before minutes are spent on tracing."""
+    from twin.policies.checkpoints import describe
+    from twin.policies.place import find_cells
+
+    checkpoint = describe(entry.weights(scenario))
+    find_cells(checkpoint, scenario)
+    if rule == "own" and scenario.has_handovers:
+        checkpoint.check_cell_head()
 
 
 def _under(entry: PolicyEntry, rule: str) -> PolicyEntry:
@@ -226,9 +252,9 @@ def _resolve_one(spec: str, scenario: Scenario) -> PolicyEntry:
 
 
 def _with_weights(entry: PolicyEntry, scenario: Scenario) -> PolicyEntry:
-    from twin.policies.checkpoints import describe, shipped_for
+    from twin.policies.checkpoints import describe
 
-    info = describe(entry.path or shipped_for(scenario.radio))
+    info = describe(entry.weights(scenario))
     label = f"{info.label} [{entry.key}]" if entry.path else entry.label.replace("CAT-MoEformer", info.label)
     return replace(
         entry, label=label, sha256=info.sha256, reads_pilots=info.config.architecture.input == "pilots"

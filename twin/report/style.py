@@ -49,6 +49,7 @@ BUILT_IN_STYLES = {
     "tracker": PolicyStyle("#009e73", "^", _MIXED),
     "cat-moeformer": PolicyStyle("#d55e00", "o"),
     "cat-moeformer-adaptive": PolicyStyle("#cc79a7", "D", _DASHED),
+    "cat-moeformer-city": PolicyStyle("#8c3a00", "8", _MIXED),
 }
 # From Paul Tol's muted scheme. The lengths share no factor, so a combination comes back only after 140.
 _COLOURS = ("#882255", "#999933", "#332288", "#44aa99", "#cc6677", "#117733", "#aa4499")

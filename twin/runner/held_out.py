@@ -6,7 +6,7 @@ from typing import Any
 
 from twin.channel.source import ChannelData
 from twin.errors import InputError
-from twin.policies.checkpoints import describe, shipped_for
+from twin.policies.checkpoints import describe
 from twin.runner.plan import PlannedSetting
 from twin.scenario.schema import Scenario
 from twin.scenario.worlds import RESERVED_SEEDS, tracks_sha256
@@ -45,7 +45,7 @@ def _check(setting: PlannedSetting, data: ChannelData | None, split: str | None,
     for entry in setting.policies:
         if entry.source not in ("shipped", "checkpoint"):
             continue
-        for trained in _lineage(describe(entry.path or shipped_for(scenario.radio)).config.data):
+        for trained in _lineage(describe(entry.weights(scenario)).config.data):
             if not _overlap(trained, scored) or (
                 split in ("validation", "test") and _split_alike(trained, scored)
             ):
@@ -66,6 +66,8 @@ def _check(setting: PlannedSetting, data: ChannelData | None, split: str | None,
 def _lineage(record: Record) -> Iterator[Record]:
     """A fine-tuned checkpoint has seen all that its parents saw."""
     yield record
+    if "cells" in record:
+        yield from _lineage(record["cells"])
     if "started_from" in record:
         yield from _lineage(record["started_from"])
     elif record.get("started_from_sha256") == _FIRST_SHIPPED_SHA256:

@@ -13,10 +13,11 @@ from twin.errors import InputError
 from twin.files.atomic import staged
 from twin.metrics.meter import Meter
 from twin.policies.checkpoints import describe, shipped_for
-from twin.policies.registry import Factory, resolve
+from twin.policies.registry import SHIPPED_POLICIES, Factory, resolve
 from twin.results.tables import DropTables
 from twin.runner.plan import Study, twin_version
 from twin.runner.shipping import Shipment
+from twin.scenario.handover import split_rule
 
 TALLY = "tally-{}.npz"
 """One for each horizon, by its number."""
@@ -52,11 +53,12 @@ class Job:
             raise InputError(
                 f"a worker has twin {twin_version()}, not {self.version}; install the same there"
             )
-        shipped = shipped_for(task.source.scenario.radio)
-        if self.shipped_sha256 and describe(shipped).sha256 not in self.shipped_sha256:
-            raise InputError(
-                f"{shipped}: a worker has other weights than the study; install the same twin there"
-            )
+        for name in {split_rule(spec)[0] for spec in task.policies.values()} if self.shipped_sha256 else ():
+            shipped = shipped_for(task.source.scenario.radio, name)
+            if name in SHIPPED_POLICIES and describe(shipped).sha256 not in self.shipped_sha256:
+                raise InputError(
+                    f"{shipped}: a worker has other weights than the study; install the same twin there"
+                )
         if task.folder is not None:
             with staged(task.folder) as folder:
                 folder.mkdir()

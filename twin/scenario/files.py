@@ -14,7 +14,7 @@ from twin.scenario.plugin_spec import is_located, is_object, map_strings, may_be
 from twin.scenario.schema import Scenario
 from twin.scenario.yaml_text import Key
 
-POLICY_NAMES = {*Scenario().policies, "best-measured", "cat-moeformer-adaptive"}
+POLICY_NAMES = {*Scenario().policies, "best-measured", "cat-moeformer-adaptive", "cat-moeformer-city"}
 """These never mean a folder."""
 
 Change = Callable[[Key, Path], Path]

@@ -17,7 +17,8 @@ class SoundingSettings(Settings):
     """How UEs are sounded for the policies that predict."""
 
     period_ms: float | None = Field(None, gt=0, le=10_000)
-    """Time between a UE's soundings, a whole number of slots; by default every slot."""
+    """Time between a UE's soundings, a whole number of slots; by default every slot, or every second one for
+    a learned policy under `own`."""
     beams: Annotated[int, Field(ge=1)] | tuple[int, ...] | None = None
     """Set B: how many beams each sounding covers, or a list of them, counted from 0; by default all."""
     pattern: Literal["rotating", "fixed", "random"] = "rotating"

@@ -8,12 +8,15 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from predictor.checkpoint import CheckpointInfo, find_checkpoint
+from predictor.checkpoint import CONFIG, CheckpointInfo, find_checkpoint
 from predictor.config import FINE_TUNING, PRESETS, VARIANTS, Architecture, Recipe
 from twin.errors import InputError
+from twin.files.output import FolderKind
 from twin.policies.checkpoints import describe, shipped_for
 from twin.scenario.schema import Scenario
 
+CHECKPOINT = FolderKind("a checkpoint", CONFIG)
+PROGRESS = "progress.safetensors"
 Section = TypeVar("Section", bound=BaseModel)
 
 
@@ -61,6 +64,20 @@ def training_settings(
         checkpoint,
         {key: value for key, value in overrides.items() if not key.startswith(("architecture.", "recipe."))},
     )
+
+
+def check_head(head: str, start: str | Path | None, overrides: Mapping[str, object]) -> None:
+    """A run trains one head, and refuses the keys that would do nothing."""
+    if head not in ("beams", "cells"):
+        raise InputError(f"--head: {head!r} is unknown; use beams or cells")
+    if head == "cells" and not start:
+        raise InputError("--from: a cell head is added to a checkpoint; name one, such as cat-moeformer")
+    for key in overrides:
+        if key in ("architecture.cell_head", "architecture.place_cells"):
+            raise InputError(f"{key}: is set by training; use --head cells")
+        own = "cells" if key.startswith("recipe.cell_") else "beams"
+        if key.startswith(("architecture.", "recipe.")) and key != "recipe.seed" and own != head:
+            raise InputError(f"{key}: this run trains the {head}; leave it out, or use --head {own}")
 
 
 def changed(section: Section, prefix: str, overrides: Mapping[str, object]) -> Section:

@@ -5,19 +5,24 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from predictor.checkpoint import CONFIG, CheckpointInfo, Config
+from predictor.checkpoint import CheckpointInfo, Config
 from twin.errors import InputError
 from twin.files.atomic import real_path, write_whole
-from twin.files.output import FolderKind, Output, open_output
+from twin.files.output import Output, open_output
 from twin.policies.checkpoints import as_input_errors, describe
-from twin.training.settings import TrainingSettings, changed, training_settings
+from twin.training.settings import (
+    CHECKPOINT,
+    PROGRESS,
+    TrainingSettings,
+    changed,
+    check_head,
+    training_settings,
+)
 
 if TYPE_CHECKING:
     from predictor.training.loop import Reporter
     from twin.training.data import TrainingData
 
-CHECKPOINT = FolderKind("a checkpoint", CONFIG)
-PROGRESS = "progress.safetensors"
 PAPER_DATA: dict[str, object] = {"drops": 640, "traffic.ues": 100, "duration_s": 0.11, "seed": 1_500_000}
 """With these, `paper.yaml` gives the paper's 64,000 tracks, on a training seed."""
 
@@ -29,6 +34,7 @@ def train(
     *,
     variant: str | None = None,
     start: str | Path | None = None,
+    head: str | None = None,
     max_steps: int | None = None,
     overrides: Mapping[str, object] | None = None,
     report: "Reporter | None" = None,
@@ -36,6 +42,7 @@ def train(
     """Train into `out`, going on from an interrupted run with the same arguments.
 
     `overrides` has `architecture.*` and `recipe.*` keys, and keys of the scenario that gives the data.
+    `head` is `beams` or `cells`; by default cells if a checkpoint is given a ray-traced place to learn.
     """
     out = real_path(Path(out))
     settings = training_settings(preset, variant, start, overrides or {})
@@ -45,6 +52,17 @@ def train(
 
     from twin.training.data import training_data
     from twin.training.dataset import MIXTURE, MIXTURE_3GPP
+    from twin.training.train_cells import MIXTURE_CELLS, cell_worlds, is_place, train_cells
+
+    report = report or (lambda stage, progress: None)
+    if head is None:
+        of_cells = str(data) == MIXTURE_CELLS or (start and is_place(data, settings.data_overrides))
+        head = "cells" if of_cells else "beams"
+    check_head(head, start, overrides or {})
+    if head == "cells":
+        worlds = cell_worlds(data, settings.data_overrides)
+        settings = training_settings(preset, variant, start, overrides or {}, worlds.scenario)
+        return train_cells(out, settings, worlds, max_steps, report)
 
     raw, data_overrides = settings.architecture.input == "pilots", settings.data_overrides
     if data is None and not settings.recipe.irregular:
@@ -57,7 +75,7 @@ def train(
 
     identity = {key: json.dumps(value) for key, value in config.model_dump(mode="json").items()}
     with open_output(out, CHECKPOINT, {"kind": "train"} | identity) as output:
-        _fit(output, config, settings.start, tracks, report or (lambda stage, progress: None))
+        _fit(output, config, settings.start, tracks, report)
         output.publish()
     return describe(out)
 
@@ -84,12 +102,17 @@ def _config(settings: TrainingSettings, data: "TrainingData", max_steps: int | N
     architecture = changed(settings.architecture, "architecture", fitted)
     # A model that has met several tilts or heights is tied to none.
     masts = {key: each[0] for key, each in mast_setup(data.setup, architecture).items() if len(each) == 1}
-    start = settings.start
+    radio, start = radio_setup(data.radio, data.beams, architecture) | masts, settings.start
+    place = start.config.place if start else None
+    if start and radio != start.config.radio:
+        # What the cell head knows of beams' patterns and of a place holds for one radio.
+        architecture, place = architecture.model_copy(update={"cell_head": False, "place_cells": 0}), None
     origin = {"started_from_sha256": start.sha256, "started_from": start.config.data} if start else {}
     return Config(
         preset=settings.name,
         architecture=architecture,
-        radio=radio_setup(data.radio, data.beams, architecture) | masts,
+        radio=radio,
+        place=place,
         recipe=recipe,
         data=data.description | origin,
     )

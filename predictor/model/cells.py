@@ -1,0 +1,178 @@
+"""The cell head: from one UE's reports of cells to the coming power of every beam of every cell."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from predictor.config import (
+    BEAM_MEMORIES_S,
+    CELL_HORIZONS_S,
+    LEVEL_MEMORIES_S,
+    Architecture,
+    cell_memory_shapes,
+)
+from predictor.model.frames import Tensors
+
+_USUAL = 3
+"""The memory of levels that the others are compared with."""
+_MIDDLE_DB, _UNIT_DB = 20.0, 20.0
+_HORIZONS = len(CELL_HORIZONS_S) - 1
+_FEATURES = 4 * len(LEVEL_MEMORIES_S) + 2 * len(BEAM_MEMORIES_S) + 1
+_CELL_WIDTH, _BEAM_WIDTH, _KERNEL = 64, 12, 11
+_PLACE_WIDTH, _PLACE_BEAM_WIDTH, _PLACE_CELL_WIDTH, _PLACE_RANK = 144, 32, 16, 56
+
+
+class CellReports(NamedTuple):
+    report_db: Tensor
+    """[ue, report, cell] the reported RSRP, as an uplink SNR."""
+    report_beam: Tensor
+    """[ue, report, cell] the reported beam, or -1 for a cell that the report leaves out."""
+    gap_s: Tensor
+    """[ue, report] since the report before."""
+
+
+class CellForecast(NamedTuple):
+    """For a moment within each horizon. An SNR has fading averaged out, and a logistic distribution in dB."""
+
+    best_snr_db: Tensor
+    """[ue, horizon, cell] on the cell's best beam."""
+    best_scale_db: Tensor
+    beam_logits: Tensor
+    """[ue, horizon, cell, beam] of which beam that is."""
+    snr_db: Tensor
+    """[ue, horizon, cell, beam] on each beam: what the UE adds there as an interferer."""
+    scale_db: Tensor
+
+
+def blank_cell_memory(ues: int, cells: int, beams: int) -> Tensors:
+    return {name: torch.zeros(ues, *shape) for name, shape in cell_memory_shapes(cells, beams).items()}
+
+
+def remember(reports: CellReports, memory: Tensors) -> Tensors:
+    """Running averages after these reports, over several time constants. They have no weights to learn."""
+    heard, level = (reports.report_beam >= 0).float(), (reports.report_db - _MIDDLE_DB) / _UNIT_DB
+    samples = {
+        "levels": torch.stack([torch.ones_like(heard), heard, heard * level, heard * level**2], dim=-1),
+        "beams": (
+            reports.report_beam[..., None] == torch.arange(memory["beams"].shape[-1]).to(heard)
+        ).float(),
+    }
+    gap_s, kept = reports.gap_s[:, None], {}
+    total_s = gap_s.sum(dim=-1, keepdim=True)
+    age_s = total_s - gap_s.cumsum(dim=-1)
+    for name, constants_s in ("levels", LEVEL_MEMORIES_S), ("beams", BEAM_MEMORIES_S):
+        rate = 1 / gap_s.new_tensor(constants_s)[:, None]
+        weight = (1 - (-gap_s * rate).exp()) * (-age_s * rate).exp()  # [ue, memory, report]
+        added = (weight @ samples[name].flatten(2)).view_as(memory[name])
+        kept[name] = memory[name] * (-total_s * rate).exp()[..., None] + added
+    return kept
+
+
+class CellHead(nn.Module):
+    """All cells share its weights, and so do all beams. A place adds what is particular to its own."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.zeniths = architecture.zeniths
+        self.encode = nn.Sequential(nn.Linear(_FEATURES, _CELL_WIDTH), nn.ReLU())
+        self.mix = nn.Linear(_CELL_WIDTH, _CELL_WIDTH)
+        self.others = nn.Linear(_CELL_WIDTH, _CELL_WIDTH, bias=False)
+        self.refine = nn.Sequential(nn.ReLU(), nn.Linear(_CELL_WIDTH, _CELL_WIDTH), nn.ReLU())
+        self.cell_output = nn.Linear(_CELL_WIDTH, 3 * _HORIZONS + 2 * _BEAM_WIDTH)
+        self.kernel = nn.Parameter(0.3 * torch.randn(len(BEAM_MEMORIES_S), _BEAM_WIDTH, _KERNEL))
+        self.beam_output = nn.Linear(_BEAM_WIDTH, 3 * _HORIZONS)
+        self.place = PlaceMap(architecture) if architecture.place_cells else None
+
+    def forward(self, memory: Tensors, in_service: Tensor) -> CellForecast:
+        """`in_service` is [ue, cell], 1 or 0."""
+        features, level, shares = _features(memory)
+        own = self.encode(features)
+        strongest = (own * (features[..., _USUAL, None] > 0.05)).amax(dim=1, keepdim=True)
+        hidden = self.mix(own) + self.others(strongest)
+        by_beam = self._convolved(shares)
+        if self.place is not None:
+            cell_shift, beam_shift = self.place(features, shares, in_service)
+            hidden = hidden + cell_shift
+        best, spread, floor, gain, bias = self.cell_output(self.refine(hidden)).split(
+            [_HORIZONS] * 3 + [_BEAM_WIDTH] * 2, dim=-1
+        )
+        by_beam = torch.addcmul(bias[..., None], by_beam, 1 + gain[..., None]).relu()
+        outputs = self.beam_output.weight @ by_beam + self.beam_output.bias[:, None]
+        logits, shape, beam_spread = outputs.transpose(1, 2).chunk(3, dim=1)  # [ue, horizon, cell, beam]
+        if self.place is not None:
+            logits, shape = logits + beam_shift[0], shape + beam_shift[1]
+        best_db = (_MIDDLE_DB + _UNIT_DB * level[..., None] + 10 * best).transpose(1, 2)
+        return CellForecast(
+            best_snr_db=best_db,
+            best_scale_db=_scale_db(spread.transpose(1, 2)),
+            beam_logits=2 * logits,
+            snr_db=(best_db - 15 + 10 * floor.transpose(1, 2))[..., None] + 10 * shape,
+            scale_db=_scale_db(beam_spread),
+        )
+
+    def _convolved(self, shares: Tensor) -> Tensor:
+        """[ue, cell, channel, beam] along each zenith's row. As one matrix product it trains much faster."""
+        beams = shares.shape[-1]
+        beam, azimuths = torch.arange(beams, device=shares.device), beams // self.zeniths
+        offset = beam[:, None] - beam + _KERNEL // 2
+        near = (offset >= 0) & (offset < _KERNEL) & (beam[:, None] // azimuths == beam // azimuths)
+        matrix = (self.kernel[:, :, offset.clamp(0, _KERNEL - 1)] * near).transpose(1, 2)
+        return (shares.flatten(2) @ matrix.flatten(2).flatten(0, 1)).unflatten(-1, (_BEAM_WIDTH, beams))
+
+
+class PlaceMap(nn.Module):
+    """What all cells' reports together say of where the UE is, and so of what it will meet."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        cells, beams = architecture.place_cells, architecture.beams
+        self.embed = nn.Linear(cells * beams, _PLACE_BEAM_WIDTH, bias=False)
+        self.levels = nn.Parameter(torch.randn(cells, _FEATURES + 1, 8) / _FEATURES**0.5)
+        self.first = nn.Linear(len(BEAM_MEMORIES_S) * _PLACE_BEAM_WIDTH + 8 * cells, _PLACE_WIDTH)
+        self.second = nn.Linear(_PLACE_WIDTH, _PLACE_WIDTH)
+        self.to_cells = nn.Linear(_PLACE_WIDTH, cells * _PLACE_CELL_WIDTH)
+        self.cell_output = nn.Linear(_PLACE_CELL_WIDTH, _CELL_WIDTH, bias=False)
+        self.to_beams = nn.Linear(_PLACE_WIDTH, _HORIZONS * _PLACE_RANK)
+        self.beam_output = nn.Linear(_PLACE_RANK, 2 * cells * beams)
+        # Learning a place starts from the general forecast.
+        for tensor in (self.cell_output.weight, self.beam_output.weight, self.beam_output.bias):
+            nn.init.zeros_(tensor)
+
+    def forward(self, features: Tensor, shares: Tensor, in_service: Tensor) -> tuple[Tensor, Tensor]:
+        """Shifts of the cells' states [ue, cell, width], and of [2, ue, horizon, cell, beam] two outputs."""
+        cells, beams = shares.shape[1], shares.shape[3]
+        levels = torch.einsum(
+            "ucf,cfw->ucw", torch.cat([features, 1 - in_service[..., None]], dim=-1), self.levels
+        )
+        embedded = 4 * self.embed(shares.transpose(1, 2).flatten(2))
+        state = self.first(torch.cat([embedded.flatten(1), levels.flatten(1)], dim=-1)).relu()
+        state = state + self.second(state).relu()
+        by_horizon = self.to_beams(state).unflatten(-1, (_HORIZONS, _PLACE_RANK)).relu()
+        return (
+            self.cell_output(self.to_cells(state).unflatten(-1, (cells, _PLACE_CELL_WIDTH))),
+            self.beam_output(by_horizon).unflatten(-1, (2, cells, beams)).permute(2, 0, 1, 3, 4),
+        )
+
+
+def _features(memory: Tensors) -> tuple[Tensor, Tensor, Tensor]:
+    """[ue, cell, feature]; the usual level [ue, cell]; and the beams' shares [ue, cell, memory, beam]."""
+    filled, heard, sums, squares = memory["levels"].transpose(1, 2).unbind(dim=-1)  # [ue, cell, memory]
+    # A memory in which a cell was hardly heard falls back on the longest, and that on the noise.
+    longest = (sums[..., -1:] - 1e-5) / (heard[..., -1:] + 1e-5)
+    mean = (sums + 1e-3 * longest) / (heard + 1e-3)
+    usual = mean[..., _USUAL : _USUAL + 1]
+    deviation = ((squares + 1e-3 * longest**2) / (heard + 1e-3) - mean**2).clamp(min=0).sqrt()
+    share = heard / (filled + 1e-6)
+
+    beams = memory["beams"].transpose(1, 2)
+    # Divided by its total, a memory would hold on to a beam for ever.
+    shares = beams / (beams.sum(dim=-1, keepdim=True) + 0.05 * filled[..., _USUAL, None, None] + 1e-6)
+    focus, constancy = (shares**2).sum(dim=-1), (shares * shares[:, :, 1:2]).sum(dim=-1)
+    rows = share, mean * share, (6 * (mean - usual)).clamp(-4, 4), 5 * deviation, focus, constancy
+    return torch.cat([*rows, filled[..., -2:-1]], dim=-1), usual[..., 0], shares
+
+
+def _scale_db(raw: Tensor) -> Tensor:
+    return 0.5 + 3 * functional.softplus(raw)
