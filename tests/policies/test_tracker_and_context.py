@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.linalg import expm
 
@@ -238,6 +238,7 @@ def test_a_lobe_of_an_unknown_codebook_is_followed_in_any_unit():
     st.booleans(),
     st.sampled_from([0.0, 30.0, 500.0]),
 )
+@example(unknown(2), 550, False, 0.0)
 def test_wild_powers_and_gaps_give_finite_answers(setup, seed, los, speed_mps):
     rng = np.random.default_rng(seed)
     shape = (40, 3, setup.beams)

@@ -10,7 +10,7 @@ import numba
 import numpy as np
 
 from twin.policies.interface import Observation, Setup
-from twin.policies.tracker.beam_filter import blank, correct, forecast, predict, totals
+from twin.policies.tracker.beam_filter import blank, correct, forecast, least_variance, predict, totals
 from twin.policies.tracker.coherence import AGE, HISTORY, LATEST, Coherence, fading_rate, record
 from twin.ue_table import UeTable
 
@@ -134,7 +134,7 @@ def _advance(
             floor = _WEAK_SHARE * max(ue.peak, 0.0) + _NOISE_DEVIATIONS * np.sqrt(count * raw_noise) + _TINY
             surprise = _surprise(found, expected, floor, average)
             ue.peak += surprise / (1 + surprise) * (sounding[row].max() - ue.peak)
-        variance = ue.peak**2 + (average.least_peak**2 if noise else _TINY)
+        variance = max(ue.peak**2 + (average.least_peak**2 if noise else _TINY), least_variance(state))
         dim = noise / (noise + variance)
         pace_mps = (speed_mps[index] + average.creep_mps) * (average.los_haste if los[index] else 1.0)
         pace_mps *= 1 - dim + dim * average.dim_haste

@@ -24,6 +24,12 @@ def blank(beams: int) -> np.ndarray:
 
 
 @_step
+def least_variance(state: np.ndarray) -> float:
+    """Of the fading. Were it to fall further in one step, only rounding would be left of the covariance."""
+    return 1e-8 * state[_SS].max()
+
+
+@_step
 def predict(state: np.ndarray, walk: float, time: float, variance: float) -> None:
     """The mean gains the variance `walk`. The fading, of this `variance`, ages by `time` constants."""
     # A new filter has no variance of the fading yet.
