@@ -88,6 +88,7 @@ def test_training_and_validation_share_no_world():
         ({"data": "highway"}, "has no reports of cells"),
         ({"overrides": {"recipe.batch": 3}}, "this run trains the cells"),
         ({"head": "beams", "overrides": TINY}, "this run trains the beams"),
+        ({"start": "cat-moeformer-city", "head": "beams"}, "has learned the place city"),
         ({"overrides": {"radio.m": 1}}, "trained for m = 2, not 1.*--head beams"),
     ],
 )

@@ -171,10 +171,10 @@ def resolve(
 def _check_cells(entry: PolicyEntry, rule: str, scenario: Scenario) -> None:
     """Before minutes are spent on tracing."""
     from twin.policies.checkpoints import describe
-    from twin.policies.place import find_cells
+    from twin.policies.place import check_place
 
     checkpoint = describe(entry.weights(scenario))
-    find_cells(checkpoint, scenario)
+    check_place(checkpoint, scenario)
     if rule == "own" and scenario.has_handovers:
         checkpoint.check_cell_head()
 

@@ -8,11 +8,11 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from predictor.checkpoint import CONFIG, CheckpointInfo, find_checkpoint
+from predictor.checkpoint import CONFIG, find_checkpoint
 from predictor.config import FINE_TUNING, PRESETS, VARIANTS, Architecture, Recipe
 from twin.errors import InputError
 from twin.files.output import FolderKind
-from twin.policies.checkpoints import describe, shipped_for
+from twin.policies.checkpoints import Checkpoint, describe, shipped_for
 from twin.scenario.schema import Scenario
 
 CHECKPOINT = FolderKind("a checkpoint", CONFIG)
@@ -25,7 +25,7 @@ class TrainingSettings:
     name: str
     architecture: Architecture
     recipe: Recipe
-    start: CheckpointInfo | None
+    start: Checkpoint | None
     data_overrides: dict[str, object]
     """The keys that belong to the data's scenario."""
 

@@ -82,6 +82,7 @@ def train(
 
 def _config(settings: TrainingSettings, data: "TrainingData", max_steps: int | None) -> Config:
     from twin.policies.learned import mast_setup, radio_setup
+    from twin.policies.place import check_place
 
     recipe = settings.recipe
     if max_steps:
@@ -103,6 +104,9 @@ def _config(settings: TrainingSettings, data: "TrainingData", max_steps: int | N
     # A model that has met several tilts or heights is tied to none.
     masts = {key: each[0] for key, each in mast_setup(data.setup, architecture).items() if len(each) == 1}
     radio, start = radio_setup(data.radio, data.beams, architecture) | masts, settings.start
+    if start:
+        # Weights that are tied to a place could not serve the data that they were tuned on.
+        check_place(start, scenario)
     place = start.config.place if start else None
     if start and radio != start.config.radio:
         # What the cell head knows of beams' patterns and of a place holds for one radio.

@@ -102,7 +102,7 @@ def train_cells(
     from twin.policies.learned import radio_setup
 
     start, scenario = settings.start, worlds.scenario
-    assert isinstance(start, Checkpoint)
+    assert start is not None
     beams = scenario.radio.beams
     start.check_radio(
         radio_setup(scenario.radio, beams, settings.architecture),
