@@ -37,4 +37,4 @@ link:
 procedures:
   handover: {offset_db: 1, time_to_trigger_ms: 80, filter_k: 6}
   cho: {offset_db: 2, time_to_trigger_ms: 40, filter_k: 6}
-  ltm: {offset_db: 6, time_to_trigger_ms: 0, filter_k: 11}
+  ltm: {offset_db: 3, time_to_trigger_ms: 0, filter_k: 11}
