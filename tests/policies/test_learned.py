@@ -1,11 +1,14 @@
 """The shipped model on the real channel, on a seed that neither trained nor tuned it."""
 
+import numpy as np
 import pytest
 import torch
 
 import twin
 from predictor.checkpoint import SHIPPED, describe
 from predictor.weights import load_model, save_model
+from tests.engine.scripted import join, run_drop
+from twin.scenario.load import load_scenario
 
 MODEL, ADAPTIVE = "cat-moeformer", "cat-moeformer-adaptive"
 
@@ -68,3 +71,14 @@ def test_the_adaptive_policy_keeps_up_with_a_turning_handset():
     turning = {"ue__panels": 2, "ue__rotation_rpm": 30, "traffic__ues": 4, "traffic__speed_kmh": 3}
     results = highway([MODEL, ADAPTIVE], drops=1, duration_s=0.64, sounding__period_ms=40, **turning)
     assert results[ADAPTIVE]["soundings_per_ue_s"] >= results[MODEL]["soundings_per_ue_s"] == 25
+
+
+def test_with_reports_it_follows_a_handset_on_its_likeliest_beams_between_the_sets_b():
+    settings = {"ue.panels": 2, "ue.rotation_rpm": 50, "traffic.ues": 3, "drops": 1, "duration_s": 0.64}
+    scenario = load_scenario(
+        "bm-case2", settings | {"policies": [MODEL, ADAPTIVE], "procedures.enabled": False}
+    )
+    usual, following = join(run_drop(scenario, 0)).values()
+    beams = 32 * following.sounded_share
+    assert (beams[::4] >= 8).all() and beams.min() >= 1 and beams[np.arange(32) % 4 > 0].mean() < 4
+    assert following.loss_db.mean() < usual.loss_db.mean() / 2
