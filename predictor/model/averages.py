@@ -25,7 +25,8 @@ class PowerAverages(nn.Module):
         """Features [ue, frame, feature, beam], and `sums` [ue, total or weight, pool, beam] at the end."""
         gates = self.gates.named(states)
         keep = self.most_kept * gates["keep"].sigmoid()[:, :, None, :, None]  # [ue, frame, 1, pool, 1]
-        write = gates["write"].sigmoid()[:, :, None, :, None]
+        # ONNX Runtime's sigmoid rounds a nearly shut gate to zero, and a mean is a ratio of such weights.
+        write = 1 / (1 + (-gates["write"]).clamp(max=60).exp())[:, :, None, :, None]
 
         spectrum = details["spectrum"]  # [ue, frame, beam]
         share = spectrum / spectrum.sum(dim=-1, keepdim=True).clamp_min(1e-6)
@@ -43,7 +44,8 @@ class PowerAverages(nn.Module):
 
 def _features(mean: Tensor, weight: Tensor) -> Tensor:
     weakest = mean.detach().amin(dim=-1, keepdim=True)
-    strongest = mean.detach().amax(dim=-1, keepdim=True) + 1e-9
+    # Scaled, since the ONNX exporter drops a term of 1e-9 from a sum.
+    strongest = (1e9 * mean.detach().amax(dim=-1, keepdim=True) + 1) / 1e9
     level = log_level(mean / strongest)
     # Near the noise floor, only the contrast shows which beam is strongest.
     contrast = (mean - weakest) / (1.001 * strongest - weakest)

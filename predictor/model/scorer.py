@@ -133,7 +133,8 @@ class BeamScorer(nn.Module):
             evidence = evidence + output["own_logits"][:, None]
         on_path, scattered = (_GAIN * evidence - fall * distance).unbind(1)
         forecast = Forecast(
-            logits=torch.logaddexp(on_path + _GAIN * output["prior"], scattered),
+            # This is logaddexp, whose ONNX export overflows.
+            logits=scattered + nn.functional.softplus(on_path + _GAIN * output["prior"] - scattered),
             sharpness=output["log_sharpness"][:, 0].clamp(-4, 4).exp(),
             avoidable_loss_db=nn.functional.softplus(_GAIN * output["avoidable_loss"][:, 0] - 1),
         )

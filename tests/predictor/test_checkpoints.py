@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from predictor.checkpoint import CONFIG, SHIPPED, WEIGHTS, Config, describe
+from predictor.checkpoint import CONFIG, SHIPPED, SHIPPED_3GPP, WEIGHTS, Config, describe
 from predictor.errors import ModelError
 from predictor.model.frames import Moment
 from predictor.runtime import OnnxRuntime, load_runtime
@@ -54,6 +54,10 @@ def assert_onnx_agrees_with_pytorch(folder, scenes):
 @pytest.mark.parametrize("scenes", [[0], [1], [2], [3], [3, 1, 0, 2, 1, 3, 3]])
 def test_the_shipped_graphs_agree_with_the_shipped_weights_for_every_expert(scenes):
     assert_onnx_agrees_with_pytorch(SHIPPED, scenes)
+
+
+def test_the_graphs_for_3gpp_agree_too_though_their_gates_shut_nearly_to_zero():
+    assert_onnx_agrees_with_pytorch(SHIPPED_3GPP, [3, 1, 0, 2])
 
 
 def test_a_model_of_raw_pilots_exports_with_all_its_experts(tmp_path):
