@@ -1,4 +1,4 @@
-"""The figures of docs/tracker.md, from the engine's own loops, on seeds that tuned nothing.
+"""The figures of docs/measurements.md, from the engine's own loops, on seeds that tuned nothing.
 
 python -m benchmarks.score_tracker [--data FOLDER]
 """

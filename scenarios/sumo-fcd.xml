@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Written by Eclipse SUMO 1.29.0. docs/traffic.md has the commands. -->
+<!-- Written by Eclipse SUMO 1.29.0. docs/scenarios.md has the commands. -->
 <fcd-export>
     <timestep time="60.00">
         <vehicle id="car10" x="-55.78" y="-18.40" type="DEFAULT_VEHTYPE" speed="13.83"/>

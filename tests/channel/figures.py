@@ -1,4 +1,4 @@
-"""The validation figures of docs/channel.md. Needs the `sionna` extra: python -m tests.channel.figures"""
+"""The validation in docs/measurements.md. Needs the `sionna` extra: python -m tests.channel.figures"""
 
 import numpy as np
 

@@ -68,6 +68,6 @@ def test_the_docs_define_every_metric_file_and_column(tmp_path):
     names = {*summary, *summary["provenance"], *summary["policies"]["ssb"]}
     names |= {column for schema in SCHEMAS.values() for column in schema.names}
     names |= {path.name for path in tmp_path.iterdir() if path.suffix != ".parquet"}
-    text = "".join((DOCS / page).read_text("utf-8") for page in ("metrics.md", "results.md"))
+    text = (DOCS / "results.md").read_text("utf-8")
     defined = set(re.findall(r"`([\w.]+)/?`", text))
     assert {name.removesuffix("_per_ue_min") for name in names} - defined == set()

@@ -123,7 +123,7 @@ def test_an_idle_key_is_refused():
 
 
 def test_the_manuals_example_runs(capsys):
-    page = (Path(__file__).parents[2] / "docs/policies.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/python.md").read_text("utf-8")
     exec(page.partition("## Reinforcement learning")[2].split("```")[1].removeprefix("python"), {})
     assert 0.5 < float(capsys.readouterr().out) <= 1
 
