@@ -33,7 +33,7 @@ traffic:
 link:
   required_snr_db: 10
 
-# Tuned on training seeds, as docs/handover.md describes. Staying in a cell that is good enough gained nothing here.
+# Tuned on training seeds, as docs/network.md describes. Staying in a cell that is good enough gained nothing here.
 procedures:
   handover: {offset_db: 1, time_to_trigger_ms: 80, filter_k: 6}
   cho: {offset_db: 2, time_to_trigger_ms: 40, filter_k: 6}

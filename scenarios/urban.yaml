@@ -31,5 +31,5 @@ traffic:
 link:
   required_snr_db: 10
 
-procedures:                  # tuned on training seeds, as docs/handover.md describes
+procedures:                  # tuned on training seeds, as docs/network.md describes
   ltm: {offset_db: 4, time_to_trigger_ms: 0, filter_k: 8, good_enough_dbm: -77}
