@@ -36,3 +36,7 @@ evaluation:
 
 link:
   load: 1                    # full buffer
+
+procedures:
+  measurement:
+    beams: set_b             # under a predictor, cells broadcast only Set B; under `ssb`, all of Set A

@@ -89,3 +89,17 @@ def test_the_future_cannot_change_a_choice_of_cell(rule):
     ]
     assert chosen[0] == chosen[1] and len(chosen[0]) > 3
     assert (first.cell[43:] != second.cell[43:]).any()
+
+
+def test_a_cell_that_broadcasts_only_set_b_pays_for_less_and_is_measured_on_less():
+    power = np.ones((60, 1, 2, 32))
+    power[..., 0, 0], power[..., 1, 0], power[..., 1, 5] = 100, 10, 20
+    power[10:, :, 1, 5] = 1e4
+    settings = {
+        "procedures": {"measurement": {"beams": "set_b", **NOISELESS}},
+        "sounding": {"beams": [0, 16]},
+    }
+    on_set_b, on_all = run(power, ["persistence", "ssb"], **settings).values()
+    assert (on_set_b.cell[-1, 0], on_all.cell[-1, 0]) == (0, 1)
+    # In 2,240 symbols: 4 for each SSB, 1 for the report, and two soundings of 1.
+    assert [2240 * own.overhead[:8, 0].mean() for own in (on_set_b, on_all)] == pytest.approx([11, 129])

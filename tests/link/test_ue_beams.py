@@ -73,6 +73,14 @@ def test_a_ue_learns_of_its_turn_only_from_the_next_sounding():
     assert records.sinr_db[12, 0] == records.mean_sinr_db[12, 0] == pytest.approx(10)
 
 
+def test_where_cells_are_measured_every_policys_ue_tracks_its_beam_on_their_bursts():
+    pairs = np.concatenate([turning(), np.ones_like(turning())], axis=2)
+    pairs[11:, :, 0, 2:, 5] = pairs[11:, :, 0, :1:-1, 5]  # To the next UE beam.
+    settings = {"sounding": {"period_ms": 320}, "link": {**SAME_BUDGET, "load": 0}}
+    assert lost(run(pairs, "persistence", **settings)) == list(range(11, 33))
+    assert lost(run(pairs, "persistence", procedures={}, **settings))[-1] <= 18
+
+
 @pytest.mark.parametrize("policy", ["oracle", "genie", "exhaustive"])
 def test_the_bounds_have_the_best_pair(policy):
     assert lost(run(turning(), policy)) == []

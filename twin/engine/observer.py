@@ -83,7 +83,7 @@ class Observer:
         return seen
 
     def _cell_report(self) -> tuple[np.ndarray, np.ndarray] | None:
-        clock, reports = self._clock, self._clock.cell_reports
+        clock, reports = self._clock, self._clock.cell_reports[self._links.ssb_beams]
         place = clock.step, clock.column
         return (reports.rsrp_dbm[place], reports.beam[place]) if reports.due[clock.step] else None
 

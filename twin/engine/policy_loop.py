@@ -15,7 +15,7 @@ from twin.engine.records import Records
 from twin.engine.rules import Rules
 from twin.link.air import Air
 from twin.link.airtime import Sounder, burst_plan, burst_share, pilot_plan, sweep_plan
-from twin.link.cell_reports import measurement_shares
+from twin.link.cell_reports import is_sent, measurement_shares
 from twin.link.clock import Clock, Phase, Process
 from twin.link.events import LinkState, ProcedureEvent
 from twin.link.links import Links
@@ -38,7 +38,9 @@ class PolicyLoop:
         setup, scenario = rules.setup, rules.setup.scenario
         self._clock, self._rules, self._key, self._has_budget = clock, rules, entry.name, source.has_budget
         grid = BeamGrid(*setup.beam_shape)
-        self._links = links = Links(clock, grid)
+        self.ssb_beams = scenario.set_b_bursts if entry.sounding == "pilots" else None
+        self._links = links = Links(clock, grid, self.ssb_beams)
+        sent = is_sent(self.ssb_beams, setup.beams)
         self._air = Air(clock, links, scenario, drop)
         self._events: list[ProcedureEvent] = []
         self._monitor = (
@@ -54,10 +56,11 @@ class PolicyLoop:
         )
         self._delay_slots = scenario.slots_in(scenario.sounding.commit_delay_ms)
         self._ssb_share, self._report_share = (
-            measurement_shares(scenario, setup.beams) if scenario.has_handovers else (0.0, 0.0)
+            measurement_shares(scenario, int(sent.sum())) if scenario.has_handovers else (0.0, 0.0)
         )
         self._sounder: Sounder | None = None
         self._ue_beams: UeBeams | None = None
+        self._burst_slots = 0
         if entry.sounding != "none":
             plan = _PLANS[entry.sounding](scenario, setup.beams)
             if rules.trials is not None:
@@ -67,7 +70,10 @@ class PolicyLoop:
                 self._ssb_share = max(self._ssb_share - burst_share(plan, scenario), 0.0)
             self._sounder = Sounder(clock, links, plan, scenario, drop, shared=rules.closed_loop)
             if source.ue_beams > 1:
-                self._ue_beams = UeBeams(clock, links, grid, source.ue_beams, plan.broadcast)
+                self._ue_beams = UeBeams(clock, links, grid, source.ue_beams, plan.broadcast, sent)
+                if self._ssb_share and not plan.broadcast:
+                    # It pays for the bursts that cells are measured on, so its UEs track their beams on them.
+                    self._burst_slots = max(1, round(scenario.cell_report_slots / source.ue_beams))
             self._observer = Observer(
                 clock, links, self._sounder, self._ue_beams, entry, rules, drop, source.labelled
             )
@@ -115,6 +121,8 @@ class PolicyLoop:
             )
             links.commit(truth, None, links.state == _CONNECTED)
         self._transmit()
+        if self._ue_beams is not None and self._burst_slots and clock.slot % self._burst_slots == 0:
+            self._ue_beams.hear_burst(np.flatnonzero(links.up))
         if self._report_share:
             ues = np.bincount(links.cell, minlength=self._log.overhead.shape[1])
             self._log.charge(step, self._ssb_share + self._report_share * ues)

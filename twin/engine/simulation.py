@@ -80,7 +80,8 @@ class Simulation:
             clock, known, block = self._clock, list(self._coming), self._coming.popleft()
             clock.load(block)
             if self._report_cells is not None:
-                clock.cell_reports = self._report_cells(block)
+                sent = {loop.ssb_beams for loop in self._loops.values()}
+                clock.cell_reports = {beams: self._report_cells(block, beams) for beams in sent}
             for loop in self._loops.values():
                 loop.open_block(known)
             clock.env.process(self._traffic())

@@ -1,4 +1,4 @@
-"""What UEs report of the cells around them. It depends on the channel alone, so all policies share it."""
+"""What UEs report of the cells around them. Policies whose cells send the same bursts share it."""
 
 import math
 from typing import NamedTuple
@@ -23,6 +23,10 @@ _DEVIATIONS = 4
 """Draws are saved for beams that so many deviations could not lift into a report."""
 
 
+SsbBeams = tuple[int, ...] | None
+"""Those of a cell's bursts; None for all."""
+
+
 class CellReports(NamedTuple):
     """Of one block."""
 
@@ -34,7 +38,7 @@ class CellReports(NamedTuple):
     """[slot, ue, cell] that beam, or -1."""
 
 
-def report_cells(scenario: Scenario, drop: int, block: Block) -> CellReports:
+def report_cells(scenario: Scenario, drop: int, block: Block, ssb_beams: SsbBeams = None) -> CellReports:
     """Fading and error are drawn anew for each report, as functions of (seed, drop, UE, cell, slot)."""
     settings, unit_dbm = scenario.procedures.measurement, rsrp_dbm(scenario, 0)
     slots = block.first_slot + np.arange(len(block.present))
@@ -45,7 +49,7 @@ def report_cells(scenario: Scenario, drop: int, block: Block) -> CellReports:
     values_dbm, beam = np.full(block.los.shape, np.nan), np.full(block.los.shape, -1)
     step, column = np.nonzero(due[:, None] & block.present)
     if len(step):
-        power, best = _measured(scenario, drop, block, step, column)
+        power, best = _measured(scenario, drop, block, step, column, ssb_beams)
         detected = power >= _least_power(scenario)
         # The quantiser needs a strongest cell in each report.
         rows = detected.any(axis=1)
@@ -53,6 +57,11 @@ def report_cells(scenario: Scenario, drop: int, block: Block) -> CellReports:
         values_dbm[step[rows], column[rows]] = own_dbm
         beam[step[rows], column[rows]] = np.where(np.isnan(own_dbm), -1, best[rows])
     return CellReports(due, values_dbm, beam)
+
+
+def is_sent(ssb_beams: SsbBeams, beams: int) -> np.ndarray:
+    """[beam]"""
+    return np.isin(range(beams), ssb_beams or range(beams))
 
 
 def weakest_dbm(scenario: Scenario) -> float:
@@ -78,17 +87,18 @@ def _least_power(scenario: Scenario) -> float:
 
 
 def _measured(
-    scenario: Scenario, drop: int, block: Block, step: np.ndarray, column: np.ndarray
+    scenario: Scenario, drop: int, block: Block, step: np.ndarray, column: np.ndarray, ssb_beams: SsbBeams
 ) -> tuple[np.ndarray, np.ndarray]:
     """[report, cell] the power of each cell's best beam as measured, and that beam."""
     settings = scenario.procedures.measurement
-    strongest = block.mean_power.max(axis=-1)[step, column]
+    sent_power = block.mean_power[step, column] * is_sent(ssb_beams, block.mean_power.shape[-1])
+    strongest = sent_power.max(axis=-1)
     spread_db = math.hypot(settings.error_db, max(settings.los_fading_db, settings.nlos_fading_db))
     report, cell = np.nonzero(strongest >= _least_power(scenario) / linear(_DEVIATIONS * spread_db))
     link = step[report], column[report], cell
     key = keys(scenario.seed, drop, "cell report", block.ue[link[1]], cell, block.first_slot + link[0])
 
-    mean_power = block.mean_power[link]
+    mean_power = sent_power[report, cell]
     rival = mean_power >= strongest[report, cell, None] / np.float32(linear(_DEVIATIONS * settings.error_db))
     row, beam = np.nonzero(rival)
     error = normal(hashed_arrays(key[row], beam.astype(np.uint64) + np.uint64(1)), 1)[:, 0]

@@ -7,7 +7,7 @@ import numpy as np
 import simpy
 
 from twin.channel.block import Block
-from twin.link.cell_reports import CellReports
+from twin.link.cell_reports import CellReports, SsbBeams
 
 Process = Generator[simpy.Event, None, None]
 
@@ -34,7 +34,7 @@ class Clock:
     block: Block
     strongest: np.ndarray
     """[slot, ue, cell] each cell's best beam's power, with fading averaged out."""
-    cell_reports: CellReports
+    cell_reports: dict[SsbBeams, CellReports]
     """Kept only where handovers can happen."""
     column: np.ndarray
     """[ue] the block's columns that are present."""

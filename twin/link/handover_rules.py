@@ -43,7 +43,7 @@ class HandoverRule:
         """Take this slot's reports, if it has any. The filter (TS 38.331 5.5.3.2) starts from a cell's first
         sample, and forgets a cell that a report leaves out."""
         clock, table = self._clock, self._table
-        due, rsrp_dbm, beam = clock.cell_reports
+        due, rsrp_dbm, beam = clock.cell_reports[self._links.ssb_beams]
         if not due[clock.step]:
             return False
         sample, beam, before = (

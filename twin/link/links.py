@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from twin.link.cell_reports import SsbBeams
 from twin.link.clock import Clock
 from twin.link.events import LinkState
 from twin.radio.grid import BeamGrid
@@ -40,7 +41,8 @@ class Links:
     messages: list[tuple[int, int, int]]
     """The slot, the UE and the number of signalling messages, since this was last emptied."""
 
-    def __init__(self, clock: Clock, grid: BeamGrid) -> None:
+    def __init__(self, clock: Clock, grid: BeamGrid, ssb_beams: SsbBeams = None) -> None:
+        self.ssb_beams = ssb_beams
         self._clock, self._grid, self.messages = clock, grid, []
         self._table = UeTable(
             state=np.array(LinkState.ABSENT, np.int8),

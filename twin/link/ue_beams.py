@@ -18,7 +18,11 @@ _BESIDE_BEST, _LEAST_SHARE = 0.6, 0.03
 class UeBeams:
     """One policy's UEs. A sounding sweeps all their beams; a broadcast burst is heard on only one."""
 
-    def __init__(self, clock: Clock, links: Links, grid: BeamGrid, ue_beams: int, broadcast: bool) -> None:
+    def __init__(
+        self, clock: Clock, links: Links, grid: BeamGrid, ue_beams: int, broadcast: bool, sent: np.ndarray
+    ) -> None:
+        """`sent` [beam] are those of the cell's bursts."""
+        self._sent, self._hears_bursts = sent, False
         self._clock, self._links, self._ue_beams, self._broadcast = clock, links, ue_beams, broadcast
         self._nearness = (_WEIGHT_PER_STEP**grid.steps).astype(np.float32)
         self._table = UeTable(
@@ -58,18 +62,29 @@ class UeBeams:
 
     def measure(self, rows: np.ndarray, mask: np.ndarray) -> np.ndarray:
         """[row, subband, beam] what these UEs report, now that they are sounded on `mask` [row, beam]."""
-        clock, table = self._clock, self._table
-        measured = clock.block.pair_burst if self._broadcast else clock.block.pair_measured
-        heard = measured(clock.step, clock.column[rows], self._links.cell[rows])
         if self._broadcast:
-            turn = self._next_turn(rows)
-            table["heard"][rows, turn] = heard[np.arange(len(rows)), turn]
-            table["waited"][rows, turn] = 0
-            table["waited"][rows] += 1
-            heard = table["heard"][rows]
-        power = heard.sum(axis=2) * mask[:, None]
-        table["choice"][rows] = np.where(mask[:, None], power, power @ self._nearness).argmax(axis=1)
+            return through_best_ue_beam(self.hear_burst(rows))
+        clock, table = self._clock, self._table
+        heard = clock.block.pair_measured(clock.step, clock.column[rows], self._links.cell[rows])
+        if self._hears_bursts:
+            table["heard"][rows] = np.where((mask & self._sent)[:, None, None], heard, table["heard"][rows])
+        self._choose(rows, heard, mask)
         return through_best_ue_beam(heard)
+
+    def hear_burst(self, rows: np.ndarray) -> np.ndarray:
+        """Each of these UEs listens on one of its beams. Gives the latest [row, ue beam, subband, beam]."""
+        clock, table, turn = self._clock, self._table, self._next_turn(rows)
+        heard = clock.block.pair_burst(clock.step, clock.column[rows], self._links.cell[rows])
+        table["heard"][rows, turn] = heard[np.arange(len(rows)), turn] * self._sent
+        table["waited"][rows, turn] = 0
+        table["waited"][rows] += 1
+        self._hears_bursts = True
+        self._choose(rows, table["heard"][rows], self._sent[None])
+        return table["heard"][rows]
+
+    def _choose(self, rows: np.ndarray, heard: np.ndarray, mask: np.ndarray) -> None:
+        power = heard.sum(axis=2) * mask[:, None]
+        self._table["choice"][rows] = np.where(mask[:, None], power, power @ self._nearness).argmax(axis=1)
 
     def _next_turn(self, rows: np.ndarray) -> np.ndarray:
         """[row] the UE beam for this burst: mostly the best and the two beside it, as a handset tracks them.

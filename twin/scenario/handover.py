@@ -1,6 +1,6 @@
 """Settings of cell measurements and of the handover rules, and the names of those rules."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -31,6 +31,9 @@ class MeasurementSettings(Settings):
 
     period_ms: float | None = Field(None, gt=0, le=10_000)
     """Time between reports, rounded up to slots; by default 20 ms for each beam that the UE sweeps."""
+    beams: Literal["all", "set_b"] = "all"
+    """The beams of a cell's SSB bursts. `set_b` keeps to those that `sounding.beams` lists, if it lists
+    narrow ones, under the policies that are sounded on them."""
     cells: int = Field(8, ge=1, le=512)
     """A report holds at most so many, the strongest."""
     least_snr_db: float = Field(-10.0, ge=-50, le=80)

@@ -236,9 +236,14 @@ RULES = (
         "procedures.handover.filter_k is 0",
     ),
     Rule(
-        _keys("measurement", "period_ms cells least_snr_db error_db los_fading_db nlos_fading_db"),
+        _keys("measurement", "period_ms beams cells least_snr_db error_db los_fading_db nlos_fading_db"),
         lambda use: use.scenario.procedures.measurement.ideal,
         "procedures.measurement.ideal is true",
+    ),
+    Rule(
+        "procedures.measurement.beams",
+        lambda use: not isinstance(use.scenario.sounding.beams, tuple) or use.scenario.sounding.beam_width,
+        "sounding.beams lists no narrow beams",
     ),
     Rule(
         _keys("handover", f"{_TRIGGER} hysteresis_db preparation_ms interruption_ms t304_ms"),

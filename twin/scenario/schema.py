@@ -117,6 +117,13 @@ class Scenario(Settings):
         return self.procedures.enabled and self.cells > 1
 
     @property
+    def set_b_bursts(self) -> tuple[int, ...] | None:
+        """The beams of a cell's SSB bursts under a policy that is sounded on Set B; None for all."""
+        settings, listed = self.procedures.measurement, self.sounding.beams
+        keeps_to_it = settings.beams == "set_b" and not (settings.ideal or self.sounding.beam_width)
+        return listed if keeps_to_it and isinstance(listed, tuple) else None
+
+    @property
     def cell_report_slots(self) -> int:
         """UEs report cells in the slots whose number is a multiple of this."""
         settings = self.procedures.measurement
