@@ -58,7 +58,7 @@ def _ratio(own: np.ndarray, theirs: np.ndarray) -> str:
 
 
 def city() -> pa.Table:
-    return drops_of("city", [A3, LTM, GENERAL, CITY, "tracker@foresight"], {"drops": 24})
+    return drops_of("city", [A3, LTM, GENERAL, CITY, "tracker@foresight"], {"drops": 48})
 
 
 def trucks() -> pa.Table:

@@ -87,7 +87,9 @@ def hear(stretch: Stretch, cells: int, rng: np.random.Generator) -> CellExamples
     block = SimpleNamespace(
         first_slot=0, ue=np.arange(ues), present=stretch.present, los=stretch.los, mean_power=mean_power
     )
-    _, rsrp_dbm, beam = report_cells(scenario, int(rng.integers(2**31)), cast(Block, block))
+    _, rsrp_dbm, beam = report_cells(
+        scenario, int(rng.integers(2**31)), cast(Block, block), scenario.set_b_bursts
+    )
     # A UE that is heard from a later moment on teaches what little a few reports say.
     beam[np.arange(slots)[:, None] < rng.integers(slots, size=ues) * (rng.random(ues) < 0.1)] = -1
     beam[..., ~in_service] = -1
