@@ -1,4 +1,4 @@
-"""The accuracy figures of docs/accuracy.md, as Markdown tables, on the scenarios' own seed.
+"""The accuracy figures of docs/measurements.md, as Markdown tables, on the scenarios' own seed.
 
 python -m benchmarks.accuracy [overhead] [paper] [context] [extremes] [network] [renewal] [calibration]
 """

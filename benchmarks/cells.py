@@ -1,4 +1,4 @@
-"""The figures of docs/accuracy.md on choosing cells, as rows of Markdown tables.
+"""The figures of docs/measurements.md on choosing cells, as rows of Markdown tables.
 
 python -m benchmarks.cells [city] [trucks] [sites] [corridor] [urban]
 """
