@@ -110,6 +110,8 @@ def _show_setting(console: Console, own: Comparison) -> None:
         left_out += print_figures(console, names, events)
     if own.setting.predicts_as_3gpp:
         print_figures(console, names, figures(q.OF_TR_38843[3:5]) + figures(q.OF_TR_38843[5:], interval=True))
+    elif own.rules_differ:
+        print_figures(console, names, figures([q.UE_THROUGHPUT, q.UE_THROUGHPUT_P5], interval=True))
     for metric in (q.TOP1, q.LOSS) if len(own.setting.horizons) > 1 else ():
         by_horizon = figures(list(map(metric.at_horizon, own.setting.horizons)), interval=True)
         print_figures(console, {f"\n{metric.name} after": names["\nPolicy"]}, by_horizon)

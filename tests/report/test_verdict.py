@@ -12,7 +12,7 @@ from twin.report.verdict import judge, judge_sweep, standings
 WORLDS = np.array([0.5, 0.9, 0.6, 0.8])
 """Drops differ far more than policies do, so only a paired test can tell policies apart."""
 JITTER = np.array([0.001, -0.001, 0.002, -0.002])
-FIGURES = ("continuity", "beam_loss_db", "pilot_overhead")
+FIGURES = ("continuity", "beam_loss_db", "pilot_overhead", "ue_throughput_mbps")
 
 
 def interval(values):
@@ -23,10 +23,14 @@ def interval(values):
 
 
 def compare(**given):
-    """From each policy's continuity in each drop, or from a tuple that also has its loss and overhead."""
+    """From each policy's continuity in each drop, or a tuple that also has its loss, overhead and rate."""
     by_drop = {
         key: dict(
-            zip(FIGURES, np.broadcast_arrays(*own if type(own) is tuple else (own, 1, 0.01)), strict=True)
+            zip(
+                FIGURES,
+                np.broadcast_arrays(*(*own, 100)[:4] if type(own) is tuple else (own, 1, 0.01, 100)),
+                strict=True,
+            )
         )
         for key, own in given.items()
     }
@@ -125,3 +129,10 @@ def test_a_sweep_tells_leads_from_clear_wins(leads, words):
 
 def test_a_small_figure_is_not_shown_as_zero():
     assert [number(value, 2, "+") for value in (0.0004, -1e-15, 1234.5)] == ["+0.0004", "0.00", "+1,234.50"]
+
+
+def test_a_rule_that_buys_continuity_with_throughput_is_not_called_best_without_that():
+    policies = {"persistence": WORLDS, "mine@own": (WORLDS + 0.02 + JITTER, 1, 0.01, 70 + JITTER)}
+    sentence = judge(compare(**policies)).sentence
+    assert "mine@own is clearly best in continuity" in sentence
+    assert "persistence is clearly best in UE throughput" in sentence

@@ -9,6 +9,7 @@ from twin.metrics.figures import RATES
 from twin.report.quantities import CAUSES, CONTINUITY, LOSS, OVERHEAD, Estimate, Metric
 from twin.report.style import PolicyStyle, policy_styles, shortened
 from twin.results.read import Results
+from twin.scenario.handover import split_rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +89,11 @@ class Comparison:
     def title(self) -> str:
         """The varied values; empty unless this is part of a sweep."""
         return values_text(self.setting.values)
+
+    @property
+    def rules_differ(self) -> bool:
+        """Then some policies may put more UEs in a cell than others, and they share its time."""
+        return len({split_rule(own.key)[1] or "a3" for own in self.policies}) > 1
 
     @property
     def has_cells(self) -> bool:

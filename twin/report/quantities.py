@@ -90,6 +90,8 @@ LOSS = Metric("beam_loss_db", "Beam loss", "dB", 2)
 TOP1 = Metric("top1", "Top-1", "%", 1, higher_is_better=True)
 OVERHEAD = Metric("pilot_overhead", "Pilot overhead", "%", 2, brief="Pilots")
 THROUGHPUT = Metric("throughput_bps_hz", "Throughput", "bit/s/Hz", 2, higher_is_better=True, brief="Rate")
+UE_THROUGHPUT = Metric("ue_throughput_mbps", "UE throughput", "Mbit/s", 1, True, "UE rate")
+UE_THROUGHPUT_P5 = Metric("ue_throughput_p5_mbps", "UE throughput, p5", "Mbit/s", 1, True, "UE rate, p5")
 OUTAGES = Metric("outages_per_ue_min", "Outages", _RATE, 1)
 OUTAGE_P95 = Metric("outage_p95_s", "Outage length, p95", "ms", 0)
 TRANSITIONS = Metric("transition_accuracy", "Top-1 at transitions", "%", 1, True, "Transitions")
@@ -127,8 +129,8 @@ OF_TR_38843 = (
     WITHIN_1DB,
     Metric("beam_loss_p95_db", "Beam loss, p95", "dB", 2, brief="Loss, p95"),
     Metric("rs_overhead_reduction", "RS overhead reduction", "%", 1, True, "RS saved"),
-    Metric("ue_throughput_mbps", "UE throughput", "Mbit/s", 1, True, "UE rate"),
-    Metric("ue_throughput_p5_mbps", "UE throughput, p5", "Mbit/s", 1, True, "UE rate, p5"),
+    UE_THROUGHPUT,
+    UE_THROUGHPUT_P5,
 )
 
 

@@ -20,7 +20,7 @@ UNPAIRED_NOTE = (
 _MAIN = (q.CONTINUITY, q.LOSS, q.TOP1, q.OVERHEAD, q.THROUGHPUT, q.OUTAGES, q.OUTAGE_P95, q.SWITCHES)
 _PAIRED = (q.CONTINUITY, q.LOSS, q.TOP1, q.OVERHEAD, q.THROUGHPUT, q.OUTAGES, q.SWITCHES)
 _BEAMS = (q.SWITCHES, q.BEAM_PING_PONGS, q.DWELL, q.BEAM_FAILURES, q.LINK_FAILURES)
-_CELLS = (q.AVOIDABLE, q.HANDOVERS, q.PING_PONGS, q.FAILED, q.SIGNALLING, q.INTERRUPTED)
+_CELLS = (q.AVOIDABLE, q.HANDOVERS, q.UE_THROUGHPUT, q.PING_PONGS, q.FAILED, q.SIGNALLING, q.INTERRUPTED)
 _PAIR_COUNTS = {
     **{"handovers": "Handovers", "ping_pongs": "Ping-pongs", "failures": "Failed"},
     **{"too_late": "Too late", "too_early": "Too early", "wrong_cell": "Wrong cell"},

@@ -70,6 +70,7 @@ def standings(comparison: Comparison) -> list[Standing]:
     """For each main figure that at least two realisable policies have."""
     metrics = [q.CONTINUITY, q.LOSS, q.OVERHEAD] if comparison.closed_loop else [q.LOSS, q.TOP1, q.OVERHEAD]
     metrics += comparison.exercised([q.AVOIDABLE, q.HANDOVERS]) if comparison.has_cells else []
+    metrics += [q.UE_THROUGHPUT] * comparison.rules_differ
     return [standing for metric in metrics if (standing := _standing(comparison.realisable, metric))]
 
 
