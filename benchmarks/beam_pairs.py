@@ -96,9 +96,12 @@ def main() -> None:
     for name, settings in HANDSETS.items():
         scenario = load_scenario("bm-case2", {"traffic.ues": 8, "duration_s": 2.56} | settings)
         with threadpool_limits(1):
-            ours, theirs = twin_rate(scenario), sionna_rate(scenario)
+            # Sionna gives snapshots, so the ratio is of those.
+            ours = twin_rate(load_scenario(scenario, {"link.truth": "instant"}))
+            whole_slots, theirs = twin_rate(scenario), sionna_rate(scenario)
         pairs = scenario.radio.beams * scenario.ue.all_beams
         print(f"{name}, {pairs} pairs: twin {ours:,.0f}/s, Sionna {theirs:,.0f}/s, ratio {ours / theirs:.1f}")
+        print(f"  with each slot's mean power too: twin {whole_slots:,.0f}/s")
 
 
 if __name__ == "__main__":

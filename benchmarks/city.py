@@ -16,6 +16,7 @@ from twin.radio.budget import snr_per_gain
 from twin.radio.codebook import Codebook
 from twin.radio.panel import Panels
 
+DROPS = 8
 PLACES, AT_ONCE, SAMPLES = 120, 20, 1_000_000
 """With more receivers in a call, Sionna's solver loses paths."""
 
@@ -23,7 +24,7 @@ PLACES, AT_ONCE, SAMPLES = 120, 20, 1_000_000
 def places_m(scenario: twin.Scenario, count: int) -> np.ndarray:
     """Where UEs are at random times."""
     random = np.random.default_rng(0)
-    tracks = [track for drop in range(scenario.drops) for track in movers(scenario, drop) if track.is_ue]
+    tracks = [track for drop in range(DROPS) for track in movers(scenario, drop) if track.is_ue]
     chosen = (tracks[number] for number in random.integers(len(tracks), size=count))
     return np.array([track.position(random.uniform(track.first_slot, track.last_slot)) for track in chosen])
 
@@ -96,14 +97,18 @@ def speed(scenario: twin.Scenario) -> None:
     """A link is one UE and one site. Sionna gets only as many samples as the path maps had."""
     sites, scene = list(range(len(scenario.sites))), munich(scenario)
     twin.run(scenario, overrides={"drops": 1, "duration_s": 0.1})  # Traces, and compiles the kernels.
-    start = time.perf_counter()
-    ours = twin.run(scenario).summary["ue_slots"] * len(sites) / (time.perf_counter() - start)
+    ours = {}
+    for name, policies in ("the model", ["cat-moeformer"]), ("all policies", scenario.policies):
+        start = time.perf_counter()
+        results = twin.run(scenario, policies=policies, overrides={"drops": DROPS})
+        ours[name] = results.summary["ue_slots"] * len(sites) / (time.perf_counter() - start)
     slots_m = places_m(scenario, 11 * scenario.traffic.ues).reshape(11, -1, 2)
     for slot, xy_m in enumerate(slots_m):
         start = time.perf_counter() if slot == 1 else start
         solve(scene, scenario, sites, xy_m, scenario.channel.tracing.samples).a[0].numpy()
     theirs = slots_m[1:, :, 0].size * len(sites) / (time.perf_counter() - start)
-    print(f"The loop: {ours:,.0f} link-slots/s, Sionna RT {theirs:,.0f}/s, ratio {ours / theirs:.0f}")
+    for name, rate in ours.items():
+        print(f"With {name}: {rate:,.0f} link-slots/s, Sionna RT {theirs:,.0f}/s, ratio {rate / theirs:.0f}")
 
 
 if __name__ == "__main__":

@@ -40,7 +40,10 @@ def start_up() -> None:
 
 
 def scenarios() -> None:
-    for command in (*(f"run {name}" for name in ("highway", "corridor", "urban", "sumo")), "evaluate paper"):
+    for command in (
+        *(f"run {name}" for name in ("highway", "corridor", "urban", "sumo", "city")),
+        "evaluate paper",
+    ):
         print("twin {}: {:.1f} s, {:.0f} MB".format(command, *measure(TWIN, *command.split())))
 
 

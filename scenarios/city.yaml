@@ -3,7 +3,7 @@
 # (c) OpenStreetMap contributors, under the ODbL. The first run needs the extra `rt`, and traces for minutes.
 name: city
 seed: 1
-drops: 8
+drops: 6
 duration_s: 10
 
 # Masts of 10 m stand at the junctions, with a sector along each street.

@@ -36,7 +36,7 @@ def test_a_script_without_a_main_guard_gets_every_value_and_every_failure(tmp_pa
 
 def test_no_more_workers_start_than_the_memory_holds(monkeypatch, tmp_path):
     small = twin.load_scenario("highway")
-    # This one was measured at 2.9 GB.
+    # This one was measured at 3.7 GB.
     large = twin.load_scenario("bm-case1", {"layout.sites": 19, "traffic.ues": 570, "ue.panels": 2})
     monkeypatch.setattr(memory.loky, "cpu_count", lambda: 16)
     monkeypatch.setattr(memory.psutil, "virtual_memory", lambda: SimpleNamespace(available=12e9))

@@ -10,7 +10,7 @@ import psutil
 from twin.scenario.schema import Scenario
 
 # Upper bounds of what was measured, from one site and 2,000 UEs to 57 cells with beam pairs.
-_WORKER_BYTES, _LINK_BYTES, _BEAM_BYTES = 500e6, 300e3, 400
+_WORKER_BYTES, _LINK_BYTES, _BEAM_BYTES = 500e6, 300e3, 500
 _CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
