@@ -22,7 +22,7 @@ class UeBeams:
         self, clock: Clock, links: Links, grid: BeamGrid, ue_beams: int, broadcast: bool, sent: np.ndarray
     ) -> None:
         """`sent` [beam] are those of the cell's bursts."""
-        self._sent, self._hears_bursts = sent, False
+        self._sent = sent
         self._clock, self._links, self._ue_beams, self._broadcast = clock, links, ue_beams, broadcast
         self._nearness = (_WEIGHT_PER_STEP**grid.steps).astype(np.float32)
         self._table = UeTable(
@@ -66,8 +66,7 @@ class UeBeams:
             return through_best_ue_beam(self.hear_burst(rows))
         clock, table = self._clock, self._table
         heard = clock.block.pair_measured(clock.step, clock.column[rows], self._links.cell[rows])
-        if self._hears_bursts:
-            table["heard"][rows] = np.where((mask & self._sent)[:, None, None], heard, table["heard"][rows])
+        table["heard"][rows] = np.where((mask & self._sent)[:, None, None], heard, table["heard"][rows])
         self._choose(rows, heard, mask)
         return through_best_ue_beam(heard)
 
@@ -78,7 +77,6 @@ class UeBeams:
         table["heard"][rows, turn] = heard[np.arange(len(rows)), turn] * self._sent
         table["waited"][rows, turn] = 0
         table["waited"][rows] += 1
-        self._hears_bursts = True
         self._choose(rows, table["heard"][rows], self._sent[None])
         return table["heard"][rows]
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from twin.errors import InputError
-from twin.scenario.geography import LocalPlane
+from twin.scenario.geography import LocalPlane, LonLat
 from twin.scenario.schema import Scenario
 from twin.scenario.sites import Site
 from twin.scenario.traffic import TrafficSettings
@@ -17,7 +17,6 @@ NEAR_M = 1000.0
 LOS_REACH_M = 5000.0
 """Where the path loss of TR 38.901 ends."""
 
-LonLat = tuple[float, float]
 Projection = Callable[[np.ndarray], np.ndarray]
 """Maps a file's [point, 2] coordinates to metres."""
 

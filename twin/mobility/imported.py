@@ -14,13 +14,14 @@ from twin.errors import InputError
 from twin.files.inputs import Stamp, stamp
 from twin.files.notes import tell_once
 from twin.mobility.account import account
-from twin.mobility.coordinates import LonLat, coverage, reach_m, site_distance_m
+from twin.mobility.coordinates import coverage, reach_m, site_distance_m
 from twin.mobility.knots import KNOT_S, knot_slots, knots, lone_step_m
 from twin.mobility.recording import Recording, read_recording
 from twin.mobility.samples import MAX_FILE_BYTES
 from twin.mobility.stretch import Stretch
 from twin.mobility.track import Track
 from twin.randomness import keys, uniform
+from twin.scenario.geography import LonLat
 from twin.scenario.schema import Scenario
 from twin.scenario.sites import Site
 from twin.scenario.traffic import MAX_UES, TrafficSettings

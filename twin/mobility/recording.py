@@ -7,18 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from twin.errors import InputError
-from twin.mobility.coordinates import (
-    LonLat,
-    Projection,
-    file_origin,
-    fits_degrees,
-    projection,
-    site_distance_m,
-)
+from twin.mobility.coordinates import Projection, file_origin, fits_degrees, projection, site_distance_m
 from twin.mobility.formats import read_samples
 from twin.mobility.motion import stretches
 from twin.mobility.samples import Samples, by_mover
 from twin.mobility.stretch import Stretch
+from twin.scenario.geography import LonLat
 from twin.scenario.sites import Site
 from twin.scenario.traffic import TrafficSettings
 

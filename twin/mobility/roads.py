@@ -17,11 +17,12 @@ import numpy as np
 from twin.errors import InputError
 from twin.files.inputs import Stamp, stamp
 from twin.files.notes import tell_once
-from twin.mobility.coordinates import LonLat, coverage, reach_m, site_distance_m
+from twin.mobility.coordinates import coverage, reach_m, site_distance_m
 from twin.mobility.graphml import MAX_GRAPH_BYTES, read_roads
 from twin.mobility.road import Road, RoadMap
 from twin.mobility.track import Kind
 from twin.mobility.trip import GAITS, lengths_m
+from twin.scenario.geography import LonLat
 from twin.scenario.schema import Scenario
 from twin.scenario.sites import Site
 from twin.scenario.traffic import StreetSettings, TrafficSettings

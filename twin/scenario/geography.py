@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+LonLat = tuple[float, float]
+
 
 class LocalPlane:
     """Metres east and north of an origin in WGS 84. Takes numbers or arrays.

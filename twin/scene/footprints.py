@@ -20,7 +20,7 @@ from shapely.geometry.base import BaseGeometry
 from twin.errors import InputError
 from twin.files.inputs import READ_ERRORS, Stamp, open_input, unreadable
 from twin.files.notes import tell_once
-from twin.scenario.geography import LocalPlane
+from twin.scenario.geography import LocalPlane, LonLat
 from twin.scene.ground_plan import OPENSTREETMAP, GroundPlan, covered_by
 
 MAX_FOOTPRINT_BYTES = 200_000_000
@@ -64,7 +64,7 @@ class Footprints:
 @lru_cache(maxsize=2)
 def read_footprints(
     file: Stamp,
-    origin_lon_lat: tuple[float, float] | None,
+    origin_lon_lat: LonLat | None,
     in_metres: bool,
     site_m: tuple[float, float],
     usual_height_m: float,
@@ -141,20 +141,19 @@ def _in_plane(
     path: Path,
     areas: np.ndarray,
     crs: CRS | None,
-    origin_lon_lat: tuple[float, float] | None,
+    origin_lon_lat: LonLat | None,
     in_metres: bool,
     site_m: tuple[float, float],
 ) -> np.ndarray:
     if crs is not None and crs.is_projected:
+        to_degrees = Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
         if not origin_lon_lat and shapely.distance(areas[0], shapely.Point(site_m)) < MAX_SCENE_M:
-            to_degrees = Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
             plane = LocalPlane(*to_degrees.transform(*site_m))
             if abs(math.hypot(*plane.metres(*to_degrees.transform(site_m[0] + 1, site_m[1]))) - 1) < 0.005:
                 return areas
             raise InputError(
                 f"{path}: its crs, {crs.name}, is not in true metres; give the sites' lon and lat"
             )
-        to_degrees = Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
         areas = _moved(areas, to_degrees.transform)
     elif (
         in_metres and crs is None and shapely.area(areas).max() > 0.01

@@ -16,6 +16,7 @@ from twin.errors import InputError
 from twin.files.atomic import write_whole
 from twin.files.content import files_hash
 from twin.files.inputs import READ_ERRORS, check_size, stamp, unreadable
+from twin.scenario.geography import LonLat
 from twin.scenario.schema import Scenario
 from twin.scenario.tracing import MappedScene, has_footprints, unplaced
 from twin.scene.cache import cached, sole_writer
@@ -26,8 +27,6 @@ from twin.scene.tracer import Tracer, open_tracer
 
 MAX_MESH_BYTES = 500_000_000
 _MAX_XML_BYTES = 50_000_000
-
-LonLat = tuple[float, float]
 
 
 @dataclass(frozen=True)

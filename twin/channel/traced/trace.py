@@ -70,6 +70,7 @@ def map_file_by_site(scenario: Scenario) -> list[Path]:
 
 @lru_cache(maxsize=4)
 def _points(scenario: Scenario, plan: GroundPlan, traffic_file: object) -> np.ndarray:
+    """The traffic file's stamp is only a part of the key, so that an edited file is read again."""
     return traced_points(scenario, plan)
 
 
