@@ -13,10 +13,14 @@ class Classifier(nn.Module):
     """Eq. (32). Its answer is the same at every horizon, and it has no use for the served beam's power."""
 
     heard_rows = 2
+    classes: Tensor
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.beams, self.classes = architecture.beams, list(architecture.classes or range(architecture.beams))
+        self.beams = architecture.beams
+        # Checkpoints are loaded into a model on the meta device, and do not hold this tensor.
+        classes = torch.tensor(architecture.classes or range(self.beams), device="cpu")
+        self.register_buffer("classes", classes, persistent=False)
         self.output = nn.Sequential(
             nn.Dropout(architecture.head_dropout), nn.Linear(architecture.width, len(self.classes))
         )
@@ -27,8 +31,7 @@ class Classifier(nn.Module):
     def forward(self, states: Tensor, details: Tensors, memory: Tensors) -> tuple[Tensors, Tensors]:
         by_class = self.output(states).float()  # [ue, frame, class]
         by_beam = by_class.new_full((*by_class.shape[:2], self.beams), _NEVER_CHOSEN)
-        classes = torch.tensor(self.classes, device=states.device)
-        return {"logits": by_beam.index_copy(2, classes, by_class)}, {}
+        return {"logits": by_beam.index_copy(2, self.classes, by_class)}, {}
 
     def predict(self, outlook: Tensors, moment: Moment, heard: Tensor) -> tuple[Forecast, Tensor]:
         zeros = torch.zeros_like(moment.lead_s)

@@ -40,6 +40,9 @@ class Route:
 
     @classmethod
     def one_each(cls, expert: Tensor) -> "Route":
+        if not (expert.is_cpu or torch.is_grad_enabled()):
+            # Grouping would make a GPU wait for the host. All experts run, and all but one weigh nothing.
+            return cls(weights=(expert[:, None] == torch.arange(EXPERTS, device=expert.device)).float())
         members = tuple((expert == each).nonzero()[:, 0] for each in range(EXPERTS))
         return cls(members=members, restore=torch.cat(members).argsort())
 
