@@ -7,6 +7,7 @@ import torch
 
 from predictor.checkpoint import CheckpointInfo
 from predictor.runtime import graph_files
+from predictor.simplify import TRANSLATIONS, simplify
 from predictor.steps import Cells, Observe, Predict
 from predictor.weights import load_model
 
@@ -31,8 +32,10 @@ def onnx_graphs(checkpoint: CheckpointInfo) -> dict[str, bytes]:
                 dynamic_shapes=(axes,),
                 dynamo=True,
                 verbose=False,
+                custom_translation_table=TRANSLATIONS,
             )
         assert program is not None
+        simplify(program.model)
         graph = program.model.graph
         # The exporter notes each node's source line, with the paths of the machine that it ran on.
         values = (*graph.inputs, *graph.outputs, *graph.initializers.values())

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from predictor.model.frames import Tensors
+from predictor.model.frames import Tensors, as_rows, by_frame
 from predictor.model.linear import NamedOutputs
 
 POOLS = 4
@@ -21,25 +21,27 @@ class PowerAverages(nn.Module):
         self.gates = NamedOutputs(width, keep=POOLS, write=POOLS)
         self.gates.start_near(keep=[2.0, 0.0, 2.5, 0.7])
 
-    def forward(self, states: Tensor, details: Tensors, sums: Tensor) -> tuple[Tensor, Tensor]:
-        """Features [ue, frame, feature, beam], and `sums` [ue, total or weight, pool, beam] at the end."""
+    def forward(
+        self, states: Tensor, details: Tensors, memory: Tensors, frames: int
+    ) -> tuple[Tensor, Tensors]:
+        """Features [row, feature, beam], and the `total` and `weight` [ue, pool, beam] at the end."""
         gates = self.gates.named(states)
-        keep = self.most_kept * gates["keep"].sigmoid()[:, :, None, :, None]  # [ue, frame, 1, pool, 1]
+        keep = self.most_kept * gates["keep"].sigmoid()
         # ONNX Runtime's sigmoid rounds a nearly shut gate to zero, and a mean is a ratio of such weights.
-        write = 1 / (1 + (-gates["write"]).clamp(max=60).exp())[:, :, None, :, None]
+        write = details["mask"] / (1 + (-gates["write"]).clamp(max=60).exp())
 
-        spectrum = details["spectrum"]  # [ue, frame, beam]
+        spectrum = details["spectrum"]
         share = spectrum / spectrum.sum(dim=-1, keepdim=True).clamp_min(1e-6)
-        values = torch.stack([share, share, share.sqrt(), share.sqrt()], dim=2)  # [ue, frame, pool, beam]
-        entries = torch.stack([values, torch.ones_like(values)], dim=2)  # [ue, frame, 2, pool, beam]
-        entries = entries * details["mask"][:, :, None, None] * write
+        values = torch.cat([share, share, share.sqrt(), share.sqrt()], dim=1)
 
-        history = []
-        for kept, entry in zip(keep.unbind(1), entries.unbind(1), strict=True):
-            sums = torch.addcmul(entry, sums, kept)
-            history.append(sums)
-        total, weight = torch.stack(history, dim=1).unbind(2)  # [ue, frame, pool, beam]
-        return _features(total / (weight + 1e-6), weight), sums
+        total, weight, history = memory["total"], memory["weight"], []
+        for kept, written, entry in zip(
+            *(by_frame(each, frames) for each in (keep, write, write * values)), strict=True
+        ):
+            total, weight = torch.addcmul(entry, total, kept), torch.addcmul(written, weight, kept)
+            history.append((total, weight))
+        totals, weights = map(as_rows, zip(*history, strict=True))
+        return _features(totals / (weights + 1e-6), weights), {"total": total, "weight": weight}
 
 
 def _features(mean: Tensor, weight: Tensor) -> Tensor:
@@ -49,8 +51,8 @@ def _features(mean: Tensor, weight: Tensor) -> Tensor:
     level = log_level(mean / strongest)
     # Near the noise floor, only the contrast shows which beam is strongest.
     contrast = (mean - weakest) / (1.001 * strongest - weakest)
-    uncertainty = 1 / (1 + weight[:, :, :1])
-    return torch.cat([level, contrast, uncertainty], dim=2)
+    uncertainty = 1 / (1 + weight[:, :1])
+    return torch.cat([level, contrast, uncertainty], dim=1)
 
 
 def log_level(ratio: Tensor) -> Tensor:

@@ -1,5 +1,8 @@
 """Temporal backbones: GPT-2 blocks with experts, eqs. (24) to (27), and those of the baselines."""
 
+from collections.abc import Sequence
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
@@ -20,20 +23,51 @@ class TransformerBlock(nn.Module):
         self.ln_1, self.ln_2 = nn.LayerNorm(width), nn.LayerNorm(width)
         self.c_attn, self.c_proj = Linear(width, 3 * width), Linear(width, width)
         self.mlp, self.dropout = Experts(architecture, experts), nn.Dropout(architecture.dropout)
+        # With more heads, the products of two matrices would be larger than their factors.
+        self.folds = architecture.input == "power" and self.heads <= 2
+
+    def past_shape(self, frames: int) -> tuple[int, ...]:
+        """What a UE keeps of its frames: their normalised tokens, or else their keys and values."""
+        width = self.c_proj.in_features
+        return (frames, width) if self.folds else (2 * self.heads, frames, width // self.heads)
 
     def forward(
         self, tokens: Tensor, bias: Tensor, past: Tensor | None, route: Route
     ) -> tuple[Tensor, Tensor]:
-        """New tokens [token, width], and the keys and values [ue, 2 x head, frame, size] seen so far."""
+        """New tokens [token, width], and `past` with the new frames. `bias` is [ue, head, frame, seen]."""
+        attended, seen = (self._attend_folded if self.folds else self._attend)(self.ln_1(tokens), bias, past)
+        tokens = tokens + self.dropout(attended)
+        return tokens + self.dropout(self.mlp(self.ln_2(tokens), route)), seen
+
+    def _attend(self, tokens: Tensor, bias: Tensor, past: Tensor | None) -> tuple[Tensor, Tensor]:
         frames, size = bias.shape[2], tokens.shape[1] // self.heads
-        projected = self.c_attn(self.ln_1(tokens)).view(-1, frames, 3 * self.heads, size).transpose(1, 2)
+        projected = self.c_attn(tokens).view(-1, frames, 3 * self.heads, size).transpose(1, 2)
         query, seen = projected.split([self.heads, 2 * self.heads], dim=1)
         if past is not None:
             seen = torch.cat([past, seen], dim=2)
         key, value = seen.split([self.heads, self.heads], dim=1)
         attention = (query @ key.transpose(2, 3) * size**-0.5 + bias).softmax(dim=-1)
-        tokens = tokens + self.dropout(self.c_proj((attention @ value).transpose(1, 2).reshape(tokens.shape)))
-        return tokens + self.dropout(self.mlp(self.ln_2(tokens), route)), seen
+        return self.c_proj((attention @ value).transpose(1, 2).reshape(tokens.shape)), seen
+
+    def _attend_folded(self, tokens: Tensor, bias: Tensor, past: Tensor | None) -> tuple[Tensor, Tensor]:
+        """The same, with the keys' matrix folded into the queries', and the values' into the output's.
+
+        All heads then attend to the tokens themselves, in one product and with half the memory. The keys'
+        bias cancels in the softmax, and the values' passes through it.
+        """
+        frames, width = bias.shape[2], tokens.shape[1]
+        to_query, to_key, to_value = self.c_attn.weight.view(3, self.heads, -1, width)
+        query_bias, _, value_bias = self.c_attn.bias.view(3, self.heads, -1, 1)
+        from_key = to_key.mT * (width // self.heads) ** -0.5  # [head, width, size]
+        from_value = to_value.mT @ self.c_proj.weight.T.unflatten(0, (self.heads, -1))  # [head, width, width]
+
+        query = torch.addmm((from_key @ query_bias).flatten(), tokens, (from_key @ to_query).flatten(0, 1).T)
+        seen = tokens.view(-1, frames, width)
+        if past is not None:
+            seen = torch.cat([past, seen], dim=1)
+        scores = query.view(-1, frames * self.heads, width) @ seen.mT + bias.transpose(1, 2).flatten(1, 2)
+        mixed = (scores.softmax(dim=-1) @ seen).view(-1, self.heads * width)
+        return torch.addmm(self.c_proj(value_bias.view(1, -1)), mixed, from_value.flatten(0, 1)), seen
 
 
 class Backbone(nn.Module):
@@ -96,9 +130,8 @@ class Gpt2(Backbone):
         self.ln_f = nn.LayerNorm(architecture.width)
 
     def blank(self) -> dict[str, tuple[int, ...]]:
-        shape = self.architecture
-        past = (2 * shape.heads, shape.window - 1, shape.width // shape.heads)
-        return {"count": (1,)} | {f"past_{layer}": past for layer in range(shape.layers)}
+        past = cast(TransformerBlock, self.h[0]).past_shape(self.architecture.window - 1)
+        return {"count": ()} | {f"past_{layer}": past for layer in range(len(self.h))}
 
     def stream(self, tokens: Tensor, memory: Tensors, route: Route) -> tuple[Tensor, Tensors]:
         # Positions count a UE's frames until the window is full. Order within it comes from a recency bias.
@@ -107,27 +140,30 @@ class Gpt2(Backbone):
         lag = place[remembered:, None] - place
         slope = 2.0 ** (-4 * torch.arange(heads, device=tokens.device) / heads)
         bias = torch.where((lag >= 0) & (lag <= remembered), -slope[:, None, None] * lag, _HIDDEN)
-        bias = bias + torch.where(place + memory["count"] >= 0, 0.0, _HIDDEN)[:, None, None]
-        position = (memory["count"] + place[remembered:]).clamp(max=remembered)
+        # Tables for every count of remembered frames are constants of an exported graph.
+        counts = torch.arange(remembered + 1, device=tokens.device)[:, None]
+        biases = bias + torch.where(place + counts >= 0, 0.0, _HIDDEN)[:, None, None]
+        positions = self.wpe((counts + place[remembered:]).clamp(max=remembered))
+        count = memory["count"].long()
+        tokens = tokens + positions.index_select(0, count)
         pasts = [memory[f"past_{layer}"] for layer in range(len(self.h))]
-        states, seen = self._run(tokens, position, bias, list(pasts), route)
-        kept = {f"past_{layer}": each[:, :, -remembered:] for layer, each in enumerate(seen)}
+        states, seen = self._run(tokens, biases.index_select(0, count), pasts, route)
+        kept = {f"past_{layer}": each[..., -remembered:, :] for layer, each in enumerate(seen)}
         return states, {"count": (memory["count"] + frames).clamp(max=remembered)} | kept
 
     def window(self, tokens: Tensor, filled: Tensor, route: Route) -> Tensor:
         place = torch.arange(tokens.shape[1], device=tokens.device)
         bias = torch.where((place[:, None] >= place) & (filled[:, None, None] > 0), 0.0, _HIDDEN)
-        return self._run(tokens, (filled.cumsum(dim=1) - 1).clamp_min(0), bias, [None] * len(self.h), route)[
-            0
-        ]
+        tokens = tokens + self.wpe((filled.cumsum(dim=1) - 1).clamp_min(0).long())
+        return self._run(tokens, bias, [None] * len(self.h), route)[0]
 
     def _run(
-        self, tokens: Tensor, position: Tensor, bias: Tensor, pasts: list[Tensor | None], route: Route
+        self, tokens: Tensor, bias: Tensor, pasts: Sequence[Tensor | None], route: Route
     ) -> tuple[Tensor, list[Tensor]]:
-        flat, seen = (tokens + self.wpe(position.long())).flatten(0, 1), []
+        flat, seen = tokens.flatten(0, 1), []
         for block, past in zip(self.h, pasts, strict=True):
-            flat, keys_and_values = block(flat, bias, past, route)
-            seen.append(keys_and_values)
+            flat, longer_past = block(flat, bias, past, route)
+            seen.append(longer_past)
         return self.ln_f(flat).view(tokens.shape), seen
 
 

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from predictor.config import Architecture
+from predictor.model.grid import Grid
 
 
 class AsymmetricCnn(nn.Sequential):
@@ -28,9 +29,41 @@ class AsymmetricCnn(nn.Sequential):
                 nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
 
     def forward(self, input: Tensor) -> Tensor:
-        if not torch.compiler.is_exporting():
-            input = input.contiguous(memory_format=torch.channels_last)
-        return super().forward(input)
+        return super().forward(_fast_layout(input))
+
+    def on_subbands(self, planes: Tensor, flags: Tensor, grid: Grid) -> Tensor:
+        """Maps [row, channel, beam] from [row, plane x subband, beam], and flags that all sub-bands share.
+
+        The zeniths above and below a beam are further planes. Sub-bands are folded into the channels, so
+        that the few channels of each fill the processor's vectors together.
+        """
+        first, second, third = (layer for layer in self if isinstance(layer, nn.Conv2d))
+        subbands = second.kernel_size[0] + third.kernel_size[0] - 1
+        own, zeniths = planes.shape[1] // subbands, grid.neighbourhood(0)
+        kernel = _folded(first, subbands).unflatten(1, (zeniths, -1)).permute(0, 2, 3, 1, 4)
+        kernels = [
+            torch.cat([kernel[:, :own].flatten(1, 2), kernel[:, own:].sum(dim=2)], dim=1),
+            _folded(second, subbands).flatten(1, 2)[:, :, None],
+            _folded(third, third.kernel_size[0]).flatten(1, 2)[:, :, None],
+        ]
+        maps = _fast_layout(torch.cat([planes, flags], dim=1).unflatten(2, (grid.zeniths, grid.azimuths)))
+        for layer, kernel in zip((first, second, third), kernels, strict=True):
+            assert layer.bias is not None
+            bias = layer.bias[:, None].expand(-1, len(kernel) // layer.out_channels).flatten()
+            padding = [size // 2 for size in kernel.shape[2:]]
+            maps = nn.functional.conv2d(maps, kernel, bias, padding=padding).relu()
+        return maps.flatten(2)
+
+
+def _folded(layer: nn.Conv2d, subbands: int) -> Tensor:
+    """Its kernel at every sub-band where it fits: [output x sub-band, input, sub-band, azimuth]."""
+    spare = subbands - layer.kernel_size[0]
+    shifted = [nn.functional.pad(layer.weight, (0, 0, shift, spare - shift)) for shift in range(spare + 1)]
+    return torch.stack(shifted, dim=1).flatten(0, 1)
+
+
+def _fast_layout(images: Tensor) -> Tensor:
+    return images if torch.compiler.is_exporting() else images.contiguous(memory_format=torch.channels_last)
 
 
 class Excitation(nn.Module):

@@ -1,7 +1,9 @@
 """What goes into the network, and what it carries from one sounding to the next."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
 Tensors = dict[str, Tensor]
@@ -54,3 +56,13 @@ class Forecast(NamedTuple):
     """The softmax of the logits times this gives calibrated probabilities."""
     avoidable_loss_db: Tensor
     """How much more the first beam is expected to lose than the genie's."""
+
+
+def by_frame(rows: Tensor, frames: int) -> tuple[Tensor, ...]:
+    """From [ue x frame, ...] to each frame's [ue, ...], for a recurrence."""
+    return rows.unflatten(0, (-1, frames)).unbind(1)
+
+
+def as_rows(frames: Sequence[Tensor]) -> Tensor:
+    """The inverse of `by_frame`."""
+    return torch.stack(list(frames), dim=1).flatten(0, 1)

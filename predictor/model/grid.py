@@ -17,15 +17,16 @@ class Grid:
         self._zenith_reach = min(zenith_reach, self.zeniths - 1)
         zenith, azimuth = np.divmod(np.arange(architecture.beams), self.azimuths)
         self._positions = np.array([azimuth, zenith][: self.axes], np.float32)
-        self._sizes = self._positions.max(axis=1) + 1
+        self._sizes = self._positions.max(axis=1, keepdims=True) + 1
 
     def positions(self, device: torch.device) -> Tensor:
         """[axis, beam]"""
         return torch.as_tensor(self._positions, device=device)
 
     def centred(self, position: Tensor) -> Tensor:
-        """[..., axis] from -1 at one edge of the grid to 1 at the other."""
-        return (2 * position + 1) / torch.as_tensor(self._sizes, device=position.device) - 1
+        """[..., axis, 1] from -1 at one edge of the grid to 1 at the other."""
+        sizes = torch.as_tensor(self._sizes, device=position.device)
+        return position * (2 / sizes) + (1 / sizes - 1)
 
     def neighbourhood(self, reach: int) -> int:
         """How many places lie within `reach` azimuths of a beam, its own included."""
@@ -38,12 +39,14 @@ class Grid:
         windows = np.lib.stride_tricks.sliding_window_view(padded, beams.shape)
         return windows.reshape(-1, beams.size).T.copy()
 
-    def with_neighbours(self, features: Tensor, reach: int) -> Tensor:
-        """From [..., feature, beam] to the features of those places, stacked. Outside they are zero."""
-        if self.neighbourhood(reach) == 1:
-            return features
-        rows = features.unflatten(-1, (self.zeniths, self.azimuths))
-        padded = nn.functional.pad(rows, (reach, reach, self._zenith_reach, self._zenith_reach))
-        bands = [padded.narrow(-2, up, self.zeniths) for up in range(2 * self._zenith_reach + 1)]
-        shifted = [band.narrow(-1, right, self.azimuths) for band in bands for right in range(2 * reach + 1)]
-        return torch.cat(shifted, dim=-3).flatten(-2)
+    def mix_neighbours(self, layer: nn.Linear, features: Tensor, reach: int) -> Tensor:
+        """[row, output, beam] of a layer whose input is [place x feature] around each beam.
+
+        `features` is [row, feature, beam], and counts as zero outside the grid.
+        """
+        kernel = layer.weight.unflatten(1, (2 * self._zenith_reach + 1, 2 * reach + 1, -1))
+        images = features.unflatten(2, (self.zeniths, self.azimuths))
+        padding = (self._zenith_reach, reach)
+        return nn.functional.conv2d(images, kernel.permute(0, 3, 1, 2), layer.bias, padding=padding).flatten(
+            2
+        )

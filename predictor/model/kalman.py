@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from predictor.model.frames import Tensors
+from predictor.model.frames import Tensors, as_rows, by_frame
 from predictor.model.linear import NamedOutputs
 
 _UNKNOWN_POSITION_VARIANCE = 1e5
@@ -25,7 +25,7 @@ _START_LOG_DEVIATIONS = {
 
 
 class State(NamedTuple):
-    """Each [..., axis]."""
+    """Each [row, axis, 1]."""
 
     position: Tensor
     rate: Tensor
@@ -42,7 +42,7 @@ class State(NamedTuple):
 
 
 class _Step(NamedTuple):
-    """What one frame brings. Each [ue, frame, axis or 1]."""
+    """What one frame brings. Each [row, axis or 1, 1]."""
 
     time: Tensor
     rate_change: Tensor
@@ -64,21 +64,21 @@ class KalmanFilter(nn.Module):
         self.gates = NamedOutputs(width, offset=axes, acceleration=axes, log_deviations=len(log_deviations))
         self.gates.start_near(log_deviations=log_deviations)
 
-    def forward(self, states: Tensor, details: Tensors, packed: Tensor) -> tuple[Tensor, Tensor]:
-        """The `State` [ue, frame, field x axis] after each frame, and [ue, field x axis] after the last."""
-        state, history = State(*packed[:, None].split(self.axes, dim=-1)), []
-        for fields in zip(*(each.split(1, dim=1) for each in self._steps(states, details)), strict=True):
+    def forward(self, states: Tensor, details: Tensors, packed: Tensor, frames: int) -> tuple[Tensor, Tensor]:
+        """The `State` [row, field x axis, 1] after each frame, and each UE's after its last."""
+        state, history = State(*packed.split(self.axes, dim=1)), []
+        for fields in zip(*(by_frame(each, frames) for each in self._steps(states, details)), strict=True):
             step = _Step(*fields)
             if not self.remembers:
                 state = State(step.measurement, *(0 * each for each in state[1:]))
             state = _update(state, step)
-            history.append(torch.cat(state, dim=-1))
-        return torch.cat(history, dim=1), history[-1].squeeze(1)
+            history.append(torch.cat(state, dim=1))
+        return as_rows(history), history[-1]
 
     def _steps(self, states: Tensor, details: Tensors) -> _Step:
         gates = self.gates.named(states)
         variances = (2 * gates["log_deviations"].clamp(-6.0, 4.0)).exp()
-        variance = dict(zip(_START_LOG_DEVIATIONS, variances.split(self.axes, dim=-1), strict=True))
+        variance = dict(zip(_START_LOG_DEVIATIONS, variances.split(self.axes, dim=1), strict=True))
         # The first frame starts the filter with a large variance.
         time, first = details["gap"], 1 - details["known"]
         return _Step(

@@ -17,7 +17,7 @@ class Linear(nn.Linear):
 
 
 class NamedOutputs(nn.Linear):
-    """One product that gives several outputs, each [..., its size] and in single precision."""
+    """One product that gives several outputs, each [row, its size, 1] and in single precision."""
 
     def __init__(self, inputs: int, **sizes: int) -> None:
         super().__init__(inputs, sum(sizes.values()))
@@ -31,6 +31,10 @@ class NamedOutputs(nn.Linear):
                 bias.copy_(torch.tensor(biases.get(name, 0.0)))
 
     def named(self, input: Tensor) -> dict[str, Tensor]:
-        return dict(
-            zip(self.sizes, self(input).float().split(list(self.sizes.values()), dim=-1), strict=True)
-        )
+        columns = self(input).float()[..., None]
+        return dict(zip(self.sizes, columns.split(list(self.sizes.values()), dim=1), strict=True))
+
+
+def each_beam(layer: nn.Linear, features: Tensor) -> Tensor:
+    """From [row, feature, beam] to [row, output, beam]."""
+    return nn.functional.conv1d(features, layer.weight[..., None], layer.bias)

@@ -51,10 +51,13 @@ class CatMoeformer(nn.Module):
         los, speed_mps = frames.los, frames.speed_mps
         if self.windowed:
             los, speed_mps = (each[:, -1:].expand(-1, features.shape[1]) for each in (los, speed_mps))
+        rows, los, speed_mps = features.flatten(0, 1), los.reshape(-1, 1), speed_mps.reshape(-1, 1)
         if self.context is not None:
-            features = torch.cat([features, self.context(self._context(los, speed_mps))], dim=-1)
-        tokens = self.project(features)
-        route, expert = self._route(los, speed_mps, routing or self.architecture.routing, fast_mps)
+            rows = torch.cat([rows, self.context(self._context(los, speed_mps))], dim=-1)
+        route, expert = self._route(
+            los[:, 0], speed_mps[:, 0], routing or self.architecture.routing, fast_mps
+        )
+        tokens, expert = (each.unflatten(0, (-1, features.shape[1])) for each in (self.project(rows), expert))
         if self.windowed:
             states, expert = self.backbone.window(tokens, kept["filled"], route)[:, -1:], expert[:, -1:]
         else:
@@ -72,13 +75,14 @@ class CatMoeformer(nn.Module):
         if self.gate is None:
             return los.new_zeros(*los.shape, EXPERTS)
         # Beyond the range that it was taught, a gate's choice would be arbitrary.
-        return self.gate(torch.stack([los, (speed_mps / FULL_SPEED_MPS).clamp(0.0, 1.0)], dim=-1)).float()
+        speed = (speed_mps[..., None] / FULL_SPEED_MPS).clamp(0.0, 1.0)
+        return self.gate(torch.cat([los[..., None], speed], dim=-1)).float()
 
     def _context(self, los: Tensor, speed_mps: Tensor) -> Tensor:
         speed = (speed_mps / FULL_SPEED_MPS).clamp(0, 3)
         # Fading lasts from one sounding to the next only at walking speed, which a linear scale cannot show.
         slowness = [] if self.windowed else [1 / (1 + speed_mps * 5), 1 / (1 + speed_mps / 3)]
-        return torch.stack([los, speed, *slowness], dim=-1)
+        return torch.cat([los, speed, *slowness], dim=-1)
 
     def _route(
         self, los: Tensor, speed_mps: Tensor, routing: Routing, fast_mps: float
@@ -86,6 +90,6 @@ class CatMoeformer(nn.Module):
         """The route of the tokens, and each one's expert, or -1 where they are blended or there are none."""
         logits = self.gate_logits(los, speed_mps)
         if self.gate is None or routing == "soft":
-            return Route(weights=logits.softmax(dim=-1).flatten(0, 1)), torch.full_like(los, -1).long()
+            return Route(weights=logits.softmax(dim=-1)), torch.full_like(los, -1).long()
         expert = scene(los, speed_mps, fast_mps) if routing == "scene" else logits.argmax(dim=-1)
-        return Route.one_each(expert.flatten()), expert
+        return Route.one_each(expert), expert

@@ -5,17 +5,21 @@ from torch import Tensor, nn
 
 from predictor.config import Architecture
 from predictor.model.cnn import AsymmetricCnn, Excitation
-from predictor.model.frames import TIME_UNIT_S, Frames, Tensors
+from predictor.model.frames import TIME_UNIT_S, Frames, Tensors, as_rows, by_frame
 from predictor.model.grid import Grid
 
 _REACH = 3
 """Azimuths either side of the strongest that a frame's token sees one by one."""
 _USUAL_SNR_DB, _SNR_UNIT_DB = 40, 12
+_SILENCE = 1e-30
 _PLANES, _HISTORY, _SCALARS, _SCALARS_BY_AXIS = 4, 3, 6, 2
 
 
 class PowerFront(nn.Module):
-    """A beam that was not sounded keeps its last power, and grows in age."""
+    """A beam that was not sounded keeps its last power, and grows in age.
+
+    Each frame of each UE is a row, and tensors are [row, channel, beam], or [row, channel, 1] for all beams.
+    """
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
@@ -40,98 +44,100 @@ class PowerFront(nn.Module):
 
     def blank(self) -> dict[str, tuple[int, ...]]:
         beams = self.architecture.beams
-        return {"held": (self.architecture.subbands, beams), "freshness": (beams,), "recent": (beams,)}
+        wideband = dict.fromkeys(("freshness", "last", "recent"), (1, beams))
+        return {"held": (self.architecture.subbands, beams), **wideband}
 
     def forward(self, frames: Frames, memory: Tensors) -> tuple[Tensor, Tensors, Tensors]:
-        """Features [ue, frame, feature], what the head needs by beam, and the memory."""
-        gap = frames.gap_s.clamp(max=self.architecture.longest_horizon_s)[..., None] / TIME_UNIT_S
+        """Features [ue, frame, feature], what the head needs of each row, and the memory."""
+        count, mask = frames.mask.shape[1], frames.mask.flatten(0, 1)[:, None]
+        gap = frames.gap_s.reshape(-1, 1, 1).clamp(max=self.architecture.longest_horizon_s) / TIME_UNIT_S
         held, freshness, history, kept = self._remember(frames, gap, memory)
-        peak, strongest = history.max(dim=-1, keepdim=True)
-        peak = peak.clamp_min(1e-30)
+        peaks, strongest = history.max(dim=-1, keepdim=True)
+        peaks = peaks.clamp_min(_SILENCE)
+        spectra, (peak, last_peak, _) = history / peaks, peaks.split(1, dim=1)
+        spectrum = spectra[:, :1]
 
-        relative = held / peak[:, :, :1]
-        flags = [flag[:, :, None].expand_as(held) for flag in (frames.mask, freshness)]
-        floor = history[:, :, :1].amin(dim=-1, keepdim=True) / peak[:, :, :1]
-        contrast = ((relative - floor) / (1.001 - floor)).clamp(0.0, 16.0).sqrt()
-        by_beam = self._convolved(torch.stack([_compressed(relative), contrast, *flags], dim=3))
-        means = by_beam.mean(dim=2)
-        gains = self.excitation(means)
-        by_beam, means = by_beam * gains[:, :, None], means * gains
+        maps, means = self._encode(held / peak, spectrum, torch.cat([mask, freshness], dim=1))
         if self.architecture.pooling != "beams":
-            pairs = by_beam[:, :, : self.architecture.beams // 2 * 2].unflatten(2, (-1, 2)).amax(dim=3)
-            pooled = pairs.mean(dim=2) if self.architecture.pooling == "global" else pairs.flatten(2)
-            return self.project(pooled), {}, kept
+            pairs = nn.functional.max_pool1d(maps, 2)
+            pooled = pairs.mean(dim=2) if self.architecture.pooling == "global" else pairs.mT.flatten(1)
+            return self.project(pooled).unflatten(0, (-1, count)), {}, kept
 
-        spectra, device = history / peak, peak.device
-        beam, earlier_beam, _ = strongest.flatten(2).unbind(2)
-        places = nn.functional.embedding(beam, torch.as_tensor(self._window, device=device))[..., None]
-        inside, places = (places >= 0).to(by_beam.dtype), places.clamp_min(0)
-        positions = self.grid.positions(device).T
-        anchor, earlier_anchor = (nn.functional.embedding(each, positions) for each in (beam, earlier_beam))
-        past = spectra.transpose(2, 3).gather(2, places.expand(-1, -1, -1, _HISTORY))
-        near = [
-            by_beam.gather(2, places.expand(-1, -1, -1, by_beam.shape[-1])),
-            _compressed(past),
-            past.sqrt(),
-        ]
-
-        known = (peak[:, :, 1] > 1e-30).to(gap.dtype)
-        rise = (peak[:, :, :1].log() - peak[:, :, 1:].log())[..., 0] * known
-        shift = (anchor - earlier_anchor) * known
-        scalars = [(rise / 2).tanh() * 2, (shift / 3).tanh() * 2, known, (gap + 0.05).log() / 2, gap / 2]
-        scalars += [
+        beam, last_beam, _ = strongest.flatten(1).unbind(1)
+        positions = self.grid.positions(peak.device).T[..., None]
+        anchor, last_anchor = positions.index_select(0, beam), positions.index_select(0, last_beam)
+        known, log_peaks = (last_peak > _SILENCE).to(gap.dtype), peaks.log()
+        rise = (log_peaks[:, :1] - log_peaks[:, 1:]) / 2
+        shift = (anchor - last_anchor) / 3
+        parts = [
+            self._around(beam, maps, spectra),
+            means,
+            torch.cat([rise, shift], dim=1).tanh() * (2 * known),
+            known,
+            (gap + 0.05).log() / 2,
+            gap / 2,
             self.grid.centred(anchor),
-            spectra[:, :, 0].sum(dim=-1, keepdim=True).clamp_min(1).log(),
+            spectrum.sum(dim=-1, keepdim=True).clamp_min(1).log(),
         ]
-        parts = [(torch.cat(near, dim=-1) * inside).flatten(2), means, *scalars]
         if self.architecture.identity:
             # A report names its strongest beam, even among several in the same step.
-            whole = torch.cat([_compressed(spectra), spectra.sqrt(), (spectra >= 1).to(gap.dtype)], dim=2)
-            parts += [whole.flatten(2), frames.mask, freshness]
+            whole = [_compressed(spectra), spectra.sqrt(), (spectra >= 1).to(gap.dtype), mask, freshness]
+            parts.append(torch.cat(whole, dim=1).flatten(1)[..., None])
         if self.architecture.absolute_power:
-            parts.append(((10 * peak[:, :, 0].log10() - _USUAL_SNR_DB) / _SNR_UNIT_DB).clamp(-3, 3))
+            parts.append(((10 * peak.log10() - _USUAL_SNR_DB) / _SNR_UNIT_DB).clamp(-3, 3))
+        features = nn.functional.gelu(self.project(torch.cat(parts, dim=1).flatten(1)))
         details = {
-            "maps": by_beam,
-            "spectrum": spectra[:, :, 0],
+            "maps": maps,
+            "spectrum": spectrum,
             "anchor": anchor,
             "gap": gap,
             "known": known,
-            "mask": frames.mask,
-            "peak": peak[:, :, 0],
+            "mask": mask,
+            "peak": peak,
         }
-        return nn.functional.gelu(self.project(torch.cat(parts, dim=-1))), details, kept
+        return features.unflatten(0, (-1, count)), details, kept
 
-    def _convolved(self, planes: Tensor) -> Tensor:
-        """From [ue, frame, subband, plane, beam] to [ue, frame, beam, channel].
+    def _encode(self, relative: Tensor, spectrum: Tensor, flags: Tensor) -> tuple[Tensor, Tensor]:
+        """The CNN's maps of the sub-bands' powers after the SE block, and their means over the beams."""
+        floor = spectrum.amin(dim=-1, keepdim=True)
+        contrast = ((relative - floor) / (1.001 - floor)).clamp(0.0, 16.0).sqrt()
+        maps = self.cnn.on_subbands(torch.cat([_compressed(relative), contrast], dim=1), flags, self.grid)
+        means = maps.mean(dim=2, keepdim=True)
+        gains = self.excitation(means.flatten(1))[..., None]
+        return maps * gains, means * gains
 
-        Each zenith is an image, with those above and below it as further channels.
-        """
-        rows = self.grid.with_neighbours(planes, 0).unflatten(-1, (self.grid.zeniths, self.grid.azimuths))
-        maps = self.cnn(rows.permute(0, 1, 4, 3, 2, 5).flatten(0, 2))
-        return maps.permute(0, 2, 3, 1).reshape(*planes.shape[:2], planes.shape[-1], -1)
+    def _around(self, beam: Tensor, maps: Tensor, spectra: Tensor) -> Tensor:
+        """[row, place x feature, 1] of the places around each row's `beam`, and zero outside the grid."""
+        window = torch.as_tensor(self._window, device=beam.device)  # [beam, place]
+        places = window.clamp_min(0)[:, None].index_select(0, beam)
+        inside = (window >= 0).to(spectra.dtype)[..., None].index_select(0, beam)
+        near, past = (each.gather(2, places.expand(-1, each.shape[1], -1)) for each in (maps, spectra))
+        features = torch.cat([near, _compressed(past), past.sqrt()], dim=1).mT * inside
+        return features.flatten(1)[..., None]
 
     def _remember(
         self, frames: Frames, gap: Tensor, memory: Tensors
     ) -> tuple[Tensor, Tensor, Tensor, Tensors]:
-        """Held powers and their freshness at each frame, their history, and the memory after the last.
+        """Held powers and their freshness in each row, their history, and the memory after the last frame.
 
-        The history is [ue, frame, 3, beam]: wideband power now, a frame ago, and over recent frames.
+        The history is [row, 3, beam]: wideband power now, a frame ago, and over recent frames.
         """
-        held, freshness, recent = memory["held"], memory["freshness"], memory["recent"]
-        now, steps = held.mean(dim=1), []
+        held, freshness, last, recent = (memory[name] for name in self.blank())
+        fadings, steps = by_frame(torch.exp(-gap), frames.mask.shape[1]), []
         for signal, mask, fading in zip(
-            frames.signal.unbind(1), frames.mask.unbind(1), torch.exp(-gap).unbind(1), strict=True
+            frames.signal.unbind(1), frames.mask.split(1, dim=1), fadings, strict=True
         ):
             if self.architecture.backbone == "none":
                 # The CNN baseline sees each frame alone.
-                held, freshness, recent, now = held * 0, freshness * 0, recent * 0, now * 0
-            held = torch.where(mask[:, None] > 0, signal, held)
+                held, freshness, last, recent = held * 0, freshness * 0, last * 0, recent * 0
+            held = mask * signal + (1 - mask) * held
             freshness = torch.maximum(mask, freshness * fading)
-            before, now = now, held.mean(dim=1)
-            steps.append((held, freshness, torch.stack([now, before, recent], dim=1)))
-            recent = 0.75 * recent + 0.25 * now
-        all_held, all_freshness, history = (torch.stack(each, dim=1) for each in zip(*steps, strict=True))
-        return all_held, all_freshness, history, {"held": held, "freshness": freshness, "recent": recent}
+            now = held.mean(dim=1, keepdim=True)
+            steps.append((held, freshness, torch.cat([now, last, recent], dim=1)))
+            last, recent = now, 0.75 * recent + 0.25 * now
+        kept = {"held": held, "freshness": freshness, "last": last, "recent": recent}
+        all_held, all_freshness, history = map(as_rows, zip(*steps, strict=True))
+        return all_held, all_freshness, history, kept
 
 
 def _compressed(relative: Tensor) -> Tensor:

@@ -10,8 +10,15 @@ from predictor.model import averages
 from predictor.model.frames import TIME_UNIT_S, Forecast, Moment, Tensors
 from predictor.model.grid import Grid
 from predictor.model.kalman import KalmanFilter, State
-from predictor.model.linear import NamedOutputs
-from predictor.model.served import RECENT_CUES, RECENT_FEATURES, RECENT_ROWS, ServedHistory, since_sounding
+from predictor.model.linear import NamedOutputs, each_beam
+from predictor.model.served import (
+    RECENT_CUES,
+    RECENT_FEATURES,
+    RECENT_ROWS,
+    Hearing,
+    ServedHistory,
+    since_sounding,
+)
 
 _HIDDEN, _KEYS, _TIME_CUES, _CUES_BY_AXIS = 64, 16, 5, 10
 _TERMS = 2
@@ -32,6 +39,8 @@ class BeamScorer(nn.Module):
     A small network sets weights, fall, width and prior, from the backbone's state and the cues of the moment.
     The fraction is summed over the grid's axes. All beams share the weights, but with `identity` each also
     has a bias in its keys, and an output of that network added to its logit.
+
+    Tensors are [row, channel, beam], or [row, channel, 1] for all beams.
     """
 
     def __init__(self, architecture: Architecture) -> None:
@@ -76,88 +85,91 @@ class BeamScorer(nn.Module):
         )
 
     def blank(self) -> dict[str, tuple[int, ...]]:
-        return {"profile": (2, averages.POOLS, self.beams), "motion": (len(State._fields) * self.grid.axes,)}
+        pools = (averages.POOLS, self.beams)
+        return {"total": pools, "weight": pools, "motion": (len(State._fields) * self.grid.axes, 1)}
 
     def forward(self, states: Tensor, details: Tensors, memory: Tensors) -> tuple[Tensors, Tensors]:
         """The outlook after each frame, which is all that its decisions need, and the memory."""
-        profile, sums = self.profile(states, details, memory["profile"])  # [ue, frame, feature, beam]
-        motion, last_motion = self.motion(states, details, memory["motion"])  # [ue, frame, field]
+        frames, states = states.shape[1], states.flatten(0, 1)
+        profile, kept = self.profile(states, details, memory, frames)
+        motion, kept["motion"] = self.motion(states, details, memory["motion"], frames)
         from_state = self.from_state.named(states)
 
-        around = self._rows.with_neighbours(profile, 1).transpose(2, 3)
-        keys = self.from_profile(around) + self.from_maps(details["maps"])  # [ue, frame, beam, key]
+        keys = self._rows.mix_neighbours(self.from_profile, profile, 1)
+        keys = keys + each_beam(self.from_maps, details["maps"]) + from_state["key_bias"]
         if self.own_keys is not None:
-            keys = keys + self.own_keys.view(self.beams, _KEYS)
-        keys = (keys + from_state["key_bias"][:, :, None]).relu()
-        keys = torch.cat([keys.float().transpose(2, 3), profile], dim=2)  # [ue, frame, key, beam]
+            keys = keys + self.own_keys.view(self.beams, _KEYS).T
+        keys = torch.cat([keys.relu().float(), profile], dim=1)
         outlook = {
             "keys": keys,
-            "usual": profile[:, :, 0],
-            "query": from_state["query"],
-            "path": torch.cat([motion, details["peak"]], dim=-1),
+            "query": from_state["query"].flatten(1),
+            "path": torch.cat([motion, details["peak"]], dim=1),
         }
         if self.history is not None:
-            outlook["history_keys"] = self.to_history(keys.transpose(2, 3)).float().transpose(2, 3)
-        return outlook, {"profile": sums, "motion": last_motion}
+            outlook["history_keys"] = each_beam(self.to_history, keys).float()
+        return {name: each.unflatten(0, (-1, frames)) for name, each in outlook.items()}, kept
 
     def predict(self, outlook: Tensors, moment: Moment, heard: Tensor) -> tuple[Forecast, Tensor]:
         """Scores for each row, and `heard` [row, sum, beam] with this moment's news."""
-        if not self.listens:
-            moment = _at_sounding(moment)
-        *fields, peak = outlook["path"].split(self.grid.axes, dim=-1)  # [row, axis], and [row, 1]
-        state, positions = State(*fields), self.grid.positions(peak.device)
-        age = moment.age_s.clamp(max=self.longest_horizon_s)[:, None] / TIME_UNIT_S
-        horizon = (moment.age_s + moment.lead_s).clamp(max=self.longest_horizon_s)[:, None] / TIME_UNIT_S
+        moment = Moment(*(each[:, None, None] for each in (moment if self.listens else _at_sounding(moment))))
+        *fields, peak = outlook["path"].split(self.grid.axes, dim=1)
+        state = State(*fields)
+        age = moment.age_s.clamp(max=self.longest_horizon_s) / TIME_UNIT_S
+        horizon = (moment.age_s + moment.lead_s).clamp(max=self.longest_horizon_s) / TIME_UNIT_S
         variance = state.variance_after(horizon).clamp(1e-5, 1e3)
 
         cues = _path_cues(state, variance, age, horizon, moment, self.grid)
         if self.listens:
             heard, heard_features, heard_cues = self._listen(outlook, moment, heard, peak.clamp_min(1e-30))
-            cues.append(heard_cues)
-        output = self.output.named(self.hidden(outlook["query"] + self.from_cues(torch.cat(cues, dim=-1))))
+            cues += heard_cues
+        from_cues = self.from_cues(torch.cat(cues, dim=1).flatten(1))
+        output = self.output.named(self.hidden(outlook["query"] + from_cues))
 
-        travel = state.rate * horizon
-        correction = output["shift"] * (_CORRECTION_TIME + horizon) + output["stretch"] * travel
-        position = state.position + travel + _CORRECTION * correction
-        beam_offset = positions - position[..., None]  # [row, axis, beam]
-        narrowness = (-2 * output["log_width"].clamp(-3, 3)).exp().unflatten(1, (_TERMS, -1))
-        precision = narrowness / (variance + _LEAST_VARIANCE)[:, None]  # [row, term, axis]
-        by_axis = map(torch.mul, precision.split(1, dim=2), beam_offset.square().split(1, dim=1))
-        distance = reduce(torch.add, by_axis).log1p()  # [row, term, beam]
-        fall = _STEEPEST_FALL * (_GAIN * output["fall"][..., None]).sigmoid()
-
-        evidence = output["key_weights"].unflatten(1, (_TERMS, -1)) @ outlook["keys"]  # [row, term, beam]
+        evidence = _by_term(output["key_weights"]) @ outlook["keys"]
         if self.listens:
-            evidence = evidence + output["heard_weights"].unflatten(1, (_TERMS, -1)) @ heard_features
+            evidence = evidence + _by_term(output["heard_weights"]) @ heard_features
         if self.own_keys is not None:
-            evidence = evidence + output["own_logits"][:, None]
-        on_path, scattered = (_GAIN * evidence - fall * distance).unbind(1)
+            evidence = evidence + output["own_logits"].mT
+        on_path, scattered = (_GAIN * evidence - self._penalty(output, state, variance, horizon)).split(1, 1)
         forecast = Forecast(
-            # This is logaddexp, whose ONNX export overflows.
-            logits=scattered + nn.functional.softplus(on_path + _GAIN * output["prior"] - scattered),
-            sharpness=output["log_sharpness"][:, 0].clamp(-4, 4).exp(),
-            avoidable_loss_db=nn.functional.softplus(_GAIN * output["avoidable_loss"][:, 0] - 1),
+            logits=torch.logaddexp(on_path + _GAIN * output["prior"], scattered).flatten(1),
+            sharpness=output["log_sharpness"].clamp(-4, 4).exp().flatten(),
+            avoidable_loss_db=nn.functional.softplus(_GAIN * output["avoidable_loss"] - 1).flatten(),
         )
         # The exported graph needs an output apart from its input.
         return forecast, heard if self.listens else 0 * heard
 
-    def _listen(
-        self, outlook: Tensors, moment: Moment, heard: Tensor, peak: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """The fields of a `Hearing`, of both memories together."""
-        beam = torch.arange(self.beams, device=peak.device)
-        served = ((beam == moment.served_beam[:, None]) & (moment.heard_weight[:, None] > 0)).to(peak.dtype)
-        recent = since_sounding(moment, heard[:, :RECENT_ROWS], served, peak, outlook["usual"])
+    def _penalty(self, output: Tensors, state: State, variance: Tensor, horizon: Tensor) -> Tensor:
+        """[row, term, beam] for a beam's distance from the path."""
+        travel = state.rate * horizon
+        correction = output["shift"] * (_CORRECTION_TIME + horizon) + output["stretch"] * travel
+        position = state.position_after(horizon) + _CORRECTION * correction
+        beam_offset = self.grid.positions(position.device) - position  # [row, axis, beam]
+        narrowness = _by_term((-2 * output["log_width"].clamp(-3, 3)).exp())
+        precision = narrowness / (variance + _LEAST_VARIANCE).mT  # [row, term, axis]
+        by_axis = map(torch.mul, precision.split(1, dim=2), beam_offset.square().split(1, dim=1))
+        fall = _STEEPEST_FALL * (_GAIN * output["fall"]).sigmoid()
+        return fall * reduce(torch.add, by_axis).log1p()
+
+    def _listen(self, outlook: Tensors, moment: Moment, heard: Tensor, peak: Tensor) -> Hearing:
+        """Of both memories together."""
+        beam = torch.arange(self.beams, dtype=peak.dtype, device=peak.device)
+        served = ((beam == moment.served_beam) & (moment.heard_weight > 0)).to(peak.dtype)
+        usual_level = outlook["keys"][:, _KEYS : _KEYS + 1]
+        recent = since_sounding(moment, heard[:, :RECENT_ROWS], served, peak, usual_level)
         if self.history is None:
             return recent
         older = self.history.listen(moment, heard[:, RECENT_ROWS:], served, peak)
-        return (
+        older_features = self.history(older.features, outlook["history_keys"]).float()
+        return Hearing(
             torch.cat([recent.sums, older.sums], dim=1),
-            torch.cat(
-                [recent.features, self.history(older.features, outlook["history_keys"]).float()], dim=1
-            ),
-            torch.cat([recent.cues, older.cues], dim=1),
+            torch.cat([recent.features, older_features], dim=1),
+            recent.cues + older.cues,
         )
+
+
+def _by_term(output: Tensor) -> Tensor:
+    return output.flatten(1).unflatten(1, (_TERMS, -1))
 
 
 def _at_sounding(moment: Moment) -> Moment:
@@ -169,24 +181,23 @@ def _at_sounding(moment: Moment) -> Moment:
 def _path_cues(
     state: State, variance: Tensor, age: Tensor, horizon: Tensor, moment: Moment, grid: Grid
 ) -> list[Tensor]:
-    """Each [row, cue], and scaled to about the range from -1 to 1."""
+    """Each [row, cue, 1], and scaled to about the range from -1 to 1."""
     now, then = state.position_after(age), state.position_after(horizon)
     direction = grid.centred(then.detach()).clamp(-1, 1)
     travel = (state.rate * horizon / 3).tanh()
-    served_offset = (grid.positions(now.device).T.index_select(0, moment.served_beam.long()) - now) * (
-        age > 0
-    )
+    served = grid.positions(now.device).T[..., None].index_select(0, moment.served_beam.flatten().long())
+    served_offset = (served - now) * (moment.age_s > 0)
     return [
-        torch.cat([horizon + 0.02, variance.sqrt()], dim=-1).log() / 2,
+        torch.cat([horizon + 0.02, variance.sqrt()], dim=1).log() / 2,
         horizon / 2,
         age / 2,
         travel,
         direction,
         3 * direction * travel * travel,  # On a straight road, the rate falls away from broadside.
         # Where in a beam the path lies decides how strong it should be, and what an error will cost.
-        (2 * torch.pi * torch.cat([state.position, now, then], dim=-1).detach()).cos(),
-        torch.cat([2 * served_offset, 10 * state.rate], dim=-1).tanh(),
+        (2 * torch.pi * torch.cat([state.position, now, then], dim=1).detach()).cos(),
+        torch.cat([2 * served_offset, 10 * state.rate], dim=1).tanh(),
         (served_offset / 4).tanh().abs(),
-        moment.los[:, None],
-        moment.los_changed[:, None],
+        moment.los,
+        moment.los_changed,
     ]

@@ -1,6 +1,7 @@
 """What the power of the served beams tells. It is measured on the data, and costs no airtime.
 
 Both memories hold, for each beam, a discounted total of its power and the sum of the discounts.
+Tensors are [row, channel, beam], or [row, channel, 1] for all beams, as are the fields of `Moment` here.
 """
 
 import math
@@ -24,28 +25,28 @@ class Hearing(NamedTuple):
     """[row, sum, beam] to keep for the next decision."""
     features: Tensor
     """[row, feature, beam]"""
-    cues: Tensor
-    """[row, cue]"""
+    cues: list[Tensor]
+    """Each [row, cue, 1]."""
 
 
 def since_sounding(moment: Moment, sums: Tensor, served: Tensor, peak: Tensor, expected: Tensor) -> Hearing:
-    """The served beams since the last sounding, against its `peak` [row, 1] and the `expected` levels.
+    """The served beams since the last sounding, against its `peak` and the `expected` levels.
 
-    `served` [row, beam] marks the beam that has just been heard.
+    `served` marks the beam that has just been heard.
     """
-    between = (moment.age_s[:, None] > 0).to(peak.dtype)
+    between = (moment.age_s > 0).to(peak.dtype)
     served = served * between
-    news = torch.cat([moment.heard_power[:, None] / peak, moment.heard_weight[:, None]], dim=-1)
-    sums = sums * (moment.heard_decay[:, None] * between)[..., None] + news[..., None] * served[:, None]
+    news = torch.cat([moment.heard_power / peak, moment.heard_weight], dim=1)
+    sums = sums * (moment.heard_decay * between) + news * served
 
-    total, weight = sums.unbind(1)  # [row, beam]
+    total, weight = sums.split(1, dim=1)
     level = log_level((total / (weight + 1e-6)).clamp_max(1e3))
     trust = weight / (weight + 1)
-    features = torch.stack([served, trust, trust * level, trust * (level - expected.detach())], dim=1)
+    features = torch.cat([served, trust, trust * level, trust * (level - expected.detach())], dim=1)
 
-    at_served = (features * served[:, None]).sum(dim=-1)  # [row, feature]
-    latest_level = (moment.served_power[:, None] / peak + 1e-3).clamp_max(1e3).log() / 2
-    return Hearing(sums, features, torch.cat([at_served, latest_level * at_served[:, :1]], dim=-1))
+    at_served = (features * served).sum(dim=-1, keepdim=True)
+    latest_level = (moment.served_power / peak + 1e-3).clamp_max(1e3).log() / 2
+    return Hearing(sums, features, [at_served, latest_level * at_served[:, :1]])
 
 
 class ServedHistory(nn.Module):
@@ -66,39 +67,44 @@ class ServedHistory(nn.Module):
 
     def listen(self, moment: Moment, sums: Tensor, served: Tensor, peak: Tensor) -> Hearing:
         """`sums` holds the totals of both memories, then their weights."""
-        decays = sums.new_tensor(self._SLOT_DECAYS)
+        decays = sums.new_tensor(self._SLOT_DECAYS)[:, None]
         # Several slots may have passed since the decision before, each of which counts.
-        kept = moment.heard_decay[:, None] ** (decays.log() / math.log(HEARD_DECAY))  # [row, memory]
+        kept = moment.heard_decay ** (decays.log() / math.log(HEARD_DECAY))  # [row, memory, 1]
         added = (1 - kept) / (1 - decays)
-        noise = moment.noise_power[:, None]
-        heard = (moment.heard_power[:, None] / moment.heard_weight[:, None].clamp_min(1e-6) - noise).relu()
-        before = (sums * served[:, None]).sum(dim=-1)  # [row, sum]
-        news = torch.cat([added * heard, added], dim=-1)
-        sums = sums * torch.cat([kept, kept], dim=-1)[..., None] + news[..., None] * served[:, None]
+        heard = (moment.heard_power / moment.heard_weight.clamp_min(1e-6) - moment.noise_power).relu()
+        before = (sums * served).sum(dim=-1, keepdim=True)
+        sums = sums * torch.cat([kept, kept], dim=1) + torch.cat([added * heard, added], dim=1) * served
 
-        short_total, long_total, short_weight, long_weight = sums.unbind(1)  # [row, beam]
+        short_total, long_total, short_weight, long_weight = sums.split(1, dim=1)
         # Once the short memory has faded, the long one stands in for it.
         recent = (
             (short_total + 1e-3 * long_total) / (short_weight + 1e-3 * long_weight).clamp_min(_TINY) / peak
         )
         mean = long_total / long_weight.clamp_min(_TINY) / peak
-        trust, fresh = long_weight / (long_weight + 0.5), short_weight / (short_weight + 0.5)
+        trust, fresh = _trust(long_weight), _trust(short_weight)
         strongest = (recent * trust).amax(dim=-1, keepdim=True).clamp_min(_TINY)
-        ratios = torch.stack([recent / strongest, mean / strongest, recent], dim=1).clamp_max(1e3)
-        features = torch.cat(
-            [log_level(ratios) * trust[:, None], torch.stack([trust, fresh, served], dim=1)], dim=1
-        )
+        ratios = torch.cat([recent / strongest, mean / strongest, recent], dim=1).clamp_max(1e3)
+        features = torch.cat([log_level(ratios) * trust, trust, fresh, served], dim=1)
+        return Hearing(sums, features, self._cues(moment, before, served, peak, strongest))
 
-        hears = served.sum(dim=-1, keepdim=True)
-        latest = ((moment.served_power[:, None] - noise) / peak).clamp_min(_TINY)
-        earlier = (before[:, :2] / before[:, 2:].clamp_min(_TINY) / peak).clamp_min(_TINY)  # [row, memory]
-        known = before[:, 2:] / (before[:, 2:] + 0.5)
+    def _cues(
+        self, moment: Moment, before: Tensor, served: Tensor, peak: Tensor, strongest: Tensor
+    ) -> list[Tensor]:
+        """The served beam's latest power against its sums `before` it, the peak and the strongest beam."""
+        hears, noise = served.sum(dim=-1, keepdim=True), moment.noise_power
+        totals, weights = before.split(2, dim=1)
+        latest = ((moment.served_power - noise) / peak).clamp_min(_TINY)
+        earlier = (totals / weights.clamp_min(_TINY) / peak).clamp_min(_TINY)  # [row, memory, 1]
+        known = _trust(weights)
         surprise = (latest / earlier).log().tanh() * 2 * known
-        levels = torch.cat([latest, latest / strongest], dim=-1).clamp(1e-6, 1e3).log() / 4 * hears
+        levels = torch.cat([latest, latest / strongest], dim=1).clamp(1e-6, 1e3).log() / 4 * hears
         noise_level = log_level((noise / peak).clamp_max(1.0)) * (noise > 0)
-        return Hearing(sums, features, torch.cat([surprise, known, levels, noise_level, hears], dim=-1))
+        return [surprise, known, levels, noise_level, hears]
 
     def forward(self, features: Tensor, keys: Tensor) -> Tensor:
         """[row, channel, beam] from the history of a beam and its neighbours, and from its soundings."""
-        around = self.grid.with_neighbours(features, self._REACH)
-        return (self.mix.weight @ around + keys).relu()
+        return (self.grid.mix_neighbours(self.mix, features, self._REACH) + keys).relu()
+
+
+def _trust(weight: Tensor) -> Tensor:
+    return weight / (weight + 0.5)

@@ -21,11 +21,23 @@ def test_a_row_has_one_axis():
 
 
 @pytest.mark.parametrize(("zeniths", "reach"), [(1, 0), (1, 2), (2, 0), (3, 1), (12, 1)])
-def test_stacked_features_are_those_of_the_neighbours(zeniths, reach):
+def test_a_layer_mixes_the_features_of_the_neighbours(zeniths, reach):
     grid, features = Grid(Architecture(beams=12, zeniths=zeniths)), torch.rand(5, 2, 12)
     places = torch.from_numpy(grid.neighbours(reach))
-    expected = (features[:, :, places] * (places >= 0)).permute(0, 3, 1, 2).flatten(1, 2)
-    assert torch.equal(grid.with_neighbours(features, reach), expected)
+    around = (features[:, :, places] * (places >= 0)).permute(0, 2, 3, 1).flatten(2)
+    layer = torch.nn.Linear(around.shape[2], 3)
+    torch.testing.assert_close(grid.mix_neighbours(layer, features, reach), layer(around).mT)
+
+
+@pytest.mark.parametrize(("zeniths", "subbands"), [(1, 4), (3, 4), (2, 1)])
+def test_folding_subbands_into_channels_equals_convolving_each_zenith(zeniths, subbands):
+    front = small(zeniths=zeniths, subbands=subbands).front
+    planes, flags = torch.rand(5, 2, subbands, 12), torch.rand(5, 2, 12)
+    image = torch.cat([planes, flags[:, :, None].expand_as(planes)], dim=1)
+    places = torch.from_numpy(front.grid.neighbours(0))
+    stacked = (image[..., places] * (places >= 0)).movedim(-1, 1).flatten(1, 2)
+    expected = torch.cat([front.cnn(each)[:, :, 0] for each in stacked.chunk(zeniths, dim=-1)], dim=-1)
+    torch.testing.assert_close(front.cnn.on_subbands(planes.flatten(1, 2), flags, front.grid), expected)
 
 
 def test_the_filter_follows_a_path_along_both_axes():
@@ -35,7 +47,7 @@ def test_the_filter_follows_a_path_along_both_axes():
     path = torch.nn.functional.one_hot(10 * step + 8 - step, 60).float()
     given = given._replace(signal=given.signal * 0 + path[:, None] + 1e-3, mask=given.mask * 0 + 1)
     given = given._replace(gap_s=given.gap_s * 0 + 0.1)
-    position, rate = model.observe(given, model.blank_memory(5))[1]["motion"][0, :4].split(2)
+    position, rate = model.observe(given, model.blank_memory(5))[1]["motion"][0, :4, 0].split(2)
     assert position.tolist() == pytest.approx([3, 5], abs=0.3)
     assert rate.tolist() == pytest.approx([-1, 1], abs=0.3)
 

@@ -59,6 +59,15 @@ def test_the_papers_encoder_equals_normalising_the_whole_window_first():
     torch.testing.assert_close(front(given, model.blank_memory(5))[0].flatten(0, 1), plain)
 
 
+def test_folded_attention_equals_that_with_keys_and_values():
+    model = small()
+    folded = last_scores(model, frames(model))[0]
+    for block in model.backbone.h:
+        block.folds = False
+    assert model.blank_memory(1)["past_0"].shape == (1, 4, 7, 8)
+    torch.testing.assert_close(last_scores(model, frames(model))[0], folded, atol=1e-4, rtol=1e-4)
+
+
 def test_the_paper_preset_has_the_sizes_of_table_two():
     with torch.device("meta"):
         model = CatMoeformer(PRESETS["paper"][0])

@@ -1,0 +1,84 @@
+"""Fewer nodes for the same function. In a narrow model, starting a node costs more than its arithmetic."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from onnxscript import ir, optimizer
+from onnxscript import opset20 as op
+
+_MOST_FOLDED = 2**16
+"""Elements of a weight that is rearranged at export. ONNX Runtime does larger ones as it loads them."""
+_RESHAPES = {"Reshape", "Squeeze", "Unsqueeze", "Flatten"}
+_COPIES = {"Slice", "Split", "Concat", "Expand"}
+"""These only reshape if they give as many elements as their first input has."""
+
+
+def _logaddexp(self: Any, other: Any) -> Any:
+    """PyTorch's own translation overflows."""
+    larger = op.Max(self, other)
+    ratio = op.Exp(op.Sub(op.Min(self, other), larger))
+    one: Any = op.Constant(value_float=1.0)
+    return op.Add(larger, op.Log(op.Add(ratio, one)))
+
+
+TRANSLATIONS: dict[Callable[..., Any], Any] = {torch.ops.aten.logaddexp.default: _logaddexp}
+
+
+def simplify(model: ir.Model) -> None:
+    optimizer.optimize(model, input_size_limit=_MOST_FOLDED)
+    _merge_reshapes(model.graph)
+    optimizer.optimize(model)
+
+
+def _merge_reshapes(graph: ir.Graph) -> None:
+    """Of all values with the same elements in the same order, keep one of each shape, made from the first.
+
+    Most come from the axis of frames, of which a step has one.
+    """
+    sources: dict[ir.Value, ir.Value] = {}
+    by_shape: dict[tuple[ir.Value, str], ir.Value] = {}
+    for node in list(graph):
+        if not _only_reshapes(node):
+            continue
+        given, result = node.inputs[0], node.outputs[0]
+        assert given is not None
+        source = sources.get(given, given)
+        by_shape[source, str(source.shape)] = source
+        key = source, str(result.shape)
+        if key not in by_shape:
+            sizes = ir.tensor(np.array(_sizes(result), np.int64))
+            shape = ir.node("Constant", [], {"value": sizes})
+            reshape = ir.node("Reshape", [source, shape.outputs[0]])
+            graph.insert_before(node, [shape, reshape])
+            by_shape[key] = view = reshape.outputs[0]
+            view.shape, view.type, sources[view] = result.shape, result.type, source
+        if result.is_graph_output():
+            identity = ir.node("Identity", [by_shape[key]])
+            graph.insert_before(node, identity)
+            ir.convenience.replace_nodes_and_values(graph, node, [node], [], [result], identity.outputs)
+        else:
+            result.replace_all_uses_with(by_shape[key])
+
+
+def _only_reshapes(node: ir.Node) -> bool:
+    if not node.inputs or len(node.outputs) != 1:
+        return False
+    given, result = node.inputs[0], node.outputs[0]
+    if given is None or given.shape is None or result.shape is None:
+        return False
+    if result.shape.has_unknown_dim() or _sizes(result).count(-1) > 1:
+        return False
+    if node.op_type == "Transpose":
+        moved = [axis for axis in node.attributes["perm"].as_ints() if given.shape[axis] != 1]
+        return moved == sorted(moved)
+    same_size = [each for each in given.shape if each != 1] == [each for each in result.shape if each != 1]
+    if node.op_type == "Gather":
+        return same_size and given.shape[node.attributes.get_int("axis") or 0] == 1
+    return node.op_type in _RESHAPES or (node.op_type in _COPIES and same_size)
+
+
+def _sizes(value: ir.Value) -> list[int]:
+    """With -1 for an axis of any length."""
+    return [size if isinstance(size, int) else -1 for size in value.shape or ()]
