@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from heapq import heappop, heappush
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,8 @@ from twin.link.interference import FLOOR_DB, decibels
 from twin.metrics.meter import Meter
 from twin.metrics.pool import Pool
 from twin.metrics.slots import rate_bps_hz
-from twin.mobility.traffic import movers
+from twin.mobility.track import most_at_once
+from twin.mobility.traffic import check_traffic, movers
 from twin.policies.interface import Decision, Observation, Policy
 from twin.policies.registry import PolicyEntry, resolve
 from twin.radio.grid import BeamGrid
@@ -154,11 +154,8 @@ class BeamEnv(gymnasium.Env[Arrays, Any]):
             self.seat = np.array(list(self._seated.values()), np.intp)
 
     def _arrays(self) -> Arrays:
-        arrays, seen, seat = (
-            {name: each.copy() for name, each in self._blank.items()},
-            self.observation,
-            self.seat,
-        )
+        arrays = {name: each.copy() for name, each in self._blank.items()}
+        seen, seat = self.observation, self.seat
         if seen is not None:
             arrays["present"][seat] = 1
             for name in (*_FLAGS, "served_beam"):
@@ -205,16 +202,10 @@ def _seats(scenario: Scenario) -> int:
     """The most UEs that any drop can have at a time."""
     traffic = scenario.traffic
     if traffic.file is None:
-        movers(scenario, 0)  # Refuses unusable traffic.
+        check_traffic(scenario)
         return max(traffic.ues, 1)
     everyone = scenario.model_copy(update={"traffic": traffic.model_copy(update={"ue_share": 1.0})})
-    most, last_slots = 1, list[int]()
-    for track in (track for track in movers(everyone, 0) if track.is_ue):
-        while last_slots and last_slots[0] < track.first_slot:
-            heappop(last_slots)
-        heappush(last_slots, track.last_slot)
-        most = max(most, len(last_slots))
-    return most
+    return most_at_once(np.array([(track.first_slot, track.last_slot) for track in movers(everyone, 0)]))
 
 
 gymnasium.register("twin/Beam-v0", "twin.environment:BeamEnv")

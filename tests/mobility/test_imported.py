@@ -8,7 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from twin.errors import InputError
-from twin.mobility import imported
+from twin.mobility import recording
+from twin.mobility.samples import Mover
+from twin.mobility.stretch import Stretch
 from twin.mobility.traffic import movers
 from twin.scenario.schema import Scenario
 
@@ -191,14 +193,18 @@ def test_ue_share_is_drawn_for_each_drop(play):
     assert len(first) == 200 and 30 < sum(first) < 70 and first != second
 
 
-def test_a_file_is_parsed_once_until_it_changes(tmp_path, monkeypatch):
-    reads, read = [], imported.read_recording
-    monkeypatch.setattr(imported, "read_recording", lambda *given: reads.append(given) or read(*given))
+def test_a_file_is_parsed_once_for_a_sweep_until_it_changes(tmp_path, monkeypatch):
+    reads, read = [], recording.read_samples
+    monkeypatch.setattr(recording, "read_samples", lambda *given: reads.append(given) or read(*given))
     path = tmp_path / "tracks.csv"
-    scenario = Scenario(traffic={"file": path})
+    swept = [
+        Scenario(sites=[{"x_m": x_m}], duration_s=duration_s, traffic={"file": path})
+        for x_m in (0, 5, 10)
+        for duration_s in (4, 5)
+    ]
     for count, rows in enumerate((CAR, FLEET), start=1):
         path.write_text(table(rows))
-        assert [len(list(movers(scenario, drop))) for drop in range(3)] == [count] * 3
+        assert {len(list(movers(scenario, drop))) for scenario in swept for drop in range(2)} == {count}
         assert len(reads) == count
 
 
@@ -257,3 +263,12 @@ def test_a_file_that_is_cut_off_is_refused(play, name, share):
 def test_a_mover_that_is_played_for_one_slot_keeps_its_speed(play):
     (track,) = play(table(CAR), duration_s=0.01)
     assert track.step_m(track.slot) == pytest.approx([0.105])
+
+
+def test_a_position_is_the_same_whichever_others_are_asked_for():
+    random = np.random.default_rng(0)
+    time_s = np.cumsum(random.uniform(0.5, 2, 30))
+    stretch = Stretch(Mover("car", "car"), time_s, np.cumsum(random.normal(0, 5, (30, 2)), axis=0))
+    asked_s = np.sort([*time_s, *random.uniform(time_s[0] - 0.1, time_s[-1] + 0.1, 50)])
+    alone_m = [stretch.position(np.array([at_s]))[0] for at_s in asked_s]
+    np.testing.assert_allclose(alone_m, stretch.position(asked_s), rtol=0, atol=1e-9)

@@ -4,6 +4,7 @@ import pytest
 from pyproj import Geod, Transformer
 
 from twin.errors import InputError
+from twin.mobility.roads import road_graph
 from twin.mobility.traffic import movers
 from twin.scenario.schema import Scenario
 
@@ -192,3 +193,12 @@ def test_nodes_at_one_place_and_hairpins_do_no_harm(tmp_path):
 def test_an_unusable_graph_is_refused_by_name(tmp_path, graph, message):
     with pytest.raises(InputError, match=f"roads.graphml.*{message}"):
         drive(tmp_path, graph)
+
+
+def test_a_sweep_shares_its_roads_until_a_site_moves():
+    def graph(x_m=0, downtilt_deg=12, ues=4):
+        site, traffic = {"x_m": x_m, "downtilt_deg": downtilt_deg}, {"ues": ues, "radius_m": 60}
+        return road_graph(Scenario(sites=[site], traffic={"kind": "streets", **traffic}), "car")
+
+    assert graph() is graph(downtilt_deg=3, ues=9)
+    assert set(graph()) != set(graph(x_m=80))

@@ -1,29 +1,27 @@
 """Where a file's positions lie: degrees or metres, and near a site or not."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from twin.errors import InputError
-from twin.scenario.geography import LocalPlane, LonLat
+from twin.scenario.geography import LonLat
 from twin.scenario.schema import Scenario
 from twin.scenario.sites import Site
 from twin.scenario.traffic import TrafficSettings
+from twin.scene.georeference import fits_degrees
 
 NEAR_M = 1000.0
 """Unless LOS is forced, under 2% of longer links have it."""
 LOS_REACH_M = 5000.0
 """Where the path loss of TR 38.901 ends."""
 
-Projection = Callable[[np.ndarray], np.ndarray]
-"""Maps a file's [point, 2] coordinates to metres."""
 
-
-def fits_degrees(corners: np.ndarray) -> bool:
-    """Whether [point, 2] coordinates could be longitude and latitude."""
-    return bool((np.abs(corners) <= [180, 90]).all())
+def only_places(sites: tuple[Site, ...]) -> tuple[Site, ...]:
+    """As the key of a cache, which then outlasts a sweep of heights, bearings and tilts."""
+    return tuple(Site.model_construct(x_m=own.x_m, y_m=own.y_m, lon=own.lon, lat=own.lat) for own in sites)
 
 
 def file_origin(path: Path, corners: np.ndarray, degrees: bool, traffic: TrafficSettings) -> LonLat | None:
@@ -46,13 +44,6 @@ def file_origin(path: Path, corners: np.ndarray, degrees: bool, traffic: Traffic
         )
     lon, lat = traffic.origin_lon_lat or corners.mean(axis=0).tolist()
     return lon, lat
-
-
-def projection(origin_lon_lat: LonLat | None) -> Projection:
-    if origin_lon_lat is None:
-        return np.asarray
-    plane = LocalPlane(*origin_lon_lat)
-    return lambda lon_lat: np.column_stack(plane.metres(*lon_lat.T))
 
 
 def reach_m(scenario: Scenario) -> float:

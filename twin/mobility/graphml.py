@@ -11,20 +11,19 @@ from xml.etree.ElementTree import ParseError
 
 import networkx as nx
 import numpy as np
-from pyproj import CRS, Transformer
+from pyproj import CRS
 from pyproj.exceptions import ProjError
 
 from twin.errors import InputError
 from twin.files.inputs import READ_ERRORS, Stamp, open_input, unreadable
 from twin.mobility import road_tags
-from twin.mobility.coordinates import NEAR_M, coverage, file_origin, fits_degrees, projection, site_distance_m
+from twin.mobility.coordinates import NEAR_M, coverage, file_origin, site_distance_m
 from twin.mobility.road import Road, RoadMap
 from twin.scenario.sites import Site
 from twin.scenario.traffic import TrafficSettings
+from twin.scene.georeference import FileGrid, fits_degrees, projection
 
 MAX_GRAPH_BYTES = 200_000_000
-_TRUE_SCALE = 0.005
-"""UTM and national grids are this near to true metres. Web Mercator is not, away from the equator."""
 _NUMBER = re.compile(r"[-+]?\d+\.?\d*(?:[eE][-+]?\d+)?")
 
 
@@ -39,16 +38,17 @@ class _Drawing:
     crs: str
 
 
+@lru_cache(maxsize=1)
 def read_roads(file: Stamp, traffic: TrafficSettings, sites: tuple[Site, ...]) -> RoadMap:
     drawing = _read(file)
     points, crs = drawing.points, _crs(drawing, traffic.coordinates)
     if crs is not None:
-        to_degrees = Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
-        points = np.column_stack(to_degrees.transform(*points.T))
+        grid = FileGrid(crs)
+        points = grid.degrees(points)
         if not np.isfinite(points).all():
             raise InputError(f"{file.path}: its x and y lie outside its crs, {crs.name}; correct the crs")
         if crs.is_projected and not traffic.origin_lon_lat and _share_grid(drawing, sites):
-            points_m = _on_own_grid(drawing, to_degrees, points, sites)
+            points_m = _on_own_grid(drawing, grid, sites)
             return RoadMap(_moved(drawing, points_m), coverage(_corners(points_m), False, sites))
     degrees = crs is not None or traffic.coordinates == "degrees"
     origin = file_origin(file.path, _corners(points), degrees, traffic)
@@ -57,21 +57,17 @@ def read_roads(file: Stamp, traffic: TrafficSettings, sites: tuple[Site, ...]) -
     )
 
 
-def _on_own_grid(
-    drawing: _Drawing, to_degrees: Transformer, lon_lat: np.ndarray, sites: tuple[Site, ...]
-) -> np.ndarray:
+def _on_own_grid(drawing: _Drawing, grid: FileGrid, sites: tuple[Site, ...]) -> np.ndarray:
     """[point, 2] the file's own coordinates or, if these are no true metres, true metres around the site."""
     site = np.array([sites[0].x_m, sites[0].y_m])
-    to_metres = projection(to_degrees.transform(*site))
-    unit_m = np.hypot(*to_metres(np.column_stack(to_degrees.transform(*(site + np.eye(2)).T))).T)
-    if np.allclose(unit_m, 1, atol=_TRUE_SCALE):
+    if grid.has_true_metres(site):
         return drawing.points
     if len(sites) > 1:
         raise InputError(
-            f"{drawing.path}: a unit of its crs is {unit_m[0]:.2f} m here, so the sites cannot be given in "
-            "it; give their lon and lat"
+            f"{drawing.path}: a unit of its crs is {grid.unit_m(site)[0]:.2f} m here, so the sites cannot be "
+            "given in it; give their lon and lat"
         )
-    return site + to_metres(lon_lat)
+    return site + grid.metres_from(site, drawing.points)
 
 
 def _moved(drawing: _Drawing, points_m: np.ndarray) -> list[Road]:

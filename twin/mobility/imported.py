@@ -14,12 +14,12 @@ from twin.errors import InputError
 from twin.files.inputs import Stamp, stamp
 from twin.files.notes import tell_once
 from twin.mobility.account import account
-from twin.mobility.coordinates import coverage, reach_m, site_distance_m
+from twin.mobility.coordinates import coverage, only_places, reach_m, site_distance_m
 from twin.mobility.knots import KNOT_S, knot_slots, knots, lone_step_m
 from twin.mobility.recording import Recording, read_recording
 from twin.mobility.samples import MAX_FILE_BYTES
 from twin.mobility.stretch import Stretch
-from twin.mobility.track import Track
+from twin.mobility.track import Track, most_at_once
 from twin.randomness import keys, uniform
 from twin.scenario.geography import LonLat
 from twin.scenario.schema import Scenario
@@ -54,9 +54,8 @@ def tracks_origin(path: Path, scenario: Scenario) -> LonLat | None:
 
 def _read(path: Path, scenario: Scenario) -> tuple[list[_Visit], LonLat | None]:
     file = stamp(path, MAX_FILE_BYTES)
-    visits, line, origin = _visits(
-        file, scenario.traffic, scenario.sites, scenario.slots, scenario.slot_s, reach_m(scenario)
-    )
+    traffic, sites = scenario.traffic, only_places(scenario.sites)
+    visits, line, origin = _visits(file, traffic, sites, scenario.slots, scenario.slot_s, reach_m(scenario))
     tell_once(file, line)
     return visits, origin
 
@@ -75,7 +74,7 @@ def _visits(
     file: Stamp, traffic: TrafficSettings, sites: tuple[Site, ...], slots: int, slot_s: float, radius_m: float
 ) -> tuple[list[_Visit], str, LonLat | None]:
     """In order of first slot, then of name, so that the order of the file's rows does not matter."""
-    recording = read_recording(file.path, traffic, sites, slots * slot_s, radius_m)
+    recording = read_recording(file, traffic, sites, slots * slot_s, radius_m)
     spans, cut = [], set()
     for stretch in recording.stretches:
         first = max(math.ceil(stretch.time_s[0] / slot_s - 1e-3), 0)
@@ -119,8 +118,7 @@ def _nobody_near(
 
 
 def _check_crowd(path: Path, spans: np.ndarray, ue_share: float) -> None:
-    first, last = np.sort(spans, axis=0).T
-    most = int((np.arange(1, len(first) + 1) - np.searchsorted(last, first)).max())
+    most = most_at_once(spans)
     if most * ue_share > MAX_UES or most > MAX_MOVERS:
         raise InputError(
             f"{path}: {most:,} movers are present at once, and the limits are {MAX_UES:,} UEs and "

@@ -1,13 +1,14 @@
 """The part of a track file that a scenario plays, in metres."""
 
-from contextlib import closing
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from twin.errors import InputError
-from twin.mobility.coordinates import Projection, file_origin, fits_degrees, projection, site_distance_m
+from twin.files.inputs import Stamp
+from twin.mobility.coordinates import file_origin, site_distance_m
 from twin.mobility.formats import read_samples
 from twin.mobility.motion import stretches
 from twin.mobility.samples import Samples, by_mover
@@ -15,6 +16,7 @@ from twin.mobility.stretch import Stretch
 from twin.scenario.geography import LonLat
 from twin.scenario.sites import Site
 from twin.scenario.traffic import TrafficSettings
+from twin.scene.georeference import Projection, fits_degrees, projection
 
 MAX_PLAYED_SAMPLES = 50_000_000
 """Of the movers that are present during the scenario; these are held in memory."""
@@ -30,33 +32,42 @@ class Recording:
     first_near_s: float
     """When a mover is first sampled near a site, or infinity."""
     samples: Samples
-    """What is known of the whole file. The samples themselves are gone."""
+    """What is known of the whole file."""
     origin_lon_lat: LonLat | None
     """None for a file in metres."""
 
 
 def read_recording(
-    path: Path, traffic: TrafficSettings, sites: tuple[Site, ...], duration_s: float, near_m: float
+    file: Stamp, traffic: TrafficSettings, sites: tuple[Site, ...], duration_s: float, near_m: float
 ) -> Recording:
-    with closing(Samples(traffic.coordinates == "degrees")) as samples:
-        read_samples(path, samples, traffic)
-        if not samples.movers:
-            lacking = " and ".join(f"{n:,} rows {reason}" for reason, n in samples.left_out.items() if n)
-            raise InputError(
-                f"{path}: holds no vehicle and no person{lacking and ', but '}{lacking}; "
-                "export a time with traffic"
-            )
-        degrees = _in_degrees(path, samples, "metres" if traffic.units.length else traffic.coordinates)
-        origin = file_origin(path, samples.corners, degrees, traffic)
-        to_metres = projection(origin)
-        first_s, last_s, first_near_s = _survey(samples, to_metres, sites, near_m)
-        start_s = float(first_s.min()) if traffic.start_s is None else traffic.start_s
-        if traffic.start_s is None and start_s + duration_s <= first_near_s < np.inf:
-            start_s = max(start_s, min(first_near_s, last_s.max() - duration_s))
-        played = _samples_of(path, samples, (last_s >= start_s) & (first_s <= start_s + duration_s))
+    reading = traffic.model_dump(include={"columns", "units", "coordinates", "origin_lon_lat"})
+    parsed = _parsed(file, TrafficSettings(**reading))
+    path, samples = file.path, parsed.reopened()
+    degrees = _in_degrees(path, samples, "metres" if traffic.units.length else traffic.coordinates)
+    origin = file_origin(path, samples.corners, degrees, traffic)
+    to_metres = projection(origin)
+    first_s, last_s, first_near_s = _survey(samples, to_metres, sites, near_m)
+    start_s = float(first_s.min()) if traffic.start_s is None else traffic.start_s
+    if traffic.start_s is None and start_s + duration_s <= first_near_s < np.inf:
+        start_s = max(start_s, min(first_near_s, last_s.max() - duration_s))
+    played = _samples_of(path, samples, (last_s >= start_s) & (first_s <= start_s + duration_s))
     played["xy"] = to_metres(played["xy"])
     found = stretches(path, played, samples, start_s, traffic)
     return Recording(found, start_s, (first_s.min(), last_s.max()), first_near_s, samples, origin)
+
+
+@lru_cache(maxsize=2)
+def _parsed(file: Stamp, reading: TrafficSettings) -> Samples:
+    """Parsing takes most of the time, so all settings of a sweep share it."""
+    samples = Samples(reading.coordinates == "degrees")
+    read_samples(file.path, samples, reading)
+    if not samples.movers:
+        lacking = " and ".join(f"{n:,} rows {reason}" for reason, n in samples.left_out.items() if n)
+        raise InputError(
+            f"{file.path}: holds no vehicle and no person{lacking and ', but '}{lacking}; "
+            "export a time with traffic"
+        )
+    return samples
 
 
 def _survey(
@@ -110,9 +121,8 @@ def _in_degrees(path: Path, samples: Samples, coordinates: str) -> bool:
             return True
     elif np.ptp(samples.corners, axis=0).max() > 2 or (samples.corners.round(3) == samples.corners).all():
         return False
+    other_mend = "" if samples.time_unit_known else ", or traffic.units.time"
     raise InputError(
         f"{path}: x and y change so little that they may be longitude and latitude; "
-        "set traffic.coordinates to degrees or metres"
-        + ", or traffic.units.time"
-        * (not samples.time_unit_known)
+        f"set traffic.coordinates to degrees or metres{other_mend}"
     )

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 import numpy as np
@@ -17,7 +17,7 @@ import numpy as np
 from twin.errors import InputError
 from twin.files.inputs import Stamp, stamp
 from twin.files.notes import tell_once
-from twin.mobility.coordinates import coverage, reach_m, site_distance_m
+from twin.mobility.coordinates import coverage, only_places, reach_m, site_distance_m
 from twin.mobility.graphml import MAX_GRAPH_BYTES, read_roads
 from twin.mobility.road import Road, RoadMap
 from twin.mobility.track import Kind
@@ -45,11 +45,18 @@ def road_graph(scenario: Scenario, kind: Kind) -> nx.DiGraph:
         plan = ground_plan(
             scenario, scenario.traffic.origin_lon_lat or (roads_origin(path, scenario) if path else None)
         )
-    return _graph(file, scenario.traffic, scenario.sites, kind, reach_m(scenario), plan)
+    return _graph(file, *_layout(scenario), kind, reach_m(scenario), plan)
 
 
 def roads_origin(path: Path, scenario: Scenario) -> LonLat | None:
-    return read_roads(stamp(path, MAX_GRAPH_BYTES), scenario.traffic, scenario.sites).origin_lon_lat
+    return read_roads(stamp(path, MAX_GRAPH_BYTES), *_layout(scenario)).origin_lon_lat
+
+
+def _layout(scenario: Scenario) -> tuple[TrafficSettings, tuple[Site, ...]]:
+    """Only what decides where the roads lie, so that the other settings of a sweep share them."""
+    streets = {"columns", "rows", "block_m"}
+    kept: dict[str, Any] = {"coordinates": True, "origin_lon_lat": True, "radius_m": True, "streets": streets}
+    return TrafficSettings(**scenario.traffic.model_dump(include=kept)), only_places(scenario.sites)
 
 
 @lru_cache(maxsize=len(GAITS))
@@ -89,7 +96,7 @@ def _graph(
             f"beyond {radius_m:g} m from every site (traffic.radius_m)",
         )
     if plan is not None:
-        near = _among_buildings(near, plan, file, f"{source}: ", kind)
+        near = _among_buildings(near, plan, file, source, kind)
     graph: nx.DiGraph = nx.DiGraph()
     for road in [*near, *(road.reversed() for road in near if walks or not road.one_way)]:
         # Of parallel roads, the shortest.
@@ -99,7 +106,7 @@ def _graph(
 
 
 def _among_buildings(
-    roads: list[Road], plan: "GroundPlan", file: Stamp | None, source: str, kind: Kind
+    roads: list[Road], plan: "GroundPlan", file: Stamp | None, source: Path | str, kind: Kind
 ) -> list[Road]:
     """Those that stay in the scene and in the open, each with its room. Maps have passages and tunnels."""
     rooms_m = plan.room_m([road.shape for road in roads]).tolist()
@@ -117,11 +124,11 @@ def _among_buildings(
         example = f"the one from {road.start} to {road.end} {fault}"
         if not any(road.length_m for road in kept):
             raise InputError(
-                f"{source}no road for {kind}s is in the open within the scene, which covers {plan.extent}: "
+                f"{source}: no road for {kind}s is in the open within the scene, which covers {plan.extent}: "
                 f"{example}; give a traffic.streets.graph of the same place"
             )
         tell_once(
-            file, f"{source}left out {len(roads) - len(kept)} of {len(roads)} roads for {kind}s; {example}"
+            file, f"{source}: left out {len(roads) - len(kept)} of {len(roads)} roads for {kind}s; {example}"
         )
     return kept
 

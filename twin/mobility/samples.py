@@ -1,6 +1,8 @@
 """The samples of a track file: who was where, and when."""
 
+import copy
 import tempfile
+import weakref
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -46,9 +48,14 @@ class Samples:
         self.corners = np.array([[np.inf] * 2, [-np.inf] * 2])
         self._numbers: dict[tuple[str, bool], int] = {}
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._count = 0
+        weakref.finalize(self, self._file.close)
 
-    def close(self) -> None:
-        self._file.close()
+    def reopened(self) -> "Samples":
+        """With notes of its own on units and on what is left out. Its chunks last as long as the original."""
+        other = copy.copy(self)
+        other.left_out = self.left_out.copy()
+        return other
 
     def mover(self, name: str, is_person: bool, type_name: str) -> int:
         """The number of a mover, new or known. In SUMO a person and a vehicle may share an id."""
@@ -71,14 +78,17 @@ class Samples:
         chunk = np.empty(len(time_s), SAMPLE)
         chunk["time_s"], chunk["xy"], chunk["speed"], chunk["mover"] = time_s, xy, speed, mover
         self._file.write(chunk.tobytes())
+        self._count += len(chunk)
         points = np.concatenate([xy, self.corners[:1]]), np.concatenate([xy, self.corners[1:]])
         self.corners = np.array([points[0].min(axis=0), points[1].max(axis=0)])
 
     def chunks(self) -> Iterator[np.ndarray]:
         """All samples, in the order in which they were added."""
-        self._file.seek(0)
-        while data := self._file.read(_CHUNK * SAMPLE.itemsize):
-            yield np.frombuffer(data, SAMPLE)
+        self._file.flush()
+        # Mapped, not read: forked processes, such as Gymnasium's, would share the file's position.
+        for first in range(0, self._count, _CHUNK):
+            rows = min(_CHUNK, self._count - first)
+            yield np.asarray(np.memmap(self._file, SAMPLE, "r", first * SAMPLE.itemsize, rows))
 
 
 def steps(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

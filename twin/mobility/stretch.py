@@ -28,6 +28,12 @@ class Stretch:
 
     def position(self, time_s: np.ndarray) -> np.ndarray:
         """[point, 2] on a cubic through the samples, with a continuous velocity."""
+        # A log may last for days. The curve depends only on the samples nearby.
+        first, last = self.time_s.searchsorted([time_s.min(), time_s.max()])
+        near = slice(max(first - 3, 0), last + 3)
+        return Stretch(self.mover, self.time_s[near], self.xy_m[near])._cubic()(time_s)
+
+    def _cubic(self) -> CubicHermiteSpline:
         chord_mps = self.chord_mps
         velocity = np.gradient(self.xy_m, self.time_s, axis=0, edge_order=2 if len(chord_mps) > 1 else 1)
         # Fritsch and Carlson's bound keeps a mover from overshooting a stop. It is applied to the vector,
@@ -36,7 +42,7 @@ class Stretch:
         velocity *= np.minimum(1, bound_mps / np.maximum(np.hypot(*velocity.T), 1e-12))[:, None]
         for end, inner, sign in ((0, 1, 1), (-1, -2, -1)):
             velocity[end] *= sign * velocity[end] @ (self.xy_m[inner] - self.xy_m[end]) > 0
-        return CubicHermiteSpline(self.time_s, self.xy_m, velocity)(time_s)
+        return CubicHermiteSpline(self.time_s, self.xy_m, velocity)
 
 
 def between_gaps(samples: np.ndarray, max_gap_s: float | None, shortest_gap_s: float) -> list[np.ndarray]:

@@ -70,3 +70,9 @@ class Track:
 
     def _along(self, at: np.ndarray, knots: np.ndarray) -> np.ndarray:
         return np.stack([np.interp(at, knots, axis) for axis in self.xy_m.T], axis=-1)
+
+
+def most_at_once(spans: np.ndarray) -> int:
+    """Of movers with these [mover, 2] first and last slots."""
+    first, last = np.sort(spans, axis=0).T
+    return int((np.arange(1, len(first) + 1) - np.searchsorted(last, first)).max())

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import shapely
-from pyproj import CRS, Transformer
+from pyproj import CRS
 from pyproj.exceptions import ProjError
 from shapely.errors import ShapelyError
 from shapely.geometry import shape
@@ -20,7 +20,8 @@ from shapely.geometry.base import BaseGeometry
 from twin.errors import InputError
 from twin.files.inputs import READ_ERRORS, Stamp, open_input, unreadable
 from twin.files.notes import tell_once
-from twin.scenario.geography import LocalPlane, LonLat
+from twin.scenario.geography import LonLat
+from twin.scene.georeference import FileGrid, fits_degrees, projection
 from twin.scene.ground_plan import OPENSTREETMAP, GroundPlan, covered_by
 
 MAX_FOOTPRINT_BYTES = 200_000_000
@@ -30,6 +31,8 @@ MAX_SCENE_M = 10_000
 GROUND_MARGIN_M = 150.0
 STOREY_M = 3.0
 _TALLEST_M = 1000
+_MOST_SQUARE_DEGREES = 0.01
+"""No building is larger."""
 _LENGTH = re.compile(r"(\d+(?:[.,]\d+)?)\s*(m|meters?|metres?|ft|feet|'(?:\s*(\d+)\")?)?", re.IGNORECASE)
 _OSM_TAGS = {"building", "building:levels", "osmid"}
 
@@ -90,10 +93,8 @@ def read_footprints(
             f"{path}: {unknown} of {len(areas)} buildings have no readable height or building:levels, "
             f"and get {usual_height_m:g} m (channel.tracing.building_height_m)",
         )
-    heights_m, areas = (
-        np.nan_to_num(heights_m, nan=usual_height_m),
-        shapely.make_valid(areas, method="structure"),
-    )
+    heights_m = np.nan_to_num(heights_m, nan=usual_height_m)
+    areas = shapely.make_valid(areas, method="structure")
     # Neighbours of one height become one solid, so that no edge diffracts where their walls meet.
     solids = {
         float(each): covered_by(areas[heights_m == each]).simplify(0.02) for each in np.unique(heights_m)
@@ -146,31 +147,23 @@ def _in_plane(
     site_m: tuple[float, float],
 ) -> np.ndarray:
     if crs is not None and crs.is_projected:
-        to_degrees = Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
+        grid = FileGrid(crs)
         if not origin_lon_lat and shapely.distance(areas[0], shapely.Point(site_m)) < MAX_SCENE_M:
-            plane = LocalPlane(*to_degrees.transform(*site_m))
-            if abs(math.hypot(*plane.metres(*to_degrees.transform(site_m[0] + 1, site_m[1]))) - 1) < 0.005:
+            if grid.has_true_metres(np.array(site_m)):
                 return areas
             raise InputError(
                 f"{path}: its crs, {crs.name}, is not in true metres; give the sites' lon and lat"
             )
-        areas = _moved(areas, to_degrees.transform)
-    elif (
-        in_metres and crs is None and shapely.area(areas).max() > 0.01
-    ):  # No building has 0.01 square degrees.
+        areas = shapely.transform(areas, grid.degrees)
+    elif in_metres and crs is None and shapely.area(areas).max() > _MOST_SQUARE_DEGREES:
         return areas
     corners = shapely.total_bounds(areas).reshape(2, 2)
-    if not (np.abs(corners) <= [180, 90]).all():
+    if not fits_degrees(corners):
         raise InputError(
             f"{path}: its coordinates are no longitude and latitude; save it with its crs, "
             "or set traffic.coordinates: metres"
         )
-    plane = LocalPlane(*(origin_lon_lat or corners.mean(axis=0)))
-    return _moved(areas, plane.metres)
-
-
-def _moved(areas: np.ndarray, move: Callable[[Any, Any], Any]) -> np.ndarray:
-    return np.asarray(shapely.transform(areas, lambda xy: np.column_stack(move(*xy.T))))
+    return shapely.transform(areas, projection(origin_lon_lat or tuple(corners.mean(axis=0))))
 
 
 def _stands(tags: Mapping[str, Any]) -> bool:

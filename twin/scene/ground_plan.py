@@ -1,6 +1,7 @@
 """A scene from above: where the buildings stand."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import shapely
@@ -44,14 +45,21 @@ class GroundPlan:
 
     def nearest_outdoors(self, xy_m: np.ndarray, clear_m: float) -> np.ndarray:
         """[point, 2] the nearest places that are this far from every wall."""
-        grown = self.buildings.buffer(clear_m, join_style="mitre")
-        shapely.prepare(grown)
+        grown, walls = _grown(self, clear_m)
         moved_m, inside = xy_m.copy(), shapely.contains_xy(grown, *xy_m.T)
         if inside.any():
-            walls, places = shapely.get_rings(shapely.get_parts(grown)), shapely.points(xy_m[inside])
-            ways = shapely.shortest_line(places, walls[shapely.STRtree(walls).nearest(places)])
+            places = shapely.points(xy_m[inside])
+            ways = shapely.shortest_line(places, walls.geometries[walls.nearest(places)])
             moved_m[inside] = shapely.get_coordinates(ways)[1::2]
         return moved_m
+
+
+@lru_cache(maxsize=2)
+def _grown(plan: GroundPlan, by_m: float) -> tuple[BaseGeometry, shapely.STRtree]:
+    """The buildings and their walls. Each track of a file asks for them."""
+    grown = plan.buildings.buffer(by_m, join_style="mitre")
+    shapely.prepare(grown)
+    return grown, shapely.STRtree(shapely.get_rings(shapely.get_parts(grown)))
 
 
 def covered_by(outlines: np.ndarray) -> BaseGeometry:

@@ -14,6 +14,7 @@ from twin.errors import InputError
 from twin.files.atomic import real_path, staged
 from twin.files.inputs import stamp
 from twin.files.notes import tell
+from twin.mobility.coordinates import only_places
 from twin.mobility.samples import MAX_FILE_BYTES
 from twin.mobility.traffic import origin_lon_lat
 from twin.progress import progress_bar
@@ -52,9 +53,7 @@ def map_file_by_site(scenario: Scenario) -> list[Path]:
     plan = plan_of(place)
     _check_masts(scenario, plan)
     traffic_file = scenario.traffic.file or scenario.traffic.streets.graph
-    xy_m = _points(
-        scenario.model_copy(update={"seed": 0}), plan, traffic_file and stamp(traffic_file, MAX_FILE_BYTES)
-    )
+    xy_m = _points(_only_lines(scenario), plan, traffic_file and stamp(traffic_file, MAX_FILE_BYTES))
     if len(xy_m) * len(scenario.sites) > MAX_LINKS:
         raise InputError(
             f"sites: {len(scenario.sites)} sites x {len(xy_m):,} points is past the limit of {MAX_LINKS:,}; "
@@ -66,6 +65,13 @@ def map_file_by_site(scenario: Scenario) -> list[Path]:
     if missing := {file: number for number, file in enumerate(files) if not file.exists()}:
         _trace(scenario, place, xy_m, missing)
     return files
+
+
+def _only_lines(scenario: Scenario) -> Scenario:
+    """Without the settings that move no lane or track, so that a sweep of them finds the points once."""
+    unrelated = {"seed", "policies", "ue", "sounding", "link", "procedures"}
+    defaults = {name: value for name, value in Scenario() if name in unrelated}
+    return scenario.model_copy(update=defaults | {"sites": only_places(scenario.sites)})
 
 
 @lru_cache(maxsize=4)
