@@ -67,7 +67,7 @@ def test_one_track_gives_the_same_inputs_in_the_sampler_and_in_the_loop(monkeypa
     )
     sampler = Sampler(checkpoint.config.architecture, checkpoint.config.recipe, Setup(scenario, 32, 0.01))
     (track,) = record_drop(scenario, 0)
-    examples = stack([sampler.sequence(track, schedule)])
+    examples = stack([sampler.sequences([track], schedule)])
     for name, values in examples.frames.items():
         np.testing.assert_allclose(values[0], [frame[name] for frame in frames], rtol=1e-4, err_msg=name)
 

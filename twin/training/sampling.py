@@ -1,6 +1,7 @@
 """From tracks to training examples: what a policy would have seen, and what it must predict."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -21,13 +22,15 @@ from twin.training.tracks import beam_losses, mirrored_beams, setup_of
 
 _SLOW_MPS, _SLOW_WEIGHT = 0.7, 3
 """Tracks on which fading outlasts a slot are few and unlike the rest, so they are drawn more often."""
+_WINDOWS_AT_ONCE = 8
+"""Of raw pilots, so that they stay in the cache."""
 
 
 class Schedule(NamedTuple):
-    """How one track is sounded, and when a decision is asked for. Times are in slots."""
+    """How tracks are sounded, and when a decision is asked for. Times are in slots from their start."""
 
     sounded: np.ndarray
-    """[frame] which may run past the track's end."""
+    """[frame] which may run past a track's end."""
     mask: np.ndarray
     """[frame, beam]"""
     frame: np.ndarray
@@ -48,133 +51,169 @@ class Sampler:
         self._architecture, self._recipe, self._estimator = architecture, recipe, ContextEstimator(setup)
         self._windowed = architecture.input == "pilots"
         self._setup, self._grid, self._mirror = setup, BeamGrid(*setup.beam_shape), mirrored_beams(setup)
+        self._tracks: Sequence[Trace] = ()
 
     def draw(self, tracks: Sequence[Trace], rng: np.random.Generator, count: int) -> Examples:
         """Sequences from tracks of two slots or more, each slot about as likely as another."""
-        slots = np.array([len(track.power) for track in tracks])
-        frames = (
-            self._architecture.window if self._windowed else min(self._recipe.frames, int(slots.max()) - 1)
-        )
-        sequences = []
-        weight = slots * np.array(
-            [_SLOW_WEIGHT if self._recipe.irregular and _is_slow(each) else 1 for each in tracks]
-        )
-        for number in rng.choice(len(tracks), count, p=weight / weight.sum()):
-            track = tracks[number]
-            # Seen in a mirror, a track is as likely as before. Measured beams may not be so even.
-            if (
-                self._recipe.irregular
-                and not self._windowed
-                and track.measured is not None
-                and self._mirror is not None
-                and rng.random() < 0.5
-            ):
-                track = _mirrored(track, self._mirror)
-            sequences.append(self.sequence(track, self._schedule(track, frames, rng)))
-        return stack(sequences)
+        irregular = self._recipe.irregular
+        if tracks is not self._tracks:
+            # The same tracks come for several steps.
+            self._tracks, self._slots = tracks, np.array([len(track.power) for track in tracks])
+            weight = self._slots * [_SLOW_WEIGHT if irregular and _is_slow(each) else 1 for each in tracks]
+            self._chance = weight / weight.sum()
+        longest = int(self._slots.max())
+        frames = self._architecture.window if self._windowed else min(self._recipe.frames, longest - 1)
+        chosen = [tracks[number] for number in rng.choice(len(tracks), count, p=self._chance)]
+        if irregular:
+            return stack([self._irregular(track, frames, rng) for track in chosen])
+        return stack(self._regular(chosen, frames, rng))
 
-    def sequence(self, track: Trace, schedule: Schedule) -> Examples:
-        """Without the first axis."""
-        setup, last = setup_of(track, self._setup), len(track.power) - 1
-        sounded, unserved = np.minimum(schedule.sounded, last), np.zeros(len(schedule.sounded), np.intp)
-        response = track.response[sounded] if self._windowed and track.response is not None else None
+    def sequences(self, tracks: Sequence[Trace], schedule: Schedule, start: np.ndarray | int = 0) -> Examples:
+        """Of tracks of one `_kind`, each from its `start` on. Estimating the context takes a single track."""
+        first, ues, frames = tracks[0], len(tracks), len(schedule.sounded)
+        setup, start = setup_of(first, self._setup), np.reshape(start, (-1, 1))
+        last = np.array([[len(track.power) - 1] for track in tracks])
+
+        def at(field: str, time: np.ndarray) -> np.ndarray:
+            """[ue, time, ...] A track that has ended repeats its last slot."""
+            rows = zip(tracks, np.minimum(start + time, last), strict=True)
+            return np.array([getattr(track, field)[slots] for track, slots in rows])
+
+        def as_sounded(field: str) -> np.ndarray:
+            """[ue x frame, ...] the rows of the observation."""
+            return _flat(at(field, schedule.sounded))
+
+        unserved = np.zeros(ues * frames, np.intp)
         measured = Measurements(
-            schedule.mask,
-            _soundings(track, sounded),
+            np.tile(schedule.mask, (ues, 1)),
+            as_sounded("power")[:, None] if first.measured is None else as_sounded("measured"),
             unserved,
             unserved,
             False,
-            response,
+            as_sounded("response") if self._windowed and first.response is not None else None,
             schedule.power_only,
         )
-        # The rows are one UE's soundings here.
         seen = observe(setup, 0, schedule.lead, unserved, unserved > 0, measured)
-        if not schedule.given or track.los is None or track.speed_mps is None:
+        if not (schedule.given and _is_labelled(first)):
             seen.los[:], seen.speed_mps[:] = self._estimator.along(seen, schedule.sounded * setup.slot_s)
+        if schedule.given and first.speed_mps is not None:
+            seen.speed_mps[:] = as_sounded("speed_mps")
+        tells_los = schedule.given and first.los is not None
+        if tells_los:
+            seen.los[:] = as_sounded("los")
+        gap_s = np.diff(schedule.sounded, prepend=schedule.sounded[0]) * setup.slot_s
+        frame_rows = frame_inputs(seen, np.tile(gap_s, ues), self._architecture)
 
         time = schedule.sounded[schedule.frame] + schedule.age
-        now, los = np.minimum(time, last), seen.los[schedule.frame]
-        if schedule.given and track.los is not None:
-            seen.los[:], los = track.los[sounded], track.los[now] > 0
-        if schedule.given and track.speed_mps is not None:
-            seen.speed_mps[:] = track.speed_mps[sounded]
-
-        slots = np.diff(time, prepend=time[0] - 1)
-        power = heard_power(setup, track.power[now[0] : now[-1] + 1].astype(float), schedule.listening)
+        slots, sounded_los = np.diff(time, prepend=time[0] - 1), seen.los.reshape(ues, -1)[:, schedule.frame]
+        power = at("power", np.arange(time[0], time[-1] + 1))
+        power = heard_power(setup, power.astype(float), schedule.listening)
         # The sums over the slots since each decision before.
-        sums = lfilter([1], [1, -HEARD_DECAY], power, axis=0)[now - now[0]]
-        sums[1:] = np.maximum(0, sums[1:] - HEARD_DECAY ** slots[1:, None] * sums[:-1])
-        target = np.minimum(time + schedule.lead, last)
-        mean_power = track.power if track.mean_power is None else track.mean_power
-        loss_db, genie_loss_db, usable = beam_losses(
-            track.power[target], mean_power[target], self._architecture.classes
+        sums = lfilter([1], [1, -HEARD_DECAY], power, axis=1)[:, time - time[0]]
+        sums[:, 1:] = np.maximum(0, sums[:, 1:] - HEARD_DECAY ** slots[1:, None] * sums[:, :-1])
+        moment_rows = moment_inputs(
+            setup,
+            age_s=np.tile(schedule.age * setup.slot_s, ues),
+            lead_s=seen.lead_s,
+            los=_flat(at("los", time) > 0 if tells_los else sounded_los),
+            sounded_los=_flat(sounded_los),
+            slots=np.tile(slots, ues),
+            hears=schedule.listening,
+            served_power=_flat(power[:, time - time[0]]),
+            heard_power=_flat(sums),
         )
+
+        target = time + schedule.lead
+        truth = at("power", target)
+        loss_db, genie_loss_db, usable = beam_losses(
+            truth, truth if first.mean_power is None else at("mean_power", target), self._architecture.classes
+        )
+        accessed = at("power", schedule.sounded[:1])[:, 0] if schedule.listening else seen.power[::frames]
         return Examples(
-            frames=frame_inputs(
-                seen, np.diff(schedule.sounded, prepend=sounded[0]) * setup.slot_s, self._architecture
-            ),
-            moments=moment_inputs(
-                setup,
-                age_s=schedule.age * setup.slot_s,
-                lead_s=seen.lead_s,
-                los=los,
-                sounded_los=seen.los[schedule.frame],
-                slots=slots,
-                hears=schedule.listening,
-                served_power=power[now - now[0]],
-                heard_power=sums,
-            ),
-            frame=0 * schedule.frame if self._windowed else schedule.frame,
-            serving=np.searchsorted(time + schedule.lead, time, side="right") - 1,
-            first_beam=(track.power[sounded[0]] if schedule.listening else seen.power[0]).argmax(),
+            frames={name: each.reshape(ues, -1, *each.shape[1:]) for name, each in frame_rows.items()},
+            moments={name: each.reshape(ues, -1, *each.shape[1:]) for name, each in moment_rows.items()},
+            frame=np.tile(0 * schedule.frame if self._windowed else schedule.frame, (ues, 1)),
+            serving=np.tile(np.searchsorted(target, time, side="right") - 1, (ues, 1)),
+            first_beam=accessed.argmax(axis=1),
             loss_db=loss_db,
             genie_loss_db=genie_loss_db,
-            weight=schedule.weight * usable * (time + schedule.lead <= last),
+            weight=schedule.weight * usable * (start + target <= last),
             fast_mps=FAST_MPS,
         )
 
-    def _schedule(self, track: Trace, frames: int, rng: np.random.Generator) -> Schedule:
-        (slots, beams), irregular = track.power.shape, self._recipe.irregular
-        gaps = schedules.irregular_gaps(slots, frames, rng) if irregular else np.ones(frames, int)
-        sounded = (
-            rng.integers(max(slots - gaps.sum(), 1 if slots < 64 else slots // 8)) + gaps.cumsum() - gaps
-        )
+    def _regular(self, tracks: list[Trace], frames: int, rng: np.random.Generator) -> Iterator[Examples]:
+        """The paper's task, all beams in every slot. So one schedule serves many tracks."""
+        slots = np.array([len(track.power) for track in tracks])
+        starts, kinds = _starts(slots, frames, rng), defaultdict(list)
+        for row, track in enumerate(tracks):
+            kinds[min(slots[row] - starts[row], frames), _kind(track)].append(row)
+        most = _WINDOWS_AT_ONCE if self._windowed else len(tracks)
+        for (room, _), rows in kinds.items():
+            time, mask = np.arange(frames), np.ones((frames, self._setup.beams), bool)
+            schedule = self._within(Schedule(time, mask, time, 0 * time, np.ones(frames)), room)
+            for first in range(0, len(rows), most):
+                own = rows[first : first + most]
+                yield self.sequences([tracks[row] for row in own], schedule, starts[own])
+
+    def _irregular(self, track: Trace, frames: int, rng: np.random.Generator) -> Examples:
+        # Seen in a mirror, a track is as likely as before. Measured beams may not be so even.
+        even = not self._windowed and track.measured is not None
+        if even and self._mirror is not None and rng.random() < 0.5:
+            track = _mirrored(track, self._mirror)
+        slots = len(track.power)
+        gaps = schedules.irregular_gaps(slots, frames, rng)
+        sounded = _starts(slots, gaps.sum(), rng) + gaps.cumsum() - gaps
+        inside = np.minimum(sounded, slots - 1)
+        power = track.power[inside] if track.measured is None else track.measured[inside].mean(axis=1)
         schedule = Schedule(
-            sounded, np.ones((frames, beams), bool), np.arange(frames), 0 * gaps, 1 + 0 * gaps
+            sounded,
+            schedules.irregular_masks(power, gaps, self._grid.steps, rng),
+            *schedules.spread_decisions(gaps, rng),
+            lead=schedules.irregular_lead(rng),
+            power_only=not self._windowed and rng.random() < 0.2,
+            listening=rng.random() < (0.9 if track.whole_slots else 0.3),
+            given=rng.random() < (0.12 if track.whole_slots else 0.4),
         )
-        if irregular:
-            power = _soundings(track, np.minimum(sounded, slots - 1)).mean(axis=1)
-            schedule = Schedule(
-                sounded,
-                schedules.irregular_masks(power, gaps, self._grid.steps, rng),
-                *schedules.spread_decisions(gaps, rng),
-                lead=schedules.irregular_lead(rng),
-                power_only=not self._windowed and rng.random() < 0.2,
-                listening=rng.random() < (0.9 if track.whole_slots else 0.3),
-                given=rng.random() < (0.12 if track.whole_slots else 0.4),
-            )
-        kept = (
-            schedule.frame == frames - 1 if self._windowed else sounded[schedule.frame] + schedule.age < slots
-        )
-        return schedule._replace(
-            frame=schedule.frame[kept], age=schedule.age[kept], weight=schedule.weight[kept]
-        )
+        return self.sequences([track], self._within(schedule, slots))
+
+    def _within(self, schedule: Schedule, slots: int) -> Schedule:
+        """With the decisions that fall within so many slots; with raw pilots, those after the last frame."""
+        frame, age = schedule.frame, schedule.age
+        kept = frame == frame[-1] if self._windowed else schedule.sounded[frame] + age < slots
+        return schedule._replace(frame=frame[kept], age=age[kept], weight=schedule.weight[kept])
 
 
-def stack(sequences: Sequence[Examples]) -> Examples:
-    """A batch. Shorter sequences are padded with zeros."""
+def stack(groups: Iterable[Examples]) -> Examples:
+    """One batch. Groups with fewer decisions are padded with zeros."""
 
     def padded(arrays: Sequence[np.ndarray]) -> np.ndarray:
-        batch = np.zeros((len(arrays), *max(np.shape(each) for each in arrays)), np.float32)
-        for row, each in enumerate(arrays):
-            batch[row, ...][tuple(slice(size) for size in np.shape(each))] = each
+        batch = np.zeros((sum(map(len, arrays)), *max(each.shape[1:] for each in arrays)), np.float32)
+        row = 0
+        for each in arrays:
+            batch[row:][tuple(map(slice, each.shape))] = each
+            row += len(each)
         return batch
 
-    return joined(sequences, padded)
+    return joined(list(groups), padded)
 
 
-def _soundings(track: Trace, slots: np.ndarray) -> np.ndarray:
-    return track.power[slots, None] if track.measured is None else track.measured[slots]
+def _starts(slots: np.ndarray | int, span: int, rng: np.random.Generator) -> np.ndarray:
+    """Where sequences begin. Even those that outrun a long track do not all begin with it."""
+    return rng.integers(np.maximum(slots - span, np.where(slots < 64, 1, slots // 8)))
+
+
+def _kind(track: Trace) -> object:
+    """Equal for tracks that can be observed together."""
+    given = tuple(each is None for each in (track.measured, track.response, track.mean_power))
+    return (track.slot_s, track.whole_slots, given) if _is_labelled(track) else object()
+
+
+def _flat(values: np.ndarray) -> np.ndarray:
+    return values.reshape(-1, *values.shape[2:])
+
+
+def _is_labelled(track: Trace) -> bool:
+    return track.los is not None and track.speed_mps is not None
 
 
 def _is_slow(track: Trace) -> bool:
