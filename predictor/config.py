@@ -138,7 +138,7 @@ class Recipe(_Frozen):
     """Muon for the hidden matrices in stage 1. All else uses AdamW, as the paper does throughout."""
     learning_rate: float = Field(6e-3, gt=0)
     backbone_learning_rate: float | None = Field(None, gt=0)
-    """A lower rate in stage 1 that spares pretrained blocks."""
+    """A lower rate in stage 1 for GPT-2's blocks, which may be pretrained."""
     gate_learning_rate: float = Field(3e-2, gt=0)
     head_learning_rate: float = Field(2e-4, gt=0)
     expert_learning_rate: float = Field(5e-5, gt=0)
@@ -164,8 +164,9 @@ class Recipe(_Frozen):
 
 GPT2 = "openai-community/gpt2"
 _GPT2_BLOCKS = {"width": 768, "heads": 12, "expansion": 4, "window": 10, "positions": 1024, "dropout": 0.1}
-# An epoch of the paper is 44,800 tracks.
-_PAPER_EPOCH = 700
+_PAPER_BATCH = 128
+_PAPER_EPOCH = 44_800 // _PAPER_BATCH
+"""Steps for as many windows as the paper has training tracks."""
 
 PRESETS: dict[str, tuple[Architecture, Recipe]] = {
     "compact": (Architecture(), Recipe()),
@@ -216,13 +217,14 @@ PRESETS: dict[str, tuple[Architecture, Recipe]] = {
         Recipe(
             pretrained=GPT2,
             muon=False,
-            steps=(200 * _PAPER_EPOCH, 20 * _PAPER_EPOCH, 200 * _PAPER_EPOCH),
-            batch=64,
+            steps=(21 * _PAPER_EPOCH, 20 * _PAPER_EPOCH, 200 * _PAPER_EPOCH),
+            batch=_PAPER_BATCH,
             frames=10,
             irregular=False,
-            learning_rate=1e-4,
+            learning_rate=1e-3,
+            backbone_learning_rate=1e-4,
             gate_learning_rate=1e-2,
-            restart_steps=10 * _PAPER_EPOCH,
+            restart_steps=21 * _PAPER_EPOCH,
             epoch_steps=_PAPER_EPOCH,
             validation_sequences=9600,
         ),

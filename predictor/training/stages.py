@@ -31,10 +31,8 @@ class Stage:
 def stages(architecture: Architecture, recipe: Recipe) -> list[Stage]:
     """A model without a gate has nothing to align, and trains end to end for the steps of all three."""
     frozen = {rf"backbone\.h\.{layer}\.": 0.0 for layer in range(recipe.frozen_layers)}
-    everything = frozen | {
-        "backbone": recipe.backbone_learning_rate or recipe.learning_rate,
-        "": recipe.learning_rate,
-    }
+    blocks_rate = recipe.backbone_learning_rate if architecture.backbone == "gpt2" else None
+    everything = frozen | {"backbone": blocks_rate or recipe.learning_rate, "": recipe.learning_rate}
     if architecture.routing == "soft" or not architecture.has_gate:
         return [Stage("end to end", "soft", sum(recipe.steps), everything, muon=recipe.muon)]
     first_moe = architecture.layers - architecture.moe_layers
