@@ -29,7 +29,8 @@ def objective(
     forecast, _ = model.predict(*decision_inputs(model, outlook, examples, counted))
     best, chosen = loss_db.argmin(dim=-1), forecast.logits.argmax(dim=-1)
     chosen_loss_db = loss_db.gather(-1, chosen[..., None])[..., 0]
-    if model.windowed:
+    if model.architecture.pooling != "beams":
+        # A classifier learns as the paper's does, from the label of eq. (6) alone.
         losses = _cross_entropy(forecast.logits, best)
     else:
         losses = _link_losses(forecast, loss_db, best, chosen_loss_db - genie_loss_db, soft_target_db)

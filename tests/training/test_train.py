@@ -94,7 +94,7 @@ def test_bad_input_is_named_and_leaves_nothing(tmp_path, arguments, message):
 
 
 def test_reproduce_writes_every_table_and_figure_and_repeats_no_work(tmp_path, monkeypatch):
-    monkeypatch.setattr(experiments, "SEEDS", 1)
+    monkeypatch.setitem(experiments.SEEDS, "laptop", 1)
     monkeypatch.setattr(timing.latency_ms, "__defaults__", (2,))
     settings = {"drops": 2, "traffic.ues": 20, "recipe.steps": [1, 1, 1], "recipe.batch": 4}
     reproduction = Reproduction(tmp_path, "laptop", ["tables", "layers"], settings, workers=1)

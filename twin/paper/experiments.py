@@ -3,10 +3,13 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+from predictor.config import VARIANTS
 from twin.errors import InputError
 
 PARTS = ("tables", "depth", "layers", "pretraining", "paper")
-FULL = "full"
+_DEFAULT_PARTS = {"laptop": PARTS[:3], "full": PARTS}
+"""By scale. Two cores cannot train a model of GPT-2's width for long enough to compare it with another."""
+FULL, OWN_HEAD = "full", "own-head"
 BASELINES = {FULL: "CAT-MoEformer", "cnn": "CNN", "cnn-lstm": "CNN+LSTM", "cnn-gpt2": "CNN+GPT-2"}
 ABLATIONS = {
     FULL: "CAT-MoEformer",
@@ -14,22 +17,29 @@ ABLATIONS = {
     "no-context": "Without context",
     "no-se": "Without SE",
     "end-to-end": "End to end",
-    "global-pooling": "Classifier, global pooling",
-    "kept-position": "Classifier, kept position",
+    "global-pooling": "Global pooling",
+    "kept-position": "Position kept",
+    OWN_HEAD: "Our own head",
 }
+_LEFT_OUT = {"laptop": {"kept-position"}, "full": {"global-pooling", OWN_HEAD}}
+"""By scale, the pooling that the full model has anyway, and a head that cannot read raw pilots."""
 DEPTHS = {layers: f"depth-{layers}" for layers in (2, 4, 8, 12)}
 MOE_LAYERS = {0: "no-moe", 1: "moe-1", 2: "moe-2", 3: FULL, 4: "depth-4"}
-SEEDS = 3
+SEEDS = {"laptop": 5, "full": 3}
 
 _PAPER_TASK: dict[str, object] = {
     "recipe.irregular": False,
     "recipe.frames": 10,
     "recipe.muon": False,
+    "architecture.window": 10,
     "architecture.served_history": False,
 }
-_BUDGETS: dict[str, dict[str, object]] = {
-    "compact": {"recipe.steps": (1800, 60, 90), "recipe.batch": 64, "recipe.epoch_steps": 600},
-    "gpt2": {"recipe.steps": (1100, 40, 40), "recipe.batch": 16, "recipe.epoch_steps": 275},
+# The paper's classifier, but with the position kept: after global pooling a small model learns too slowly.
+_CLASSIFIER: dict[str, object] = {"architecture.pooling": "flatten"}
+_LAPTOP: dict[str, dict[str, object]] = {
+    "compact": _CLASSIFIER
+    | {"architecture.positions": 10, "recipe.steps": (2050, 60, 90), "recipe.epoch_steps": 550},
+    "gpt2": _CLASSIFIER | {"recipe.steps": (1100, 40, 40), "recipe.batch": 16, "recipe.epoch_steps": 275},
     "paper": {
         "recipe.steps": (100, 10, 10),
         "recipe.batch": 8,
@@ -48,21 +58,31 @@ class Run:
     pretrained: bool = True
     sampled: bool = False
     """Scored on the first drops of the test split only, being too slow for all."""
-    budget: Mapping[str, object] = field(default_factory=dict, compare=False)
+    scaling: Mapping[str, object] = field(default_factory=dict, compare=False)
+    """Changes to the preset."""
 
     @property
     def name(self) -> str:
         return f"{self.preset}{'' if self.pretrained else '-random'}_{self.variant}_{self.seed}"
 
     @property
+    def train_variant(self) -> str | None:
+        """As `twin train --variant` takes it."""
+        return self.variant if self.variant in VARIANTS else None
+
+    @property
     def overrides(self) -> dict[str, object]:
-        start: dict[str, object] = {} if self.pretrained else {"recipe.pretrained": None}
-        return _PAPER_TASK | dict(self.budget) | start | {"recipe.seed": 1_600_000 + self.seed}
+        overrides = _PAPER_TASK | dict(self.scaling) | VARIANTS.get(self.variant, {})
+        if self.variant == OWN_HEAD:
+            overrides["architecture.pooling"] = "beams"
+        if not self.pretrained:
+            overrides["recipe.pretrained"] = None
+        return overrides | {"recipe.seed": 1_600_000 + self.seed}
 
 
 def runs_by_part(scale: str, parts: Collection[str]) -> dict[str, list[Run]]:
-    """At laptop scale the tables use `compact`. At full scale all is `paper`, with the paper's own recipe."""
-    if scale not in ("laptop", "full"):
+    """At laptop scale the tables have the size of `compact`. At full scale all is the `paper` preset."""
+    if scale not in SEEDS:
         raise InputError(f"--scale: {scale!r} is unknown; use laptop or full")
     if unknown := set(parts) - set(PARTS):
         raise InputError(f"--part: {min(unknown)!r} is unknown; use {', '.join(PARTS)}")
@@ -70,15 +90,20 @@ def runs_by_part(scale: str, parts: Collection[str]) -> dict[str, list[Run]]:
     def run(preset: str, variant: str = FULL, seed: int = 0, pretrained: bool = True) -> Run:
         if scale == "full":
             return Run("paper", variant, seed, pretrained)
-        return Run(preset, variant, seed, pretrained, preset == "paper", _BUDGETS[preset])
+        return Run(preset, variant, seed, pretrained, preset == "paper", _LAPTOP[preset])
 
-    # The paper's own model is the one with global pooling.
-    variants = [each for each in BASELINES | ABLATIONS if (scale, each) != ("full", "global-pooling")]
+    variants = [each for each in BASELINES | ABLATIONS if each not in _LEFT_OUT[scale]]
     everything = {
-        "tables": [run("compact", variant, seed) for seed in range(SEEDS) for variant in variants],
+        "tables": [
+            run("compact", variant, seed)
+            for seed in range(SEEDS[scale])
+            for variant in variants
+            # Our head is only there for scale, and takes twice as long.
+            if variant != OWN_HEAD or seed == 0
+        ],
         "depth": [run("compact", variant) for variant in DEPTHS.values()],
         "layers": [run("compact", variant) for variant in MOE_LAYERS.values()],
         "pretraining": [run("gpt2", pretrained=pretrained) for pretrained in (True, False)],
         "paper": [run("paper")],
     }
-    return {part: runs for part, runs in everything.items() if part in parts or not parts}
+    return {part: runs for part, runs in everything.items() if part in (parts or _DEFAULT_PARTS[scale])}

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from predictor.config import EXPERTS, FULL_SPEED_MPS
 from predictor.weights import load_model
+from twin.paper.differences import Figures
 from twin.paper.experiments import DEPTHS, FULL, MOE_LAYERS, Run
-from twin.paper.tables import Figures
 from twin.policies.checkpoints import describe
 from twin.report.style import BUILT_IN_STYLES, COLUMN_IN, PAGE_IN, paper_style
 

@@ -14,7 +14,8 @@ from twin.errors import InputError, StudyError
 from twin.files.atomic import real_path, write_whole
 from twin.files.ledger import Files
 from twin.files.output import FolderKind, amend_output
-from twin.paper.experiments import FULL, Run, runs_by_part
+from twin.paper.differences import COMPARED
+from twin.paper.experiments import Run, runs_by_part
 from twin.policies.checkpoints import describe
 from twin.runner.workers import Failure, check_workers, map_tasks
 from twin.scenario.idle import check_idle_keys
@@ -23,7 +24,7 @@ from twin.scenario.load import load_scenario
 from twin.training.settings import TrainingSettings, training_settings
 from twin.training.train import PAPER_DATA, train
 
-FORMAT = 1
+FORMAT = 2
 REFERENCES = ("persistence", "tracker", "genie")
 _RARE_SHARE = 700 / 64_000
 _SAMPLED_DROPS = 20
@@ -73,7 +74,7 @@ class Reproduction:
         REPRODUCTION.check_free(self._out, overwrite=True)
         if marker.exists() and marker.read_bytes() != self._identity.encode():
             raise InputError(
-                f"{self._out}: has other settings (see {marker.name}); repeat them, or change --out"
+                f"{self._out}: has other settings, or an earlier release's (see {marker.name}); change --out"
             )
 
     def estimate(self) -> str:
@@ -169,12 +170,8 @@ class Reproduction:
         return training_step_s(shape, sampler.draw(tracks, generator(0, 0, "timing"), settings.recipe.batch))
 
 
-def _variant(run: Run) -> str | None:
-    return None if run.variant == FULL else run.variant
-
-
 def _settings(run: Run, overrides: Mapping[str, object]) -> TrainingSettings:
-    return training_settings(run.preset, _variant(run), None, run.overrides | dict(overrides))
+    return training_settings(run.preset, run.train_variant, None, run.overrides | dict(overrides))
 
 
 def _kept(path: Path, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
@@ -189,15 +186,20 @@ def _train_and_score(out: Path, overrides: Mapping[str, object], run: Run) -> No
         # Figures of earlier weights must not pass for those of the new ones.
         (out / "scores" / f"{run.name}.json").unlink(missing_ok=True)
         train(
-            folder, run.preset, out / "data", variant=_variant(run), overrides=run.overrides | dict(overrides)
+            folder,
+            run.preset,
+            out / "data",
+            variant=run.train_variant,
+            overrides=run.overrides | dict(overrides),
         )
     data = out / ("data-sample" if run.sampled else "data")
     _kept(out / "scores" / f"{run.name}.json", partial(_score, data, folder))
 
 
 def _score(data: Path, policy: str | Path) -> dict[str, Any]:
-    (figures,) = evaluate(data, policies=[policy], workers=1).summary["policies"].values()
-    return figures
+    results = evaluate(data, policies=[policy], workers=1)
+    (figures,) = results.summary["policies"].values()
+    return figures | {"by_group": results.table("drops", COMPARED).to_pydict()}
 
 
 def _latency(out: Path, run: Run) -> dict[str, Any]:

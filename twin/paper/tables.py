@@ -1,14 +1,14 @@
 """Tables III and IV, and those of the other studies, as Markdown and CSV."""
 
 import csv
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import mean, stdev
-from typing import Any
 
-from twin.paper.experiments import ABLATIONS, BASELINES, DEPTHS, MOE_LAYERS, Run
+from twin.paper.differences import COMPARED, Figures, paired_difference
+from twin.paper.experiments import ABLATIONS, BASELINES, DEPTHS, FULL, MOE_LAYERS, Run
 
-Figures = dict[str, Any]
 Rows = dict[str, list[Figures]]
 """By label, the figures of each seed."""
 
@@ -56,7 +56,10 @@ def write_tables(
     if large := [run for part in ("pretraining", "paper") for run in parts.get(part, [])]:
         tables["GPT-2 at full width"] = {_described(run): [scores[run]] for run in large} | classical
 
-    text = "\n".join(_markdown(title, table) for title, table in tables.items())
+    sections = [_means(title, table) for title, table in tables.items()]
+    if "tables" in parts:
+        sections.insert(2, _differences(rows("tables", BASELINES | ABLATIONS) | classical))
+    text = "\n".join(sections)
     (out / "tables.md").write_text(text, "utf-8")
     with (out / "tables.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(
@@ -80,10 +83,31 @@ def _value(figures: Figures, field: str) -> float | None:
     return figures["by_scene"][field]["top1"] if field in figures["by_scene"] else figures.get(field)
 
 
-def _markdown(title: str, table: Rows) -> str:
-    lines = [["Model", *(heading for heading, _, _ in _COLUMNS.values())], ["---"] * (1 + len(_COLUMNS))]
-    lines += [[label, *(_cell(seeds, field) for field in _COLUMNS)] for label, seeds in table.items()]
+def _means(title: str, table: Rows) -> str:
+    cells = {label: [_cell(seeds, field) for field in _COLUMNS] for label, seeds in table.items()}
+    return _markdown(title, list(_COLUMNS), cells)
+
+
+def _differences(table: Rows) -> str:
+    full = table.pop(BASELINES[FULL])
+    cells = {label: [_difference(seeds, full, field) for field in COMPARED] for label, seeds in table.items()}
+    return _markdown(
+        f"Each less {BASELINES[FULL]}, with 95% intervals over seeds and tracks", COMPARED, cells
+    )
+
+
+def _markdown(title: str, fields: Sequence[str], cells: Mapping[str, list[str]]) -> str:
+    lines = [["Model", *(_COLUMNS[field][0] for field in fields)], ["---"] * (1 + len(fields))]
+    lines += [[label, *own] for label, own in cells.items()]
     return f"### {title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def _difference(seeds: list[Figures], full: list[Figures], field: str) -> str:
+    _, factor, decimals = _COLUMNS[field]
+    value, half_width = (factor * each for each in paired_difference(seeds, full, field))
+    if math.isnan(value):
+        return ""
+    return f"{value:+z.{decimals}f}" + ("" if math.isnan(half_width) else f" ± {half_width:.{decimals}f}")
 
 
 def _cell(seeds: list[Figures], field: str) -> str:
