@@ -34,12 +34,13 @@ def test_ue_throughput_and_ranks_agree_with_a_plain_loop(block_slots):
         )
 
 
-def test_the_percentiles_interval_covers_the_truth_when_drops_differ():
+@pytest.mark.parametrize(("ues", "most"), [(100, 0.99), (3, 1)])
+def test_the_percentiles_interval_covers_the_truth_when_drops_differ(ues, most):
     rng = np.random.default_rng(0)
     truth = np.expm1((10_000 - 1.645 * np.hypot(1000, 300)) / 1000) / 1e3
     covered = []
     for _ in range(200):
-        bins = np.rint(rng.normal(10_000, 1000, (8, 100)) + rng.normal(0, 300, (8, 1)))
-        _, low, high = percentile_mbps([(drop, np.ones(100)) for drop in bins], 0.05)
+        bins = np.rint(rng.normal(10_000, 1000, (8, ues)) + rng.normal(0, 300, (8, 1)))
+        _, low, high = percentile_mbps([(drop, np.ones(ues)) for drop in bins], 0.05)
         covered.append(low <= truth <= high)
-    assert 0.88 <= np.mean(covered) <= 0.99
+    assert 0.88 <= np.mean(covered) <= most

@@ -63,4 +63,6 @@ def percentile_mbps(by_drop: Sequence[tuple[np.ndarray, np.ndarray]], share: flo
     ends = [np.nan, np.nan]
     if np.isfinite(half := high - middle):
         ends = rising[reached.searchsorted(np.clip([share - half, share + half], 0, 1) - 1e-12)].tolist()
+        if half > share and (1 - share) ** len(bins) > 0.025:
+            ends[0] = 0  # With so few UEs, even the slowest may lie above the percentile.
     return np.expm1(np.array([value, *ends]) / _BINS_PER_E) / 1e3
