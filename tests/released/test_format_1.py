@@ -1,6 +1,7 @@
 """Files of format 1 open whole and can be used. They were written by the first release: never renew them."""
 
 import json
+import shutil
 
 import pytest
 import yaml
@@ -80,8 +81,22 @@ def test_a_sweep_opens_whole(released):
     assert results.table("handovers")["kind"].to_pylist().count("beam") == switches > 0
 
 
+def test_an_evaluation_opens_whole_and_its_scenario_repeats_it(released):
+    results, file = twin.open_results(released / "evaluation"), released / "evaluation/summary.json"
+    assert (results.kind, len(results.table("summary"))) == ("evaluate", 2)
+    stored = json.loads(file.read_bytes())
+    stored["provenance"]["source"]["path"] = str(released / "tracks.npz")
+    file.write_text(json.dumps(stored))
+    again = twin.evaluate(released / "evaluation/scenario.yaml", workers=1).summary
+    for name in ("top1", "beam_loss_db"):
+        assert again["policies"]["persistence"][name] == pytest.approx(
+            stored["policies"]["persistence"][name]
+        )
+
+
 @pytest.mark.parametrize(
-    ("name", "figure"), [("run", "beam-timeline"), ("sweep", "sweep-1-sounding-period_ms")]
+    ("name", "figure"),
+    [("run", "beam-timeline"), ("sweep", "sweep-1-sounding-period_ms"), ("evaluation", "beam-loss")],
 )
 def test_a_report_is_rebuilt(released, name, figure):
     (released / name / f"figures/{figure}.pdf").unlink(missing_ok=True)
@@ -97,7 +112,10 @@ def test_a_data_set_is_scored_and_learnt_from(released):
     assert (model.config.architecture.beams, model.config.data["drops"]) == (8, 3)
 
 
-def test_a_checkpoint_serves_as_it_did(released):
+@pytest.mark.parametrize("exported", [False, True])
+def test_a_checkpoint_serves_as_it_did(released, exported):
+    if exported:
+        shutil.copytree(released / "graphs", released / "checkpoint", dirs_exist_ok=True)
     summary = twin.evaluate(
         released / "tracks.npz", policies=[released / "checkpoint"], overrides={"context": "given"}, workers=1
     ).summary
