@@ -27,7 +27,8 @@ def test_csv_has_numbers_and_no_formulas():
 def test_latex_escapes_names_and_marks_significant_differences():
     assert TABLE.latex.splitlines() == [
         r"% From \end{document}",
-        r"% \usepackage{booktabs}",
+        r"% \usepackage{booktabs,graphicx}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         r"\begin{tabular}{lr}",
         r"\toprule",
         r"+key & Loss \\",
@@ -39,5 +40,5 @@ def test_latex_escapes_names_and_marks_significant_differences():
         r" @cmd & $\mathbf{+0.004} \pm 0.001$ \\",
         r"-3 & -- \\",
         r"\bottomrule",
-        r"\end{tabular}",
+        r"\end{tabular}}",
     ]

@@ -127,21 +127,26 @@ class Table:
 
     @cached_property
     def latex(self) -> str:
-        """A `tabular`, to be put into the paper's own `table`."""
+        """A `tabular`, to be put into the paper's own `table`. It shrinks if it is wider than the line."""
 
         def line(cells: Sequence[str]) -> str:
             return " & ".join(cells) + r" \\"
 
         heads = [[*halves(own.head), *[f"({own.unit})"] * bool(own.unit)] for own in self.columns]
         lines = [
-            *(f"% {_one_line(text)}" for text in (self.title, self.note, r"\usepackage{booktabs}") if text),
+            *(
+                f"% {_one_line(text)}"
+                for text in (self.title, self.note, r"\usepackage{booktabs,graphicx}")
+                if text
+            ),
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             r"\begin{tabular}{" + "".join("lr"[own.numeric] for own in self.columns) + "}",
             r"\toprule",
             *(line(list(map(_latex_text, row))) for row in zip_longest(*heads, fillvalue="")),
             r"\midrule",
             *(line([_latex(cell) for cell in row]) for row in self.rows),
             r"\bottomrule",
-            r"\end{tabular}",
+            r"\end{tabular}}",
         ]
         return "\n".join(lines) + "\n"
 
