@@ -12,7 +12,7 @@ Policies = Annotated[
         "--policy",
         metavar="P",
         help="A name, a checkpoint folder, file.py:Class or 'file.py:Class(k=3)'. "
-        "End it with @a3, @cho, @ltm or @own for a handover rule. Repeat for more.",
+        "End it with @a3, @cho, @ltm, @own or @foresight for a handover rule. Repeat for more.",
     ),
 ]
 Reference = Annotated[
@@ -20,7 +20,7 @@ Reference = Annotated[
     Option(
         "--reference",
         metavar="POLICY",
-        help="The policy that paired differences are taken from; at first persistence.",
+        help="The policy that paired differences are taken from; by default persistence.",
     ),
 ]
 Assignments = Annotated[

@@ -19,9 +19,9 @@ from twin.runner.plan import (
     plan_setting,
 )
 from twin.scenario.idle import check_idle_keys
-from twin.scenario.idle_rules import Use
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
+from twin.scenario.use import Use
 
 if TYPE_CHECKING:
     from twin.policies.objects import PolicyObject
@@ -46,7 +46,7 @@ class Options(TypedDict, total=False):
     overwrite: bool
     """Replace earlier results, or other unfinished work, in `out`."""
     workers: int | None
-    """Local processes; by default one for each core."""
+    """Local processes; by default one for each core, as far as memory allows."""
     scheduler: str | None
     """The address of a Dask scheduler."""
     per_slot: bool

@@ -26,9 +26,9 @@ from twin.policies.registry import PolicyEntry, resolve
 from twin.radio.grid import BeamGrid
 from twin.scenario.handover import DEFAULT_RULE, RULE_LABELS
 from twin.scenario.idle import check_idle_keys
-from twin.scenario.idle_rules import Use
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
+from twin.scenario.use import Use
 from twin.scenario.worlds import on_training_seed
 
 Arrays = dict[str, np.ndarray]

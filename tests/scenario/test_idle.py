@@ -6,8 +6,9 @@ from twin.policies.registry import resolve
 from twin.scenario.bundled import bundled_scenarios
 from twin.scenario.explain import known_keys
 from twin.scenario.idle import check_idle_keys
-from twin.scenario.idle_rules import RULES, Use
+from twin.scenario.idle_rules import RULES
 from twin.scenario.load import load_scenario
+from twin.scenario.use import Use
 from twin.scenario.yaml_text import dotted, to_yaml
 from twin.training.data import training_data
 from twin.training.dataset import load_plan

@@ -7,7 +7,6 @@ from functools import lru_cache
 from pathlib import Path
 
 from twin.errors import InputError
-from twin.files.hashes import file_sha256
 
 MAX_FOLDER_ENTRIES = 10_000
 
@@ -23,6 +22,11 @@ def files_in(path: Path) -> list[Path]:
         if len(found) > MAX_FOLDER_ENTRIES:
             raise InputError(f"{path}: holds more than {MAX_FOLDER_ENTRIES:,} files; name a smaller folder")
     return sorted(file for file in found if file.is_file())
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def files_hash(path: Path, files: Iterable[Path]) -> str:

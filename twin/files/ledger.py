@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from twin.files.atomic import write_whole
-from twin.files.hashes import file_sha256
+from twin.files.content import file_sha256
 
 LEDGER = ".ledger.json"
 FORMAT = 1

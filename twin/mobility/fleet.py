@@ -1,4 +1,4 @@
-"""What the generators share: a fixed number of places, each filled by one mover after another."""
+"""What the generators share: a fixed number of seats, each filled by one mover after another."""
 
 import heapq
 from collections.abc import Iterable, Iterator
@@ -15,13 +15,13 @@ WALKING_MPS = (3 * KMH, 5 * KMH)
 
 
 @dataclass(frozen=True)
-class Place:
-    """One of the movers that are present at any time."""
+class Seat:
+    """Holds one of the movers that are present at any time."""
 
     kind: Kind
     is_ue: bool
     number: int
-    """Counts the places of one kind and role, so that adding others leaves its random stream alone."""
+    """Counts the seats of one kind and role, so that adding others leaves its random stream alone."""
     height_m: float
 
     @property
@@ -29,7 +29,7 @@ class Place:
         return f"{self.kind}{self.number}" if self.is_ue else f"blocking-{self.kind}{self.number}"
 
     def track(self, turn: int, slot: np.ndarray, xy_m: np.ndarray, lone_step_m: float = 0.0) -> Track:
-        """The track of the mover that is number `turn` to fill this place."""
+        """The track of the mover that is number `turn` to fill this seat."""
         return Track(f"{self.name}.{turn}", slot, xy_m, self.kind, self.is_ue, self.height_m, lone_step_m)
 
     def straight(
@@ -41,7 +41,7 @@ class Place:
         return self.track(turn, first_slot + elapsed, xy_m, float(np.hypot(*step_m)))
 
 
-def places(traffic: TrafficSettings, walking_ues: int = 0) -> list[Place]:
+def seats(traffic: TrafficSettings, walking_ues: int = 0) -> list[Seat]:
     """The UEs, then the movers that only block."""
     counts: list[tuple[Kind, bool, int]] = [
         ("car", True, traffic.ues - walking_ues),
@@ -51,16 +51,16 @@ def places(traffic: TrafficSettings, walking_ues: int = 0) -> list[Place]:
         ("pedestrian", False, traffic.blockers.pedestrians),
     ]
     return [
-        Place(kind, is_ue, number, traffic.ue_height_m)
+        Seat(kind, is_ue, number, traffic.ue_height_m)
         for kind, is_ue, count in counts
         for number in range(count)
     ]
 
 
-def cruising_mps(place: Place, traffic: TrafficSettings) -> tuple[float, float]:
+def cruising_mps(seat: Seat, traffic: TrafficSettings) -> tuple[float, float]:
     """The range that a mover's cruising speed is drawn from."""
     low_kmh, high_kmh = traffic.speed_kmh
-    return WALKING_MPS if place.kind == "pedestrian" else (low_kmh * KMH, high_kmh * KMH)
+    return WALKING_MPS if seat.kind == "pedestrian" else (low_kmh * KMH, high_kmh * KMH)
 
 
 def by_arrival(successions: Iterable[Iterator[Track]]) -> Iterator[Track]:

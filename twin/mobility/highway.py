@@ -12,7 +12,7 @@ import numpy as np
 
 from twin.errors import InputError
 from twin.mobility.coordinates import coverage, reach_m, site_distance_m
-from twin.mobility.fleet import KMH, Place, by_arrival, places
+from twin.mobility.fleet import KMH, Seat, by_arrival, seats
 from twin.mobility.track import Track
 from twin.randomness import generator
 from twin.scenario.schema import Scenario
@@ -22,7 +22,7 @@ ROOM_M = {"car": 7.0, "truck": 18.0}
 """Road that a vehicle takes: its length and a gap."""
 
 
-Lane = list[tuple[Place, float]]
+Lane = list[tuple[Seat, float]]
 """Its vehicles, each with its distance from the lane's entry."""
 
 
@@ -31,21 +31,21 @@ def highway_tracks(scenario: Scenario, drop: int) -> Iterator[Track]:
     _check_road(scenario)
     random = generator(scenario.seed, drop, "highway")
     speed_mps = _lane_speeds_kmh(road.lanes, traffic.speed_kmh, random) * KMH
-    fleet = places(traffic)
+    fleet = seats(traffic)
     lanes: list[Lane] = [
         list(zip(cars, _spread(len(cars), road.length_m, random), strict=True))
-        for cars in _deal([place for place in fleet if place.is_ue], road.lanes, random)
+        for cars in _deal([seat for seat in fleet if seat.is_ue], road.lanes, random)
     ]
     for kind, own_lanes in (("truck", [0, road.lanes - 1]), ("car", list(range(road.lanes)))):
         random = generator(scenario.seed, drop, f"highway blocking-{kind}")
         turns = itertools.cycle(random.permutation(own_lanes))
-        for place in fleet:
-            if place.kind == kind and not place.is_ue:
-                _merge(place, lanes, [next(turns), *own_lanes, *range(road.lanes)], road.length_m, random)
+        for seat in fleet:
+            if seat.kind == kind and not seat.is_ue:
+                _merge(seat, lanes, [next(turns), *own_lanes, *range(road.lanes)], road.length_m, random)
     return by_arrival(
-        _passes(scenario, place, number, along_m, speed_mps[number] * scenario.slot_s)
+        _passes(scenario, seat, number, along_m, speed_mps[number] * scenario.slot_s)
         for number, lane in enumerate(lanes)
-        for place, along_m in lane
+        for seat, along_m in lane
     )
 
 
@@ -88,7 +88,7 @@ def _lane_speeds_kmh(lanes: int, span_kmh: tuple[float, float], random: np.rando
     return np.concatenate([np.sort(east), np.sort(west)[::-1]])
 
 
-def _deal(cars: list[Place], lanes: int, random: np.random.Generator) -> list[list[Place]]:
+def _deal(cars: list[Seat], lanes: int, random: np.random.Generator) -> list[list[Seat]]:
     """Deals cars over all lanes, in a random order within each lane."""
     turn = np.argsort(random.permutation(lanes))
     random.permutation(2)  # Unused, but each seed's published traffic depends on this draw.
@@ -105,39 +105,39 @@ def _spread(cars: int, length_m: float, random: np.random.Generator) -> np.ndarr
 
 
 def _merge(
-    place: Place, lanes: list[Lane], choices: list[int], length_m: float, random: np.random.Generator
+    seat: Seat, lanes: list[Lane], choices: list[int], length_m: float, random: np.random.Generator
 ) -> None:
     """Adds a vehicle anywhere that it fits in the first of the chosen lanes with room for it.
 
     On a full road it takes the middle of the widest gap.
     """
-    room_m, share = ROOM_M[place.kind], random.random()
+    room_m, share = ROOM_M[seat.kind], random.random()
     widest = []
     for number in dict.fromkeys(choices):
         lane = lanes[number]
         if not lane:
-            lane.append((place, share * length_m))
+            lane.append((seat, share * length_m))
             return
         start_m, gap_m = _gaps_m(lane, length_m)
         play_m = np.maximum(gap_m - room_m, 0)
         if play_m.any():
             beyond_m = np.cumsum(play_m) - share * play_m.sum()
             gap = np.argmax(beyond_m > 0)
-            lane.append((place, (start_m[gap] + room_m / 2 + beyond_m[gap]) % length_m))
+            lane.append((seat, (start_m[gap] + room_m / 2 + beyond_m[gap]) % length_m))
             return
         widest.append((gap_m.max(), number, (start_m + gap_m / 2)[gap_m.argmax()]))
     _, number, along_m = max(widest)
-    lanes[number].append((place, along_m % length_m))
+    lanes[number].append((seat, along_m % length_m))
 
 
 def _gaps_m(lane: Lane, length_m: float) -> tuple[np.ndarray, np.ndarray]:
     """[gap] where each starts, and its length. The lane is a ring, since one enters as one leaves."""
-    along_m, half_m = np.array(sorted((along_m, ROOM_M[place.kind] / 2) for place, along_m in lane)).T
+    along_m, half_m = np.array(sorted((along_m, ROOM_M[seat.kind] / 2) for seat, along_m in lane)).T
     start_m = along_m + half_m
     return start_m, np.append((along_m - half_m)[1:], along_m[0] - half_m[0] + length_m) - start_m
 
 
-def _passes(scenario: Scenario, place: Place, lane: int, along_m: float, step_m: float) -> Iterator[Track]:
+def _passes(scenario: Scenario, seat: Seat, lane: int, along_m: float, step_m: float) -> Iterator[Track]:
     road = scenario.traffic.highway
     heading = 1 if lane < _eastbound(road.lanes) else -1
     y_m = _lane_y_m(road, lane)
@@ -147,7 +147,7 @@ def _passes(scenario: Scenario, place: Place, lane: int, along_m: float, step_m:
         if along_m + slots * step_m > road.length_m:
             slots = min(slots, math.ceil((road.length_m - along_m) / step_m))
         start_m = np.array([heading * (along_m - road.length_m / 2), y_m])
-        yield place.straight(turn, slot, slots, start_m, np.array([heading * step_m, 0.0]))
+        yield seat.straight(turn, slot, slots, start_m, np.array([heading * step_m, 0.0]))
         along_m = max(along_m + slots * step_m - road.length_m, 0.0)
         slot += slots
         turn += 1

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from twin.mobility.fleet import Place, by_arrival, cruising_mps, places
+from twin.mobility.fleet import Seat, by_arrival, cruising_mps, seats
 from twin.mobility.track import Track
 from twin.randomness import generator
 from twin.scenario.schema import Scenario
@@ -14,16 +14,16 @@ from twin.scenario.schema import Scenario
 def scatter_tracks(scenario: Scenario, drop: int) -> Iterator[Track]:
     # Each kind of blocker has a random stream of its own, so that adding any leaves the others alone.
     groups = groupby(
-        places(scenario.traffic), lambda place: "scatter" if place.is_ue else f"scatter blocking-{place.kind}"
+        seats(scenario.traffic), lambda seat: "scatter" if seat.is_ue else f"scatter blocking-{seat.kind}"
     )
     return by_arrival(
         _rounds(scenario, list(fleet), generator(scenario.seed, drop, purpose)) for purpose, fleet in groups
     )
 
 
-def _rounds(scenario: Scenario, fleet: list[Place], random: np.random.Generator) -> Iterator[Track]:
+def _rounds(scenario: Scenario, fleet: list[Seat], random: np.random.Generator) -> Iterator[Track]:
     traffic, area, site = scenario.traffic, scenario.traffic.scatter, scenario.sites[0]
-    slowest_mps, fastest_mps = np.transpose([cruising_mps(place, traffic) for place in fleet])
+    slowest_mps, fastest_mps = np.transpose([cruising_mps(seat, traffic) for seat in fleet])
     for turn, first_slot in enumerate(range(0, scenario.slots, area.track_slots)):
         slots = min(area.track_slots, scenario.slots - first_slot)
         azimuth_deg = site.sectors_deg[0] + random.uniform(*area.azimuth_deg, len(fleet))
@@ -32,8 +32,8 @@ def _rounds(scenario: Scenario, fleet: list[Place], random: np.random.Generator)
         )
         speed_mps = random.uniform(slowest_mps, fastest_mps, len(fleet))
         step_m = _vectors(speed_mps * scenario.slot_s, random.uniform(0, 360, len(fleet)))
-        for index, place in enumerate(fleet):
-            yield place.straight(turn, first_slot, slots, start_m[index], step_m[index])
+        for index, seat in enumerate(fleet):
+            yield seat.straight(turn, first_slot, slots, start_m[index], step_m[index])
 
 
 def _vectors(length: np.ndarray, azimuth_deg: np.ndarray) -> np.ndarray:

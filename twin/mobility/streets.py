@@ -7,7 +7,7 @@ from itertools import pairwise
 import networkx as nx
 import numpy as np
 
-from twin.mobility.fleet import Place, by_arrival, cruising_mps, places
+from twin.mobility.fleet import Seat, by_arrival, cruising_mps, seats
 from twin.mobility.knots import knot_slots, knots, lone_step_m
 from twin.mobility.roads import road_graph
 from twin.mobility.track import Track
@@ -23,19 +23,17 @@ TRIP_M = 1000.0
 def street_tracks(scenario: Scenario, drop: int) -> Iterator[Track]:
     traffic = scenario.traffic
     fleet = _fleet(traffic)
-    graphs = {kind: road_graph(scenario, kind) for kind in dict.fromkeys(place.kind for place in fleet)}
+    graphs = {kind: road_graph(scenario, kind) for kind in dict.fromkeys(seat.kind for seat in fleet)}
     origins = {
         kind: [node for node in graph if any(edge["length_m"] > 0 for edge in graph[node].values())]
         for kind, graph in graphs.items()
     }
-    return by_arrival(
-        _trips(scenario, drop, place, graphs[place.kind], origins[place.kind]) for place in fleet
-    )
+    return by_arrival(_trips(scenario, drop, seat, graphs[seat.kind], origins[seat.kind]) for seat in fleet)
 
 
 def street_lanes(scenario: Scenario) -> Iterator[np.ndarray]:
     """[point, 2] lines that hold every way of a UE: along each road, and then round each corner."""
-    kinds = dict.fromkeys(place.kind for place in _fleet(scenario.traffic) if place.is_ue)
+    kinds = dict.fromkeys(seat.kind for seat in _fleet(scenario.traffic) if seat.is_ue)
     for roads in (1, 2):
         for kind in kinds:
             graph = road_graph(scenario, kind)
@@ -49,27 +47,27 @@ def street_lanes(scenario: Scenario) -> Iterator[np.ndarray]:
                         )[0]
 
 
-def _fleet(traffic: TrafficSettings) -> list[Place]:
-    return places(traffic, walking_ues=round(traffic.ues * traffic.streets.pedestrian_share))
+def _fleet(traffic: TrafficSettings) -> list[Seat]:
+    return seats(traffic, walking_ues=round(traffic.ues * traffic.streets.pedestrian_share))
 
 
 def _trips(
-    scenario: Scenario, drop: int, place: Place, graph: nx.DiGraph, origins: list[Hashable]
+    scenario: Scenario, drop: int, seat: Seat, graph: nx.DiGraph, origins: list[Hashable]
 ) -> Iterator[Track]:
-    random = generator(scenario.seed, drop, f"streets {place.name}")
+    random = generator(scenario.seed, drop, f"streets {seat.name}")
     slot = turn = 0
     while slot < scenario.slots:
         route = _route(graph, origins[random.integers(len(origins))], random)
-        trip = Trip(_legs(graph, route, place, scenario.traffic, random), GAITS[place.kind])
+        trip = Trip(_legs(graph, route, seat, scenario.traffic, random), GAITS[seat.kind])
         # The first movers are under way already.
         elapsed_s = random.uniform(0, trip.duration_s) if turn == 0 else 0.0
-        if cruising_mps(place, scenario.traffic)[1] == 0:
-            yield place.straight(turn, 0, scenario.slots, trip.position(np.array(elapsed_s)), np.zeros(2))
+        if cruising_mps(seat, scenario.traffic)[1] == 0:
+            yield seat.straight(turn, 0, scenario.slots, trip.position(np.array(elapsed_s)), np.zeros(2))
             return
         last_slot = min(slot + int((trip.duration_s - elapsed_s) / scenario.slot_s), scenario.slots - 1)
         at = knot_slots(slot, last_slot, scenario.slot_s)
         position = partial(_position, trip, elapsed_s, slot, scenario.slot_s)
-        yield place.track(turn, *knots(at, position(at)), lone_step_m(at, position))
+        yield seat.track(turn, *knots(at, position(at)), lone_step_m(at, position))
         slot = last_slot + 1
         turn += 1
 
@@ -95,14 +93,14 @@ def _route(graph: nx.DiGraph, origin: Hashable, random: np.random.Generator) -> 
 def _legs(
     graph: nx.DiGraph,
     route: list[Hashable],
-    place: Place,
+    seat: Seat,
     traffic: TrafficSettings,
     random: np.random.Generator,
 ) -> list[Leg]:
     legs = []
     for start, end in pairwise(route):
         road = graph.edges[start, end]["road"]
-        speed_mps = min(random.uniform(*cruising_mps(place, traffic)), road.limit_mps)
+        speed_mps = min(random.uniform(*cruising_mps(seat, traffic)), road.limit_mps)
         junction = len(set(nx.all_neighbors(graph, end))) > 2
         stops = junction and end != route[-1] and random.random() < traffic.streets.stop_share
         wait_s = random.uniform(*traffic.streets.stop_s) if stops else 0.0

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from twin.mobility.fleet import KMH, Place, by_arrival, cruising_mps, places
+from twin.mobility.fleet import KMH, Seat, by_arrival, cruising_mps, seats
 from twin.mobility.knots import knot_slots, knots
 from twin.mobility.track import Indoors, Track
 from twin.randomness import generator
@@ -26,19 +26,18 @@ DEEPEST_M = 25.0
 
 
 def uniform_tracks(scenario: Scenario, drop: int) -> Iterator[Track]:
-    fleet = [place for place in places(scenario.traffic) if place.is_ue]
+    fleet = [seat for seat in seats(scenario.traffic) if seat.is_ue]
     return by_arrival(
-        _succession(scenario, place, generator(scenario.seed, drop, f"uniform {place.name}"))
-        for place in fleet
+        _succession(scenario, seat, generator(scenario.seed, drop, f"uniform {seat.name}")) for seat in fleet
     )
 
 
-def _succession(scenario: Scenario, place: Place, random: np.random.Generator) -> Iterator[Track]:
+def _succession(scenario: Scenario, seat: Seat, random: np.random.Generator) -> Iterator[Track]:
     settings, life = scenario.traffic.uniform, scenario.slots_in(1e3 * scenario.traffic.uniform.track_s)
     for turn, first_slot in enumerate(range(0, scenario.slots, life)):
         # Every draw is made whatever the settings, so that a change of one leaves the UEs where they were.
         start_m, heading_rad = _start_m(scenario, random), random.uniform(0, 2 * np.pi)
-        speed_mps = random.uniform(*cruising_mps(place, scenario.traffic))
+        speed_mps = random.uniform(*cruising_mps(seat, scenario.traffic))
         indoors, height_m = _building(settings, random)
         (legs,) = random.spawn(1)
 
@@ -47,7 +46,7 @@ def _succession(scenario: Scenario, place: Place, random: np.random.Generator) -
         steps = np.round((slot[:-1] - first_slot) * scenario.slot_s / STEP_S, 6)
         headings_rad = heading_rad + _turned_rad(settings.trajectory, steps, legs)
         path_m = start_m + np.append(0, np.cumsum(step_m * np.diff(slot) * np.exp(1j * headings_rad)))
-        track = place.track(turn, *knots(slot, np.column_stack([path_m.real, path_m.imag])), step_m)
+        track = seat.track(turn, *knots(slot, np.column_stack([path_m.real, path_m.imag])), step_m)
         yield replace(track, kind="pedestrian", height_m=height_m, indoors=indoors) if indoors else track
 
 

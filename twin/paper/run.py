@@ -19,8 +19,8 @@ from twin.paper.experiments import Run, runs_by_part
 from twin.policies.checkpoints import describe
 from twin.runner.workers import Failure, check_workers, map_tasks
 from twin.scenario.idle import check_idle_keys
-from twin.scenario.idle_rules import Use
 from twin.scenario.load import load_scenario
+from twin.scenario.use import Use
 from twin.training.settings import TrainingSettings, training_settings
 from twin.training.train import PAPER_DATA, train
 

@@ -154,13 +154,14 @@ def outage_causes(comparison: Comparison) -> Chart | None:
     caption = (
         "Why the link was down. Beam choice: the best beam would have held."
         " Fading: the served beam holds on average. Cell choice: a stronger cell would have held."
+        " Blockage and interference: it would have held without them."
         " Coverage: no cell is strong enough. Procedure: a handover or a recovery."
     )
     return finish(figure, "outage-causes", caption)
 
 
 def _by_first_slot(comparison: Comparison) -> dict[str, np.ndarray]:
-    """Early results know only why each outage began."""
+    """Results of twin 0.1.0 know only why each outage began."""
     keys, names = list(comparison.by_key), {cause.key: cause.name for cause in CAUSES}
     shares: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(keys)))
     for rows in event_batches(comparison.setting, "outages", ["policy", "cause", "duration_s"]):

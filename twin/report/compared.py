@@ -9,7 +9,7 @@ from twin.metrics.figures import RATES
 from twin.report.quantities import CAUSES, CONTINUITY, LOSS, OVERHEAD, Estimate, Metric
 from twin.report.style import PolicyStyle, policy_styles, shortened
 from twin.results.read import Results
-from twin.scenario.handover import split_rule
+from twin.scenario.handover import DEFAULT_RULE, split_rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +93,7 @@ class Comparison:
     @property
     def rules_differ(self) -> bool:
         """Then some policies may put more UEs in a cell than others, and they share its time."""
-        return len({split_rule(own.key)[1] or "a3" for own in self.policies}) > 1
+        return len({split_rule(own.key)[1] or DEFAULT_RULE for own in self.policies}) > 1
 
     @property
     def has_cells(self) -> bool:
@@ -123,7 +123,7 @@ class Comparison:
 
     @property
     def causes(self) -> list[Metric]:
-        """The causes of outage that occurred. Early results did not tell them slot by slot."""
+        """The causes of outage that occurred. Results of twin 0.1.0 do not tell them slot by slot."""
         known = all(self.policies[0].get(cause) for cause in CAUSES)
         return [cause for cause in CAUSES if known and any(own.figures[cause.key] for own in self.policies)]
 

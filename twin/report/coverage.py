@@ -26,11 +26,8 @@ _PANEL_IN = (PAGE_IN - 0.8) / 2
 def coverage_map(comparison: Comparison, surroundings: Surroundings | None) -> Chart | None:
     if surroundings is None:
         return None
-    scenario, xy_m, rsrp_dbm = (
-        comparison.setting.scenario,
-        surroundings.street_xy_m,
-        surroundings.street_rsrp_dbm,
-    )
+    scenario = comparison.setting.scenario
+    xy_m, rsrp_dbm = surroundings.street_xy_m, surroundings.street_rsrp_dbm
     points_m = np.concatenate([xy_m, [(site.x_m, site.y_m) for site in scenario.sites]])
     low, high = points_m.min(axis=0), points_m.max(axis=0)
     span_m = max((high - low).max(), 20)

@@ -28,7 +28,7 @@ _LOSSES = {
     "loss_db": "beam_choice",
     "cell_loss_db": "cell_choice",
 }
-"""The cause that each stands for. Older replays have only `loss_db`, and no `cause`."""
+"""The cause that each stands for. Replays of twin 0.1.0 have only `loss_db`, and no `cause`."""
 _SENT = {
     **dict.fromkeys(("state", "los", "cause"), "<i1"),
     **dict.fromkeys(("cell", "beam", "ue_beam", "best_beam", "blocker", "pose_mover"), "<i2"),

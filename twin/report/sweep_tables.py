@@ -15,7 +15,7 @@ _MOST_PAIRED_ROWS = 2000
 """In the tables of all pairs together."""
 
 
-def is_large(sweep: Sweep) -> bool:
+def _is_large(sweep: Sweep) -> bool:
     return len(sweep.results.pairs.columns) > MOST_ROWS
 
 
@@ -84,7 +84,7 @@ def _sentence(sweep: Sweep, policy: Compared, extremes: dict[Metric, Extremes]) 
 def all_settings(sweep: Sweep) -> dict[str, list[Table]]:
     """The figures, and the differences from the reference. A large sweep has them by policy label."""
     groups = (
-        [[own] for own in sweep.policies.values()] if is_large(sweep) else [list(sweep.policies.values())]
+        [[own] for own in sweep.policies.values()] if _is_large(sweep) else [list(sweep.policies.values())]
     )
     groups.sort(key=lambda group: sweep.leader not in group)
     tables = {}
@@ -93,7 +93,7 @@ def all_settings(sweep: Sweep) -> dict[str, list[Table]]:
         title = f"{group[0].label if len(groups) > 1 else 'Every policy'} in every setting"
         note = "Intervals are at 95%, over drops. A setting's number opens it."
         own = [_table(sweep, f"settings{suffix}", title, note, group, sweep.get)]
-        if sweep.reference and not is_large(sweep):
+        if sweep.reference and not _is_large(sweep):
             title = f"Paired differences from {sweep.reference.label} in the same setting"
             others = [policy for policy in group if policy.key != sweep.reference.key]
             own.append(
@@ -105,16 +105,16 @@ def all_settings(sweep: Sweep) -> dict[str, list[Table]]:
 
 def setting_pairs(sweep: Sweep) -> dict[int, Table]:
     """By the setting that differences are taken from: the best, the first, and as many more as fit."""
-    policies = [sweep.leader] if is_large(sweep) else list(sweep.policies.values())
+    policies = [sweep.leader] if _is_large(sweep) else list(sweep.policies.values())
     count = len(sweep.comparisons)
     room = max(_MOST_PAIRED_ROWS // (count * len(policies)), 2)
     return {
-        base: pairs_table(sweep, base, policies)
+        base: _pairs_table(sweep, base, policies)
         for base in list(dict.fromkeys([sweep.best, *range(count)]))[:room]
     }
 
 
-def pairs_table(sweep: Sweep, base: int, policies: Sequence[Compared]) -> Table:
+def _pairs_table(sweep: Sweep, base: int, policies: Sequence[Compared]) -> Table:
     name = "setting-pairs" + f"-{base}" * (base != sweep.best)
     title = f"Paired differences from setting {base} ({sweep.title(base)})"
     note = f"Each policy is held against itself in that setting, drop by drop. {PAIRED_NOTE}"

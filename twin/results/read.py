@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic_core import from_json
 
 from twin.errors import InputError
 from twin.files.output import UNFINISHED
@@ -67,7 +66,7 @@ class Setting:
 
     @property
     def has_sums(self) -> bool:
-        """Early results kept none."""
+        """Those of twin 0.1.0 have none."""
         return (self.folder / layout.SUMS).exists()
 
     @property
@@ -175,21 +174,13 @@ def open_results(folder: str | Path, scratch: object = None) -> Results:
             raise InputError(f"{folder}: this study is unfinished; repeat its command to go on with it")
         raise InputError(f"{folder}: no {layout.SUMMARY} here; give a folder that twin wrote results to")
     with _reading(folder / layout.SUMMARY) as path:
-        summary = _parsed(path.read_bytes())
+        summary = json.loads(path.read_bytes())
         if summary["format"] > layout.FORMAT:
             raise InputError(
                 f"{path}: format {summary['format']} is newer than this twin reads ({layout.FORMAT}); "
                 "upgrade twin"
             )
         return results_of(folder, summary, scratch)
-
-
-def _parsed(content: bytes) -> Any:
-    """Pydantic's parser is twice as fast, but refuses the escapes of a file name that is not UTF-8."""
-    try:
-        return from_json(content)
-    except ValueError:
-        return json.loads(content)
 
 
 def results_of(folder: Path, summary: dict[str, Any], scratch: object = None) -> Results:

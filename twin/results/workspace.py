@@ -13,7 +13,7 @@ from twin.files.output import FolderBusy, FolderKind, Output, open_output
 from twin.results import layout
 
 
-def _released_files(out: Path) -> Files:
+def _files_of_first_release(out: Path) -> Files:
     """twin 0.1.0 kept no ledger, but its summary and its reports tell what it wrote."""
     try:
         summary = json.loads((out / layout.SUMMARY).read_bytes())
@@ -42,7 +42,7 @@ def _table_files(tables: tuple[str, ...], csv: bool) -> list[str]:
 RESULTS = FolderKind(
     "earlier results",
     layout.SUMMARY,
-    _released_files,
+    _files_of_first_release,
     dated=(layout.SUMMARY, layout.REPORT),
     interim=("drops.csv", "drops.parquet"),
 )

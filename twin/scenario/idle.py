@@ -9,10 +9,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from twin.errors import InputError
-from twin.scenario.idle_rules import RULES, Use
+from twin.scenario.idle_rules import RULES
 from twin.scenario.load import load_scenario, split_key
 from twin.scenario.schema import Scenario
 from twin.scenario.upgrade import KEPT_DEFAULTS, is_of_first_release, is_saved
+from twin.scenario.use import Use
 from twin.scenario.yaml_text import read_document
 
 _SWITCHES = ("traffic.blockers", "link.load", "procedures.enabled")

@@ -1,55 +1,11 @@
 """When a key has no effect. A rule may miss an idle key, but never names one that matters."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from twin.scenario.schema import Scenario
 from twin.scenario.tracing import has_footprints
-
-
-class PolicyTraits(Protocol):
-    """What the rules ask of an entry in the table of policies."""
-
-    @property
-    def source(self) -> str: ...
-    @property
-    def sounding(self) -> str: ...
-    @property
-    def reads_context(self) -> bool: ...
-    @property
-    def name(self) -> str: ...
-    @property
-    def rule(self) -> str: ...
-
-
-@dataclass(frozen=True)
-class Use:
-    """What a command does with a scenario."""
-
-    scenario: Scenario
-    loop: Literal["closed", "open", "none"]
-    """With none, only tracks are made or read, as for training."""
-    policies: Sequence[PolicyTraits] | None = None
-    """None if any policy may come."""
-    recorded: bool = False
-    """Whether the channel comes from a trace file or a data set."""
-    varied: Mapping[str, object] = field(default_factory=dict)
-    """Its own overrides in a sweep."""
-    as_written: bool = False
-    """Whether the file's own keys are judged. It may hold settings for rules that only some runs use."""
-
-    def lacks(self, test: Callable[[PolicyTraits], bool]) -> bool:
-        return self.policies is not None and not any(map(test, self.policies))
-
-    def lacks_sounding(self, *kinds: str) -> bool:
-        return self.lacks(lambda policy: policy.sounding in kinds)
-
-    def lacks_rule(self, *rules: str) -> bool:
-        return not self.as_written and self.lacks(lambda policy: policy.rule in rules)
-
-    def generates(self, kind: str) -> bool:
-        return self.scenario.traffic.file is None and self.scenario.traffic.kind == kind
+from twin.scenario.use import Use
 
 
 @dataclass(frozen=True)
@@ -70,6 +26,12 @@ def _one_ue(use: Use) -> bool:
     traffic, procedures = use.scenario.traffic, use.scenario.procedures
     rules = procedures.handover, procedures.cho, procedures.ltm
     return traffic.file is None and traffic.ues == 1 and all(rule.interruption_ms > 0 for rule in rules)
+
+
+def _reads_no_map(use: Use) -> bool:
+    traffic = use.scenario.traffic
+    roads = use.generates("streets") and traffic.streets.graph
+    return not (roads or traffic.file or has_footprints(use.scenario.channel.scene))
 
 
 def _keys(section: str, names: str) -> str:
@@ -159,17 +121,7 @@ RULES = (
         lambda use: any(map(use.generates, ("highway", "scatter", "uniform"))),
         "it applies only to a traffic.file and to streets",
     ),
-    Rule(
-        "traffic.coordinates",
-        lambda use: (
-            not (
-                has_footprints(use.scenario.channel.scene)
-                or use.scenario.traffic.file
-                or (use.generates("streets") and use.scenario.traffic.streets.graph)
-            )
-        ),
-        "it applies only to a traffic.file or a road graph",
-    ),
+    Rule("traffic.coordinates", _reads_no_map, "it applies only to a traffic.file or a road graph"),
     Rule(
         "traffic.streets.columns traffic.streets.rows traffic.streets.block_m",
         lambda use: use.scenario.traffic.streets.graph,

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from twin.errors import InputError
+from twin.scenario import checks
 from twin.scenario.base import Settings
 from twin.scenario.data_link import LinkSettings
 from twin.scenario.layout import LayoutSettings, check_uniform_traffic, with_uniform_traffic
@@ -22,18 +23,9 @@ from twin.scenario.physics import ChannelSettings, RadioSettings, UeSettings
 from twin.scenario.procedures import ProcedureSettings
 from twin.scenario.recorded import RecordedSettings
 from twin.scenario.sites import MAX_SITES, Site, default_origin, placed
-from twin.scenario.tracing import has_footprints, unplaced
 from twin.scenario.traffic import TrafficSettings
 from twin.scenario.upgrade import upgraded
 
-MAX_LINK_BEAMS = 2**21
-"""UEs x cells x beams."""
-MAX_RESPONSES = 2**22
-"""UEs x subcarriers x beams."""
-MAX_LINK_PAIRS = 2**22
-"""UEs x heard cells x beam pairs."""
-_SOUNDING_CELLS = 5
-"""A link's soundings take the memory of this many cells' mean powers."""
 MAX_SLOT_TURN_DEG = 30.0
 """Of a UE within a slot that is averaged over, divided by the antennas of its panel."""
 MAX_POLICIES = 64
@@ -191,22 +183,7 @@ class Scenario(Settings):
 
     def check_size(self, ues: int) -> None:
         """Refuse so many UEs at a time that a block of their channels would not fit in memory."""
-        for name, count, key, limit in (
-            ("cells", self.cells, "sites", MAX_LINK_BEAMS),
-            ("subcarriers", self.radio.subcarriers, "radio.subcarriers", MAX_RESPONSES),
-        ):
-            if ues * count * self.radio.beams > limit:
-                raise InputError(
-                    f"traffic: {ues} UEs x {count} {name} x {self.radio.beams} beams is past the limit of "
-                    f"{limit:,}; use fewer UEs, {key} or radio.antennas"
-                )
-        pairs = self.radio.beams * self.ue.all_beams
-        most = MAX_LINK_PAIRS // (pairs * (self.heard_cells + _SOUNDING_CELLS))
-        if self.ue.panels and ues > most:
-            raise InputError(
-                f"traffic: {ues} UEs are past the limit of {most:,} for {pairs} beam pairs to each of "
-                f"{self.heard_cells} cells; use fewer UEs, ue.beams or channel.nearest_sites"
-            )
+        checks.check_size(ues, self.radio, self.ue, self.cells, self.heard_cells)
 
     def check_room(self, symbols: int, what: str) -> None:
         """Refuse a sounding that could never be granted."""
@@ -237,29 +214,6 @@ class Scenario(Settings):
                 f"holds up to {most_deg:.3g}; lower it or slot_s, or set link.truth to instant"
             )
 
-    def _check_traced(self) -> None:
-        channel, traffic = self.channel, self.traffic
-        if channel.model != "traced":
-            if channel.scene or channel.paths:
-                raise InputError(f"channel.model: {channel.model} reads no scene or paths; set it to traced")
-        elif not (channel.scene or channel.paths):
-            raise InputError(
-                "channel.scene: a traced channel needs one, such as munich; or give channel.paths"
-            )
-        elif self.layout.sites:
-            raise InputError("layout.sites: a traced scene does not wrap around; list the masts under sites")
-        elif traffic.kind in ("scatter", "uniform") and not traffic.file:
-            raise InputError(
-                f"traffic.kind: {traffic.kind} has no lanes to trace; use streets, highway or a file"
-            )
-        elif (
-            channel.scene
-            and not has_footprints(channel.scene)
-            and default_origin(self.sites)
-            and not traffic.origin_lon_lat
-        ):
-            raise InputError(unplaced(channel.scene, "the sites are"))
-
     @model_validator(mode="before")
     @classmethod
     def _in_todays_format(cls, given: object) -> object:
@@ -271,7 +225,7 @@ class Scenario(Settings):
 
     @model_validator(mode="after")
     def _lay_out_grid(self) -> Self:
-        self._check_traced()
+        checks.check_traced(self.channel, self.traffic, self.layout, self.sites)
         if self.layout.sites:
             if "sites" in self.model_fields_set and self.sites != self.layout.grid():
                 raise InputError("layout.sites: the layout places the sites itself; give either it or sites")

@@ -218,10 +218,8 @@ def _identity(chains: Chains) -> np.ndarray:
 def _is_repeated(paths: PathTable) -> np.ndarray:
     """[path] Chains over the triangles of one wall, or over the two faces of one edge, lead to one path."""
     corners_m = np.nan_to_num(paths.bounce_m, nan=1e6).reshape(len(paths.point), 3 * paths.bounce_m.shape[1])
-    tree, repeated = (
-        KDTree(np.column_stack([paths.point, paths.edge, corners_m])),
-        np.zeros(len(corners_m), bool),
-    )
+    tree = KDTree(np.column_stack([paths.point, paths.edge, corners_m]))
+    repeated = np.zeros(len(corners_m), bool)
     repeated[tree.query_pairs(_SAME_CORNER_M, output_type="ndarray")[:, 1]] = True
     return repeated
 

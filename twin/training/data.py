@@ -12,8 +12,8 @@ from twin.engine.rules import rules_for
 from twin.policies.interface import Setup
 from twin.runner.held_out import record_of
 from twin.scenario.idle import check_idle_keys
-from twin.scenario.idle_rules import Use
 from twin.scenario.physics import RadioSettings
+from twin.scenario.use import Use
 from twin.training.dataset import MIXTURES, load_plan
 
 

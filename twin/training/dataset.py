@@ -24,8 +24,8 @@ from twin.runner.task import write_files
 from twin.runner.workers import Failure, check_workers, map_tasks
 from twin.scenario.files import named_paths
 from twin.scenario.idle import check_idle_keys
-from twin.scenario.idle_rules import Use
 from twin.scenario.load import for_open_loop, load_scenario
+from twin.scenario.use import Use
 from twin.scenario.worlds import on_training_seed
 from twin.training.mixture import mixture_plan
 from twin.training.mixture_3gpp import mixture_3gpp_plan

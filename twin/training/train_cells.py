@@ -17,9 +17,9 @@ from twin.policies.checkpoints import Checkpoint, as_input_errors, describe
 from twin.policies.place import buildings_of, cells_of
 from twin.progress import progress_bar
 from twin.scenario.idle import check_idle_keys
-from twin.scenario.idle_rules import Use
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
+from twin.scenario.use import Use
 from twin.scenario.worlds import on_training_seed, tracks_sha256
 from twin.training.dataset import MIXTURES
 from twin.training.settings import CHECKPOINT, PROGRESS, TrainingSettings

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -68,7 +69,7 @@ def read_array_traces(
     lengths = _lengths(path, arrays, *power.shape[:2])
     if "time" in arrays:
         slot_s = slot_s_of_array(path, names["time"], arrays["time"], lengths, power.shape[1], slot_is_given)
-    fields = {
+    fields: dict[str, Any] = {
         "power": power,
         "measured": measured,
         "response": response,
@@ -82,7 +83,6 @@ def read_array_traces(
             str(track),
             slot_s=slot_s,
             world=worlds[track],
-            whole_slots=False,
             **{name: each[track][:slots] for name, each in fields.items() if each is not None},
         )
         for track, slots in enumerate(lengths)

@@ -41,10 +41,8 @@ class TraceBlock(Block):
         self._placed = placed
         for column, (_, start, end, trace) in enumerate(placed):
             first, stop = max(start, first_slot), min(end, first_slot + slots)
-            here, there = (
-                (slice(first - first_slot, stop - first_slot), column),
-                slice(first - start, stop - start),
-            )
+            here = slice(first - first_slot, stop - first_slot), column
+            there = slice(first - start, stop - start)
             self.present[here] = True
             for target, values in (
                 (self._power, trace.power),

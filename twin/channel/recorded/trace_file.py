@@ -1,6 +1,5 @@
 """A trace file, opened to be scored or trained on."""
 
-import hashlib
 import logging
 import math
 from collections.abc import Mapping
@@ -15,6 +14,7 @@ from twin.channel.recorded.split import by_world, split_tracks
 from twin.channel.recorded.trace import Trace
 from twin.channel.source import ChannelData, ChannelSource, Part
 from twin.errors import InputError
+from twin.files.content import file_sha256
 from twin.radio.budget import report_noise
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
@@ -43,8 +43,7 @@ class TraceFile(ChannelData):
                 "and all its beams on one axis"
             )
         self._tell(own_s is None and "slot_s" not in overrides)
-        with path.open("rb") as file:
-            self._sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        self._sha256 = file_sha256(path)
 
     def source(self, split: str | None, responses: bool = False) -> ChannelSource:
         split = split or self.usual_split or "all"

@@ -148,15 +148,11 @@ def _blend(
         for ray in range(used):
             share = shares[place, ray]
             rays.length_m[place, ray] /= max(share, 1e-300)
-            departure, arrival = (
-                _unit(_vector(rays.departure[place, ray])),
-                _unit(_vector(rays.arrival[place, ray])),
-            )
+            departure = _unit(_vector(rays.departure[place, ray]))
+            arrival = _unit(_vector(rays.arrival[place, ray]))
             for axis in range(3):
-                rays.departure[place, ray, axis], rays.arrival[place, ray, axis] = (
-                    departure[axis],
-                    arrival[axis],
-                )
+                rays.departure[place, ray, axis] = departure[axis]
+                rays.arrival[place, ray, axis] = arrival[axis]
                 for corner in range(route_m.shape[2]):
                     route_m[place, ray, corner, axis] /= share  # NaN where there is no ray.
     return used
@@ -169,12 +165,8 @@ def _match(traced: _Traced, points: np.ndarray, ray_of: np.ndarray) -> int:
     Two paths are one if they have the same kinds of bounce, and each is the other's likeliest partner. They
     are compared at a traced point, so that the answer does not change as the UE moves.
     """
-    mast, bounce_m, edge, most = (
-        _vector(traced.mast_m),
-        traced.bounce_m,
-        traced.edge,
-        len(points) * PATHS_KEPT,
-    )
+    mast, bounce_m, edge = _vector(traced.mast_m), traced.bounce_m, traced.edge
+    most = len(points) * PATHS_KEPT
     rays, leader, misfit = 0, np.empty((most, 2), np.intp), np.empty((most, PATHS_KEPT))
     for turn in range(len(points)):
         here, first, earlier = _vector(traced.point_m[points[turn]]), traced.first[points[turn]], rays
@@ -188,7 +180,9 @@ def _match(traced: _Traced, points: np.ndarray, ray_of: np.ndarray) -> int:
             apart_m = _norm(_minus(here, there))
             for number in range(len(own)):
                 misfit[ray, number], other = np.inf, first + number
-                longer = abs(own[number][0] - length_m) / (0.02 + 0.1 * apart_m)
+                other_m, other_departure, other_arrival, _ = own[number]
+                # Each difference over its tolerance, which grows with the way that the path was carried.
+                longer = abs(other_m - length_m) / (0.02 + 0.1 * apart_m)
                 if (
                     longer < 1
                     and edge[other] == edge[path]
@@ -196,8 +190,8 @@ def _match(traced: _Traced, points: np.ndarray, ray_of: np.ndarray) -> int:
                 ):
                     misfit[ray, number] = (
                         longer
-                        + _norm(_minus(own[number][1], departure)) / (0.01 + 2 * apart_m / length_m)
-                        + _norm(_minus(own[number][2], arrival)) / (0.02 + 0.2 * apart_m)
+                        + _norm(_minus(other_departure, departure)) / (0.01 + 2 * apart_m / length_m)
+                        + _norm(_minus(other_arrival, arrival)) / (0.02 + 0.2 * apart_m)
                     )
         for number in range(len(own)):
             ray = _least(misfit[:earlier, number])

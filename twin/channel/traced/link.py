@@ -34,6 +34,16 @@ class Rays(NamedTuple):
     """[place] straight to the mast."""
 
 
+class _AtMast(NamedTuple):
+    """[slot, ray, sector] each ray's direction cosines on the panel, and the element's gain along it."""
+
+    u: np.ndarray
+    v: np.ndarray
+    element: np.ndarray
+    coupling: np.ndarray
+    """[port, slot, ray, sector]"""
+
+
 @dataclass(frozen=True)
 class TracedLink:
     """A port is one polarisation at each end, and a beam pair's power is the sum over its ports."""
@@ -56,7 +66,7 @@ class TracedLink:
     def strongest_route(self, sector: int) -> np.ndarray:
         """[slot, corner, 3] of `Rays.route_m`, for the strongest ray in any beam, without blockers."""
         beam_gains = np.abs(self._gains(sector)).max(axis=2) * np.abs(self.ue_gains).max(axis=1)
-        amplitude = beam_gains * np.linalg.norm(self._at_mast[3][..., sector], axis=0)
+        amplitude = beam_gains * np.linalg.norm(self._at_mast.coupling[..., sector], axis=0)
         return self.rays.route_m[np.arange(len(amplitude)), amplitude.argmax(axis=1)]
 
     def mean_power(self) -> np.ndarray:
@@ -105,15 +115,13 @@ class TracedLink:
         return self.radio.carrier_hz / SPEED_OF_LIGHT_MPS
 
     @cached_property
-    def _at_mast(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """u, v and the element's gain [slot, ray, sector], and the coupling [port, slot, ray, sector]."""
-        departure, gain = (
-            self.rays.departure,
-            np.moveaxis(self.rays.gain, (2, 3), (1, 0))[:, :, None, ..., None],
-        )
-        (u, element), (vertical, horizontal) = self.panels.view(departure), self.panels.fields(departure)
+    def _at_mast(self) -> _AtMast:
+        departure = self.rays.departure
+        gain = np.moveaxis(self.rays.gain, (2, 3), (1, 0))[:, :, None, ..., None]
+        u, element = self.panels.view(departure)
+        vertical, horizontal = self.panels.fields(departure)
         coupling = gain[0] * vertical + gain[1] * horizontal
-        return u, self.panels.height(departure), element, coupling.reshape(-1, *u.shape)
+        return _AtMast(u, self.panels.height(departure), element, coupling.reshape(-1, *u.shape))
 
     def _gains(self, sector: int) -> np.ndarray:
         """[slot, ray, beam]"""
@@ -123,9 +131,8 @@ class TracedLink:
     def _weights(self, sector: int) -> np.ndarray:
         """[slot, ue beam, port, ray] all of a ray's response on the carrier but the base station's beam."""
         ray = _phasor(-self.rays.length_m * self._cycles_per_m) * np.sqrt(self.passing)
-        return (self.ue_gains * ray[:, None])[:, :, None] * self._at_mast[3][..., sector].swapaxes(0, 1)[
-            :, None
-        ]
+        coupling = self._at_mast.coupling[..., sector].swapaxes(0, 1)
+        return (self.ue_gains * ray[:, None])[:, :, None] * coupling[:, None]
 
     @cached_property
     def _waves(self) -> np.ndarray:
