@@ -71,6 +71,7 @@ def train(
     seed: Annotated[
         int | None, Option(metavar="N", help="Seed of the first weights and the batches.")
     ] = None,
+    device: options.Device = None,
 ) -> None:
     """Train a predictor in the paper's three stages, or its cell head.
 
@@ -84,7 +85,7 @@ def train(
     overrides = parse_settings(assignments or []) | ({} if seed is None else {"recipe.seed": seed})
     if pretrained:
         overrides["recipe.pretrained"] = None if pretrained == "none" else pretrained
-    with training_log() as report:
+    with training_log() as log:
         checkpoint = train(
             out,
             preset,
@@ -94,7 +95,8 @@ def train(
             head=head,
             max_steps=max_steps,
             overrides=overrides,
-            report=report,
+            report=log.report,
+            preparing=log.preparing,
         )
     print(f"{checkpoint.label}: {out}")
 
@@ -124,10 +126,15 @@ def reproduce(
     scale: Annotated[str, Option(metavar="NAME", help="laptop (two cores) or full (a GPU).")] = "laptop",
     parts: Annotated[
         list[str] | None,
-        Option("--part", metavar="NAME", help="tables, depth, layers, pretraining or paper; by default all."),
+        Option(
+            "--part",
+            metavar="NAME",
+            help="tables, depth, layers, pretraining or paper; on a laptop by default the first three.",
+        ),
     ] = None,
     assignments: options.Assignments = None,
     workers: options.Workers = None,
+    device: options.Device = None,
     estimate_only: Annotated[
         bool, Option("--estimate-only", help="Stop after the estimate of time.")
     ] = False,

@@ -5,6 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+
+def _use_device(name: str | None) -> None:
+    if name:
+        from twin.policies.checkpoints import use_device
+
+        use_device(name)
+
+
 ScenarioSource = Annotated[str, Argument(metavar="SCENARIO", help="A YAML file, or a bundled name.")]
 Policies = Annotated[
     list[str] | None,
@@ -38,6 +46,17 @@ Workers = Annotated[
 ]
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
+]
+Device = Annotated[
+    str | None,
+    Option(
+        "--device",
+        metavar="NAME",
+        envvar="TWIN_DEVICE",
+        callback=_use_device,
+        expose_value=False,
+        help="cpu, cuda or cuda:N for this machine's models; by default only wide ones use a GPU.",
+    ),
 ]
 OnTrainingData = Annotated[
     bool,

@@ -24,6 +24,7 @@ def run(
     overwrite: options.Overwrite = False,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    device: options.Device = None,
     per_slot: options.PerSlot = False,
     on_training_data: options.OnTrainingData = False,
     report: options.Report = True,
@@ -51,6 +52,7 @@ def evaluate(
     overwrite: options.Overwrite = False,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    device: options.Device = None,
     per_slot: options.PerSlot = False,
     on_training_data: options.OnTrainingData = False,
 ) -> None:
@@ -75,6 +77,7 @@ def sweep(
     overwrite: options.Overwrite = False,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    device: options.Device = None,
     per_slot: options.PerSlot = False,
     on_training_data: options.OnTrainingData = False,
     report: options.Report = True,

@@ -8,27 +8,38 @@ from typing import TYPE_CHECKING
 from twin.progress import progress_bar
 
 if TYPE_CHECKING:
-    from predictor.training.loop import Reporter
     from predictor.training.progress import Progress
     from predictor.training.stages import Stage
 
 
+class TrainingLog:
+    def __init__(self, open_bar: ExitStack) -> None:
+        self._open_bar, self._title = open_bar, ""
+
+    def preparing(self, done: int, total: int) -> None:
+        self._show("Preparing the model and the validation set", done, total)
+
+    def report(self, stage: "Stage", progress: "Progress") -> None:
+        self._show(stage.name.capitalize(), progress.step, stage.steps)
+        for epoch in progress.history[-1:]:
+            if (epoch.stage, epoch.step) == (stage.name, progress.step):
+                print(
+                    f"{self._title}: step {epoch.step}, validation loss {epoch.loss:.4f}, "
+                    f"Top-1 {epoch.top1:.1%}, beam loss {epoch.beam_loss_db:.3f} dB",
+                    file=sys.stderr,
+                )
+
+    def _show(self, title: str, done: int, total: int) -> None:
+        if title != self._title:
+            self._open_bar.close()
+            self._title, self._bar = title, self._open_bar.enter_context(progress_bar(title))
+            # A batch job's log has no bar, and would say nothing until its first line of progress is due.
+            if not sys.stderr.isatty():
+                print(title, file=sys.stderr, flush=True)
+        self._bar(done, total)
+
+
 @contextmanager
-def training_log() -> Iterator["Reporter"]:
-    with ExitStack() as stack:
-        bars = {}
-
-        def report(stage: "Stage", progress: "Progress") -> None:
-            if stage.name not in bars:
-                stack.close()
-                bars[stage.name] = stack.enter_context(progress_bar(stage.name.capitalize()))
-            bars[stage.name](progress.step, stage.steps)
-            for epoch in progress.history[-1:]:
-                if (epoch.stage, epoch.step) == (stage.name, progress.step):
-                    print(
-                        f"{stage.name.capitalize()}: step {epoch.step}, validation loss {epoch.loss:.4f}, "
-                        f"Top-1 {epoch.top1:.1%}, beam loss {epoch.beam_loss_db:.3f} dB",
-                        file=sys.stderr,
-                    )
-
-        yield report
+def training_log() -> Iterator[TrainingLog]:
+    with ExitStack() as open_bar:
+        yield TrainingLog(open_bar)

@@ -10,7 +10,8 @@ FULL_SPEED_MPS = 120 / 3.6
 """Speeds are given to the network in this unit."""
 HEARD_DECAY = 0.85
 """Each slot discounts the power that was heard on the served beams by this."""
-
+DEVICE_VARIABLE = "TWIN_DEVICE"
+"""`--device` sets this in the environment, where worker processes find it too."""
 
 CELL_HORIZONS_S = (0.02, 0.2, 0.6, 1.4)
 """The edges of the spans of time that the cell head forecasts."""
@@ -92,7 +93,7 @@ class Architecture(_Frozen):
 
     @property
     def is_wide(self) -> bool:
-        """Whether its matrix products are large enough to gain from threads and from low precision."""
+        """Whether its matrix products are large enough to gain from threads, a GPU and low precision."""
         return self.width >= 256
 
     @property

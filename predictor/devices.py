@@ -1,12 +1,31 @@
 """Where a model runs, and at what precision."""
 
+import os
+
 import torch
 
-from predictor.config import Architecture
+from predictor.config import DEVICE_VARIABLE, Architecture
+from predictor.errors import ModelError
 
 
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+def asked_device() -> torch.device | None:
+    """The one that `--device` names, or the environment."""
+    if not (name := os.environ.get(DEVICE_VARIABLE)):
+        return None
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    present = ["cpu", "cuda", *gpus] if gpus else ["cpu"]
+    if name not in present:
+        raise ModelError(
+            f"--device or {DEVICE_VARIABLE}: PyTorch has no {name!r} here; use {', '.join(present)}"
+        )
+    return torch.device(name)
+
+
+def device_for(architecture: Architecture) -> torch.device:
+    """Unless asked, a narrow model stays on the CPU: a GPU takes longer to launch its many small kernels."""
+    return asked_device() or torch.device(
+        "cuda" if architecture.is_wide and torch.cuda.is_available() else "cpu"
+    )
 
 
 def mixed_precision(device: torch.device, architecture: Architecture) -> torch.autocast:

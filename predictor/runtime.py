@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from predictor.checkpoint import CheckpointInfo
-from predictor.config import is_state
+from predictor.config import DEVICE_VARIABLE, is_state
 from predictor.errors import ModelError
 
 Arrays = dict[str, np.ndarray]
@@ -80,7 +80,8 @@ def load_runtime(checkpoint: CheckpointInfo) -> Runtime:
     key = (checkpoint.folder, checkpoint.sha256)
     if key not in _loaded:
         exported = all((checkpoint.folder / name).is_file() for name in graph_files(checkpoint))
-        graphs = OnnxRuntime(checkpoint) if exported else None
+        on_cpu = os.environ.get(DEVICE_VARIABLE, "") in ("", "cpu")
+        graphs = OnnxRuntime(checkpoint) if exported and on_cpu else None
         if graphs is not None and graphs.is_current and graphs.hashes == {checkpoint.sha256}:
             _loaded[key] = graphs
         else:

@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
 from predictor.config import Architecture
-from predictor.devices import best_device, mixed_precision
+from predictor.devices import device_for, mixed_precision
 from predictor.examples import Examples
 from predictor.model.frames import Frames, Moment
 from predictor.model.network import CatMoeformer
@@ -18,22 +20,58 @@ _WINDOW, _WARM_UPS = 10, 20
 
 
 def window_decision(model: CatMoeformer) -> Callable[[], object]:
-    """Section IV-A3: one UE's ten frames from nothing, in eager PyTorch, at half precision on a GPU."""
-    device = best_device()
-    model = model.to(device).eval()
-    example = Observe(model).example(_WINDOW)
+    """Section IV-A3: one UE's ten frames from nothing, until the host has the beam.
+
+    A CPU runs it eagerly in float32. A GPU runs it at half precision, and replays a classifier's as a graph.
+    """
+    device = device_for(model.architecture)
+    decide = window_pass(model.to(device), half=device.type == "cuda")
+    if device.type == "cuda" and model.architecture.pooling != "beams":
+        with torch.cuda.device(device):
+            decide = _CudaGraph(decide)
+    return lambda: decide().item()
+
+
+def window_pass(model: CatMoeformer, half: bool) -> Callable[[], Tensor]:
+    """Gives the beam on the model's device. With `half`, the model's matrices become float16 for good."""
+    example = Observe(model.eval()).example(_WINDOW)
     frames = Frames(*(torch.rand_like(example[name])[None] for name in Frames._fields))
     moment = Moment(*(frames.gap_s[:, 0] for _ in Moment._fields))
     memory, heard = model.blank_memory(1), model.blank_heard(1)
-    precision = torch.autocast(device.type, torch.float16, enabled=device.type == "cuda")
+    # Autocast would otherwise convert them again in every pass.
+    for layer in model.modules():
+        if half and isinstance(layer, nn.Linear | nn.Conv2d):
+            layer.half()
+    precision = (
+        torch.autocast(heard.device.type, torch.float16, cache_enabled=False) if half else nullcontext()
+    )
 
-    def decide() -> object:
+    def decide() -> Tensor:
         with torch.inference_mode(), precision:
             outlook, _ = model.observe(frames, memory)
             forecast, _ = model.predict({name: each[:, -1] for name, each in outlook.items()}, moment, heard)
-            return forecast.logits.argmax().item()
+            return forecast.logits.argmax()
 
     return decide
+
+
+class _CudaGraph:
+    """Launches all kernels of a pass in one call. The pass may neither read from the host nor wait for it."""
+
+    def __init__(self, decide: Callable[[], Tensor]) -> None:
+        # The graph reads the tensors that `decide` holds, so they must outlive it.
+        self._decide, self._graph, stream = decide, torch.cuda.CUDAGraph(), torch.cuda.Stream()
+        # Libraries choose kernels and allocate in their first calls, which must not be captured.
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            for _ in range(_WARM_UPS):
+                decide()
+        with torch.cuda.graph(self._graph, stream=stream):
+            self._beam = decide()
+
+    def __call__(self) -> Tensor:
+        self._graph.replay()
+        return self._beam
 
 
 def latency_ms(decide: Callable[[], object], passes: int = 1000) -> tuple[float, float]:
@@ -47,7 +85,7 @@ def latency_ms(decide: Callable[[], object], passes: int = 1000) -> tuple[float,
 
 
 def training_step_s(architecture: Architecture, examples: Examples) -> float:
-    device = best_device()
+    device = device_for(architecture)
     model = CatMoeformer(architecture).to(device)
     optimiser = torch.optim.AdamW(model.parameters(), fused=True)
     # The first step allocates, so the second is the one timed.

@@ -1,18 +1,18 @@
-"""Any checkpoint in PyTorch, on a GPU if there is one."""
+"""Any checkpoint in PyTorch."""
 
 import numpy as np
 import torch
 
 from predictor.checkpoint import CheckpointInfo
 from predictor.config import is_state
-from predictor.devices import best_device, mixed_precision
+from predictor.devices import device_for, mixed_precision
 from predictor.steps import Cells, Observe, Predict
 from predictor.weights import load_model
 
 
 class TorchRuntime:
     def __init__(self, checkpoint: CheckpointInfo) -> None:
-        self._device = best_device()
+        self._device = device_for(checkpoint.config.architecture)
         model = load_model(checkpoint).to(self._device)
         self._observe, self._predict, self._cells = Observe(model), Predict(model), Cells(model)
         self._precision = mixed_precision(self._device, model.architecture)

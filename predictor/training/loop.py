@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from predictor.config import Recipe
-from predictor.devices import best_device, mixed_precision
+from predictor.devices import device_for, mixed_precision
 from predictor.errors import ModelError
 from predictor.examples import CellExamples, Examples
 from predictor.model.frames import Tensors
@@ -41,7 +41,8 @@ class Trainer:
     ) -> None:
         """`write` must replace the progress file whole, since a run may be killed at any time."""
         self.progress, self._saved = load_progress(file)
-        self._device, self._recipe, self._file, self._write = best_device(), recipe, file, write
+        self._recipe, self._file, self._write = recipe, file, write
+        self._device = device_for(model.architecture)
         self._model = model.to(self._device)
         if self._saved["model"]:
             model.load_state_dict(self._saved["model"])
@@ -75,12 +76,8 @@ class Trainer:
                     self._write(self._file, progress_file(progress, groups))
                 report(stage, progress)
             model.load_state_dict(best, strict=False)
-            progress.stage, progress.step, progress.best_loss, progress.stale_epochs = (
-                progress.stage + 1,
-                0,
-                None,
-                0,
-            )
+            progress.stage += 1
+            progress.step, progress.best_loss, progress.stale_epochs = 0, None, 0
         model.eval().cpu()
 
     def _loss(self, stage: Stage, examples: Batch) -> tuple[torch.Tensor, dict[str, float]]:
@@ -89,9 +86,9 @@ class Trainer:
             return cell_objective(self._model.cells, examples)
         with self._precision:
             loss, figures = objective(self._model, examples, stage.routing, self._recipe.soft_target_db)
-            return loss + routing_loss(
-                self._model, examples.fast_mps
-            ) if stage.teaches_gate else loss, figures
+            if stage.teaches_gate:
+                loss = loss + routing_loss(self._model, examples.fast_mps)
+        return loss, figures
 
     def _step(self, stage: Stage, optimiser: torch.optim.Optimizer, examples: Batch) -> None:
         progress = self.progress

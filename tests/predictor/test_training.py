@@ -4,7 +4,6 @@ import pytest
 import torch
 
 from predictor import devices
-from predictor.training import loop
 from predictor.training.loop import Trainer
 from predictor.training.muon import _orthogonalised
 from predictor.training.objective import objective
@@ -19,7 +18,8 @@ def fit(model, plan, path, report=lambda stage, progress: None):
 
 
 def copied(model):
-    return {name: each.clone() for name, each in model.state_dict().items()}
+    """On the CPU, where the model is before and after training, whichever device trains it."""
+    return {name: each.to("cpu", copy=True) for name, each in model.state_dict().items()}
 
 
 def changes_by_stage(model, plan, path):
@@ -29,7 +29,7 @@ def changes_by_stage(model, plan, path):
         nonlocal before
         if progress.step == stage.steps:
             changed[stage.name] = {
-                name for name, each in model.state_dict().items() if not each.equal(before[name])
+                name for name, each in copied(model).items() if not each.equal(before[name])
             }
             before = copied(model)
 
@@ -134,7 +134,7 @@ def test_a_stage_stops_early_and_keeps_its_best_weights(tmp_path):
 
 @pytest.mark.parametrize("preset", ["compact", "paper"])
 def test_bfloat16_is_used_where_the_cpu_has_it_and_trains_alike(preset, tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "best_device", lambda: torch.device("cpu"))
+    monkeypatch.setenv("TWIN_DEVICE", "cpu")
     losses = {}
     for native in (False, True):
         monkeypatch.setattr(devices.torch.cpu, "get_capabilities", {"avx512_bf16": native}.copy)

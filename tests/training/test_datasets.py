@@ -1,21 +1,28 @@
 import json
+import threading
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 from threadpoolctl import threadpool_limits
 
 import twin
-from predictor.config import HEARD_DECAY, Architecture, Recipe
+from predictor.config import HEARD_DECAY, PRESETS, Architecture, Recipe
 from twin.channel.recorded.dataset import Dataset, is_dataset, last_best_beam, open_dataset
+from twin.channel.recorded.record import record_drop
 from twin.channel.recorded.trace import Trace
 from twin.channel.source import SPLITS
 from twin.scenario.bundled import bundled_scenarios
+from twin.scenario.load import load_scenario
 from twin.training.data import training_data
 from twin.training.dataset import load_plan, write_dataset
 from twin.training.mixture import TRAINING_SEEDS, VALIDATION_SEEDS, mixed_scenario
-from twin.training.sampling import Sampler
+from twin.training.sampling import Sampler, Schedule, stack
 from twin.training.stream import Stream
 
 SETUP = twin.Setup(twin.Scenario(), 8, 0.01, from_array=False)
@@ -146,8 +153,40 @@ def test_a_stream_visits_every_part_once_holds_few_and_repeats_a_step():
     loads, recipe = [], Recipe(batch=4, frames=8, irregular=False)
     parts = [lambda part=part: loads.append(part) or [clock_track(10 + part % 3)] for part in range(300)]
     sampler = Sampler(Architecture(beams=8), recipe, SETUP)
-    stream = Stream(parts, sampler, recipe)
-    batches = [stream.batch(step) for step in range(205)]
-    assert sorted(loads) == list(range(300))
-    assert len(stream._pool) == 96
-    np.testing.assert_array_equal(Stream(parts, sampler, recipe).batch(150).loss_db, batches[150].loss_db)
+    with closing(Stream(parts, sampler, recipe)) as stream:
+        batches = [stream.batch(step) for step in range(205)]
+    # It loads a few parts ahead, and so has begun the next round.
+    assert sorted(loads[:300]) == list(range(300)) and len(loads) <= 304
+    assert len(stream._loads) == 96 + 2
+    with closing(Stream(parts, sampler, recipe)) as resumed:
+        np.testing.assert_array_equal(resumed.batch(150).loss_db, batches[150].loss_db)
+
+
+def test_a_stream_draws_the_next_batch_unasked_and_reports_a_failed_load():
+    recipe, drawn = Recipe(batch=4, frames=8, irregular=False), threading.Semaphore(0)
+    counting = SimpleNamespace(draw=lambda *_: drawn.release())
+    with closing(Stream([lambda: [clock_track(10)]], counting, recipe)) as stream:
+        stream.batch(0)
+        assert drawn.acquire() and drawn.acquire(timeout=30)
+
+    parts = [lambda: [clock_track(10)], partial(open_dataset, Path("missing"))]
+    with (
+        pytest.raises(twin.InputError, match="not a data set"),
+        closing(Stream(parts, counting, recipe)) as stream,
+    ):
+        stream.batch(0)
+
+
+@pytest.mark.parametrize("preset", ["compact", "paper"])
+def test_tracks_give_together_what_each_gives_alone(preset):
+    scenario = load_scenario("paper", {"traffic.ues": 3, "duration_s": 0.11})
+    tracks, (architecture, recipe) = record_drop(scenario, 0, responses=True), PRESETS[preset]
+    sampler, time = Sampler(architecture, recipe, twin.Setup(scenario, 32, 0.01)), np.arange(5)
+    schedule = Schedule(2 * time, np.arange(32) % 5 != time[:, None], time, time % 2, time, listening=True)
+    starts = np.array([0, 3, 1])
+    together = sampler.sequences(tracks, schedule, starts)
+    alone = stack(
+        sampler.sequences([track], schedule._replace(sounded=start + schedule.sounded))
+        for track, start in zip(tracks, starts, strict=True)
+    )
+    torch.testing.assert_close(together[:-1], alone[:-1], check_dtype=False, rtol=1e-5, atol=1e-3)

@@ -1,11 +1,15 @@
 import csv
+import json
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 import twin
+from cli.main import app
 from predictor import timing
 from twin.paper import experiments
+from twin.paper.differences import paired_difference
 from twin.paper.run import Reproduction
 from twin.training.train import train
 
@@ -93,6 +97,35 @@ def test_bad_input_is_named_and_leaves_nothing(tmp_path, arguments, message):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("command", ["train", "reproduce", "run highway", "evaluate paper"])
+def test_an_absent_device_is_refused_before_any_work(tmp_path, command):
+    arguments = [*command.split(), "--out", str(tmp_path / "out"), "--device", "cuda:99"]
+    with pytest.raises(twin.InputError, match="has no 'cuda:99' here; use cpu"):
+        CliRunner().invoke(app, arguments, catch_exceptions=False, env={"TWIN_DEVICE": None})
+    assert not list(tmp_path.iterdir())
+
+
+def test_training_speaks_before_its_first_step(tmp_path):
+    settings = [f"--set={key}={json.dumps(value)}" for key, value in TINY_PAPER.items()]
+    arguments = ["train", f"--out={tmp_path / 'model'}", "--preset=paper", "--max-steps=1", "--device=cpu"]
+    result = CliRunner().invoke(app, arguments + settings, catch_exceptions=False, env={"TWIN_DEVICE": None})
+    assert result.stderr.startswith("Preparing the model and the validation set\n")
+    assert "Stage 3, top-1: step 1, validation loss" in result.stderr
+
+
+def test_a_difference_is_uncertain_by_seeds_and_by_tracks_but_not_by_what_both_models_share():
+    def seeds(table):
+        return [{"top1": row.mean(), "by_group": {"top1": row}} for row in table]
+
+    shared = np.random.default_rng(0).normal(0, 50, (3, 4))
+    by_seed, by_group = np.array([[-1], [0], [1]]), np.array([-3, 1, 1, 1])
+    # Student's 97.5% points for 2 and 3 degrees of freedom, times the standard errors.
+    expected = np.hypot(4.303 / np.sqrt(3), 3.182 * 2 / np.sqrt(4))
+    assert paired_difference(seeds(shared + 7 + by_seed + by_group), seeds(shared), "top1") == pytest.approx(
+        (7, expected), rel=1e-3
+    )
+
+
 def test_reproduce_writes_every_table_and_figure_and_repeats_no_work(tmp_path, monkeypatch):
     monkeypatch.setitem(experiments.SEEDS, "laptop", 1)
     monkeypatch.setattr(timing.latency_ms, "__defaults__", (2,))
@@ -109,6 +142,11 @@ def test_reproduce_writes_every_table_and_figure_and_repeats_no_work(tmp_path, m
     assert {float(row["top1"]) for row in rows if row["model"] == "Persistence"} == {
         direct["persistence"]["top1"]
     }
+    top1 = {row["model"]: 100 * float(row["top1"]) for row in rows}
+    assert f"| Genie | {top1['Genie'] - top1['CAT-MoEformer']:+.1f} " in tables
+    configs = [json.loads(path.read_bytes()) for path in (tmp_path / "models").glob("*/config.json")]
+    poolings = sorted(config["architecture"]["pooling"] for config in configs)
+    assert poolings == ["beams", *["flatten"] * 11, "global"]
     assert {path.name for path in (tmp_path / "figures").glob("*.pdf")} == {"gates.pdf", "layers.pdf"}
 
     assert reproduction.estimate().startswith("0 of 13 models")

@@ -1,5 +1,6 @@
 """Checkpoints as the rest of twin sees them: a fault in one is an `InputError`. Importing this is light."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +16,7 @@ from predictor.checkpoint import (
     PlaceCell,
     RadioSetup,
 )
-from predictor.config import CELL_HORIZONS_S, cell_memory_shapes
+from predictor.config import CELL_HORIZONS_S, DEVICE_VARIABLE, cell_memory_shapes
 from predictor.errors import ModelError
 from twin.errors import InputError
 from twin.scenario.physics import RadioSettings
@@ -37,6 +38,7 @@ __all__ = [
     "describe",
     "load_runtime",
     "shipped_for",
+    "use_device",
 ]
 
 
@@ -85,6 +87,16 @@ class Checkpoint(CheckpointInfo):
 @as_input_errors()
 def describe(folder: Path) -> Checkpoint:
     return Checkpoint(folder, stored.describe(folder).config)
+
+
+@as_input_errors()
+def use_device(name: str) -> None:
+    """For the models that this process and its workers go on to load."""
+    os.environ[DEVICE_VARIABLE] = name
+    if name != "cpu":
+        from predictor.devices import asked_device
+
+        asked_device()
 
 
 @as_input_errors()

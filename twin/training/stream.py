@@ -1,7 +1,8 @@
-"""Batches from a data set of any size, in bounded memory."""
+"""Batches from a data set of any size, in bounded memory, made while the steps before them run."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol
 
 import numpy as np
@@ -15,6 +16,7 @@ from twin.randomness import generator
 
 _POOL_BYTES = 600e6
 _MOST_POOL_PARTS = 96
+_STEPS_AHEAD, _PARTS_AHEAD = 2, 2
 
 
 class AnySampler(Protocol):
@@ -22,42 +24,67 @@ class AnySampler(Protocol):
 
 
 class Stream:
-    """A pool of parts slides through the data set. A step's batch depends on its number alone."""
+    """A pool of parts slides through the data set. A step's batch depends on its number alone.
+
+    One thread loads the coming parts, and another draws the coming batches, until `close`.
+    """
 
     def __init__(self, parts: list[Part], sampler: AnySampler, recipe: Recipe) -> None:
         order = generator(recipe.seed, 0, "parts").permutation(len(parts))
         self._parts, self._sampler, self._recipe = [parts[each] for each in order], sampler, recipe
-        first = self._parts[0]()
+        self._loader, self._drawer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._loads = {0: self._loader.submit(self._parts[0])}
+        first = self._loads[0].result()
         size = sum(value.nbytes for t in first for value in vars(t).values() if isinstance(value, np.ndarray))
         self._pool_parts = int(np.clip(_POOL_BYTES // max(size, 1), 2, _MOST_POOL_PARTS))
         # A part stays until its slots have been drawn about three times.
         slots = sum(len(track.power) for track in first)
         self._steps_per_part = max(1, round(3 * slots / (recipe.batch * recipe.frames)))
-        self._pool: dict[int, list[Trace]] = {0: first}
+        self._pool: list[int] = []
         self._tracks: list[Trace] = []
+        self._batches: dict[int, Future[Examples]] = {}
 
     def batch(self, step: int) -> Examples:
+        self._batches = {
+            each: self._batches.get(each) or self._drawer.submit(self._draw, each)
+            for each in range(step, step + 1 + _STEPS_AHEAD)
+        }
+        return self._batches[step].result()
+
+    def close(self) -> None:
+        # Cancelling the loads also ends a draw that waits for them.
+        for executor in (self._loader, self._drawer):
+            executor.shutdown(cancel_futures=True)
+
+    def _draw(self, step: int) -> Examples:
         # The pool starts small, so that a short run does not wait for it to fill.
-        newest = min(self._pool_parts, 4 + step) + step // self._steps_per_part
-        wanted = {each % len(self._parts) for each in range(max(0, newest - self._pool_parts), newest)}
-        if not self._tracks or wanted != self._pool.keys():
-            self._pool = {each: self._pool.get(each) or self._parts[each]() for each in sorted(wanted)}
-            self._tracks = _usable([track for part in self._pool.values() for track in part], "training")
-        return self._sampler.draw(
-            self._tracks, generator(self._recipe.seed, step, "batch"), self._recipe.batch
-        )
+        end = min(self._pool_parts, 4 + step) + step // self._steps_per_part
+        start = max(0, end - self._pool_parts)
+        wanted = dict.fromkeys(each % len(self._parts) for each in range(start, end + _PARTS_AHEAD))
+        self._loads = {
+            each: self._loads.get(each) or self._loader.submit(self._parts[each]) for each in wanted
+        }
+        pool = sorted({each % len(self._parts) for each in range(start, end)})
+        if pool != self._pool:
+            tracks = [track for each in pool for track in self._loads[each].result()]
+            self._pool, self._tracks = pool, _usable(tracks, "training")
+        rng = generator(self._recipe.seed, step, "batch")
+        return self._sampler.draw(self._tracks, rng, self._recipe.batch)
 
 
-def validation_batches(parts: list[Part], sampler: AnySampler, recipe: Recipe) -> list[Examples]:
+def validation_batches(
+    parts: list[Part], sampler: AnySampler, recipe: Recipe, progress: Callable[[int, int], None]
+) -> list[Examples]:
     """The same examples for every seed, from parts spread over the whole split."""
     count = min(math.ceil(recipe.validation_sequences / recipe.batch), recipe.steps[0])
     groups = np.array_split(np.arange(len(parts)), min(count, len(parts)))
-    batches = []
+    # A part of the paper's data has about 16 validation tracks.
+    most_parts, batches = max(4, recipe.batch // 16), []
     for number in range(count):
-        tracks = [track for each in groups[number % len(groups)][:4] for track in parts[each]()]
-        batches.append(
-            sampler.draw(_usable(tracks, "validation"), generator(0, number, "check"), recipe.batch)
-        )
+        progress(number, count)
+        tracks = [track for each in groups[number % len(groups)][:most_parts] for track in parts[each]()]
+        rng = generator(0, number, "check")
+        batches.append(sampler.draw(_usable(tracks, "validation"), rng, recipe.batch))
     return batches
 
 

@@ -1,7 +1,8 @@
 """`twin train`: from settings and data to a checkpoint."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,11 +39,13 @@ def train(
     max_steps: int | None = None,
     overrides: Mapping[str, object] | None = None,
     report: "Reporter | None" = None,
+    preparing: Callable[[int, int], None] = lambda done, total: None,
 ) -> CheckpointInfo:
     """Train into `out`, going on from an interrupted run with the same arguments.
 
     `overrides` has `architecture.*` and `recipe.*` keys, and keys of the scenario that gives the data.
     `head` is `beams` or `cells`; by default cells if a checkpoint is given a ray-traced place to learn.
+    `preparing` is told how much of the validation set is ready, and `report` of each step.
     """
     out = real_path(Path(out))
     settings = training_settings(preset, variant, start, overrides or {})
@@ -62,6 +65,7 @@ def train(
     if head == "cells":
         worlds = cell_worlds(data, settings.data_overrides)
         settings = training_settings(preset, variant, start, overrides or {}, worlds.scenario)
+        preparing(0, 1)
         return train_cells(out, settings, worlds, max_steps, report)
 
     raw, data_overrides = settings.architecture.input == "pilots", settings.data_overrides
@@ -75,7 +79,8 @@ def train(
 
     identity = {key: json.dumps(value) for key, value in config.model_dump(mode="json").items()}
     with open_output(out, CHECKPOINT, {"kind": "train"} | identity) as output:
-        _fit(output, config, settings.start, tracks, report)
+        preparing(0, 1)
+        _fit(output, config, settings.start, tracks, report, preparing)
         output.publish()
     return describe(out)
 
@@ -124,7 +129,12 @@ def _config(settings: TrainingSettings, data: "TrainingData", max_steps: int | N
 
 @as_input_errors()
 def _fit(
-    output: Output, config: Config, start: CheckpointInfo | None, data: "TrainingData", report: "Reporter"
+    output: Output,
+    config: Config,
+    start: CheckpointInfo | None,
+    data: "TrainingData",
+    report: "Reporter",
+    preparing: Callable[[int, int], None],
 ) -> None:
     import torch
 
@@ -144,10 +154,10 @@ def _fit(
     elif recipe.pretrained and isinstance(model.backbone, Gpt2) and not output.has_tasks():
         load_gpt2(model.backbone, recipe.pretrained)
     trainer = Trainer(model, recipe, output.tasks / PROGRESS, write_whole)
-    sampler = (Sampler if config.architecture.listens else ReportSampler)(
-        config.architecture, recipe, data.setup
-    )
-    validation = validation_batches(data.parts["validation"], sampler, recipe)
-    trainer.fit(Stream(data.parts["train"], sampler, recipe).batch, validation, report)
+    kind = Sampler if config.architecture.listens else ReportSampler
+    sampler = kind(config.architecture, recipe, data.setup)
+    validation = validation_batches(data.parts["validation"], sampler, recipe, preparing)
+    with closing(Stream(data.parts["train"], sampler, recipe)) as stream:
+        trainer.fit(stream.batch, validation, report)
     history = [epoch.model_dump() for epoch in trainer.progress.history]
     save_model(output.stage(), model, config.model_copy(update={"history": history}))
