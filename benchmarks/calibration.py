@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from twin.channel.paths import smooth_step
-from twin.channel.synthesis import direct_path
+from twin.channel.synthesis import direct_gains
 from twin.channel.world import World
 from twin.mobility.track import Track
 from twin.mobility.traffic import movers
@@ -73,8 +73,7 @@ def cell_gains(scenario: Scenario, drop: int) -> np.ndarray:
     """[ue, cell] The set-up has no fast fading, so all of a link's power leaves along its direct path."""
     path_m, gain = path_gains(World(scenario, drop), dict(enumerate(movers(scenario, drop))))
     panels, codebook = Panels(scenario.sites[0], scenario.radio), Codebook(scenario.radio)
-    response, _ = direct_path(path_m, gain, panels, codebook, scenario.radio.carrier_hz)
-    return response[..., 0].astype(float).reshape(len(gain), -1) ** 2
+    return (gain[..., None] * direct_gains(path_m, panels, codebook)[..., 0] ** 2).reshape(len(gain), -1)
 
 
 def figures_db(scenario: Scenario, drops: int) -> np.ndarray:

@@ -43,7 +43,7 @@ def observe(scenario: Scenario, drop: int) -> int:
     count = 0
     for block in World(scenario, drop).blocks():
         for column, cell in enumerate(block.mean_power[0].max(axis=-1).argmax(axis=-1)):
-            block.responses(column, cell)
+            block.sound(column, cell)
         count += int(block.present.sum())
     return count
 
@@ -61,7 +61,7 @@ def twin_rate(threads: int = 2) -> float:
 
 
 def _timed_drop(drop: int) -> tuple[int, float, float]:
-    settings = {"channel.los": "nlos", "traffic.ues": 64}
+    settings = {"channel.los": "nlos", "traffic.ues": 64, "link.truth": "instant"}
     observe(load_scenario("highway", settings | {"duration_s": 0.32}), drop)
     scenario, start = load_scenario("highway", settings | {"duration_s": 19.2}), time.time()
     return observe(scenario, drop), start, time.time()

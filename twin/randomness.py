@@ -36,10 +36,24 @@ def keys(seed: int, drop: int, purpose: str, *indices: np.ndarray | int) -> np.n
     return key
 
 
+@numba.njit(cache=True)
+def stream(key: np.uint64, first: int, count: int) -> np.ndarray:
+    """Consecutive outputs of one stream."""
+    return np.array([hashed(key, np.uint64(first + place)) for place in range(count)])
+
+
 def uniform(key: np.ndarray, count: int) -> np.ndarray:
     """[..., count] the start of each key's stream, strictly between 0 and 1."""
-    bits = hashed_arrays(key[..., None], np.arange(count, dtype=np.uint64))
-    return ((bits >> np.uint64(12)).view(np.int64) + 0.5) * 2.0**-52
+    return _uniform(key.ravel(), count).reshape(*key.shape, count)
+
+
+@numba.njit(cache=True, nogil=True)
+def _uniform(keys: np.ndarray, count: int) -> np.ndarray:
+    values = np.empty((len(keys), count))
+    for row, key in enumerate(keys):
+        for place in range(count):
+            values[row, place] = (np.int64(hashed(key, np.uint64(place)) >> np.uint64(12)) + 0.5) * 2.0**-52
+    return values
 
 
 def normal(key: np.ndarray, count: int) -> np.ndarray:

@@ -136,7 +136,9 @@ def test_slot_means_agree_with_snapshots(speed_kmh, ue, channel):
 @pytest.mark.parametrize("snr", [0, 0.5, 30])
 def test_noise_on_powers_is_that_of_noise_on_responses(snr):
     streams, clean = keys(1, 0, "test", np.arange(500)), np.full((500, 13, 40), np.sqrt(snr), np.complex64)
-    drawn, added = noisy_power(subband_power(clean), 13, streams), subband_power(add_noise(clean, streams))
+    drawn = noisy_power(subband_power(clean), 13, streams)
+    add_noise(clean, streams)
+    added = subband_power(clean)
     for band in (0, 3):
         shares = [0.02, 0.5, 0.98]
         assert np.quantile(drawn[:, band], shares) == pytest.approx(

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.channel.worlds import WAVELENGTH_M, ray_delays_s, scattering, straight, world
-from twin.channel.synthesis import BeamSpace, Scattering
+from twin.channel.scattering import BeamSpace, Scattering
 from twin.radio.codebook import Codebook
 from twin.radio.panel import Panels, element_gain_db
 
@@ -67,7 +67,7 @@ def test_fast_synthesis_is_the_plain_sum(radio, channel):
     each = world(3, radio, [{"x_m": 7, "y_m": -4, "sectors_deg": [200, 70]}], **channel)
     ue, truck = straight((30, 55), (0.6, -0.2)), straight((33, 50), (0.5, -0.2), kind="truck")
     block = each.block(0, 29, {5: ue}, [ue, truck])
-    fast, _ = block.responses(0, 1)
+    fast = block.clean_response(0, 1)
     assert len(scattering(block)) == 2
     for slot in (0, 15, 28):
         plain = plain_sum(each, block, slot, 1) @ Codebook(each.scenario.radio).weights.conj()

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from tests.channel.worlds import db, straight, world
+from tests.channel.worlds import db, responses, straight, world
 from twin.channel.tr38901.path_loss import los_probability
 from twin.mobility.track import Track
 
@@ -18,7 +18,7 @@ def follow(each, ues, edges, blockers=(), ue=0):
     for first, end in pairwise(edges):
         block = each.block(first, end - first, ues, blockers)
         column = list(block.ue).index(ue)
-        pieces.append((*block.responses(column, 0), block.mean_power[:, column, 0], block.los[:, column, 0]))
+        pieces.append((*responses(block, column, 0), block.mean_power[:, column, 0], block.los[:, column, 0]))
     return [np.concatenate(each) for each in zip(*pieces, strict=True)]
 
 
@@ -79,13 +79,13 @@ def test_drops_sites_and_ues_have_their_own_rays():
     ue, twins = straight((10, 60), (0.3, 0)), [{}, {}]
     block = world(0, SMALL, twins, los="nlos").block(0, 32, {0: ue, 1: ue})
     later = world(1, SMALL, twins, los="nlos").block(0, 32, {0: ue})
-    links = [block.responses(0, 0), block.responses(0, 1), block.responses(1, 0), later.responses(0, 0)]
+    links = [responses(block, 0, 0), responses(block, 0, 1), responses(block, 1, 0), responses(later, 0, 0)]
     assert np.abs(np.triu(np.corrcoef([clean.ravel() for clean, _ in links]), 1)).max() < 0.25
 
 
 def test_sectors_of_a_site_share_its_rays():
     block = world(0, SMALL, [{"sectors_deg": [90, 270]}]).block(0, 8, {0: straight((10, 60), (0.3, 0))})
-    front, back = (block.responses(0, cell)[0] for cell in (0, 1))
+    front, back = (block.clean_response(0, cell) for cell in (0, 1))
     assert np.allclose(front, back[..., ::-1], atol=1e-3 * np.abs(front).max())
 
 

@@ -35,3 +35,8 @@ def ray_delays_s(segment):
 
 def db(power):
     return 10 * np.log10(power)
+
+
+def responses(block, column, cell):
+    """Without noise, and as sounded."""
+    return block.clean_response(column, cell), block.sound(column, cell).response

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import kstest
 
-from tests.channel.worlds import straight, world
+from tests.channel.worlds import responses, straight, world
 from twin.radio.budget import snr_per_gain
 from twin.radio.codebook import Codebook
 from twin.radio.pilots import Pilots
@@ -49,8 +49,14 @@ def test_pilot_sequences_are_distinct_and_flat_in_time_and_frequency(radio):
     assert np.abs(np.triu(symbols.conj().T @ symbols, 1)).max() < 0.5 * radio.subcarriers
 
 
+def noisy(clean, streams):
+    response = clean.astype(np.complex64)
+    add_noise(response, streams)
+    return response
+
+
 def test_noise_is_circular_gaussian_white_and_of_unit_power():
-    noise = add_noise(np.zeros((200, 60, 32), np.complex64), keys(1, 0, "test", np.arange(200)))
+    noise = noisy(np.zeros((200, 60, 32), np.complex64), keys(1, 0, "test", np.arange(200)))
     limit = 4 / np.sqrt(noise.size)
     assert np.mean(np.abs(noise) ** 2) == pytest.approx(1, abs=limit)
     assert abs(noise.mean()) < limit and abs(np.mean(noise**2)) < limit
@@ -63,8 +69,8 @@ def test_noise_is_circular_gaussian_white_and_of_unit_power():
 
 def test_noise_is_added_and_depends_on_its_key_alone():
     clean, key = gaussian(6, 13, 5).astype(np.complex64), keys(1, 0, "test", np.arange(6))
-    noise = add_noise(0 * clean, key)
-    assert np.array_equal(add_noise(clean[[4, 1]], key[[4, 1]]), (clean + noise)[[4, 1]])
+    noise = noisy(0 * clean, key)
+    assert np.array_equal(noisy(clean[[4, 1]], key[[4, 1]]), (clean + noise)[[4, 1]])
 
 
 def test_every_slot_ue_cell_and_drop_has_its_own_noise():
@@ -73,7 +79,7 @@ def test_every_slot_ue_cell_and_drop_has_its_own_noise():
         each = world(drop, sites=[{"sectors_deg": [90, 90]}])
         for first_slot in (0, 2):
             block = each.block(first_slot, 2, {0: ue, 1: ue})
-            for clean, sounded in (block.responses(column, cell) for column in (0, 1) for cell in (0, 1)):
+            for clean, sounded in (responses(block, column, cell) for column in (0, 1) for cell in (0, 1)):
                 noises.extend((sounded - clean).reshape(2, -1))
     products = np.array(noises) @ np.conj(noises).T / 1920
     assert np.abs(products - np.eye(32)).max() < 4 / np.sqrt(1920)

@@ -1,8 +1,11 @@
 """What a propagation model gives to synthesis and blockage: paths between a site and one UE."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 SPEED_OF_LIGHT_MPS = 299_792_458.0
 
@@ -16,7 +19,7 @@ class Paths:
     delay_s: np.ndarray
     """[tap] those of the split clusters, then one for each other cluster."""
     subclusters: np.ndarray
-    """[cluster, tap, ray] for the first few clusters, which are split: the rays in each of their taps."""
+    """[cluster, tap, ray] for the first few clusters, which are split: 1 for the rays of each tap."""
     amplitude: np.ndarray
     """[ray]"""
     phase_cycles: np.ndarray
@@ -31,13 +34,14 @@ class Paths:
     It takes the field that leaves the mast to the one at the UE. The paper's radio needs none.
     """
 
-    @property
+    @cached_property
     def rays_by_tap(self) -> np.ndarray:
         """[tap] how many rays each has. The rays are in the order of their taps."""
-        split = self.subclusters.sum(axis=2).ravel()
+        split = np.count_nonzero(self.subclusters, axis=2).ravel()
         return np.append(split, np.full(len(self.delay_s) - len(split), self.subclusters.shape[2]))
 
 
-def smooth_step(progress: np.ndarray) -> np.ndarray:
+@register_jitable
+def smooth_step(progress: Any) -> Any:
     """From 0 to 1 as `progress` goes from 0 to 1, with no corner at either end."""
-    return np.sin(np.pi / 2 * np.clip(progress, 0, 1)) ** 2
+    return np.sin(np.pi / 2 * np.minimum(np.maximum(progress, 0), 1)) ** 2

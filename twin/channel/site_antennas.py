@@ -5,8 +5,9 @@ from functools import lru_cache
 import numpy as np
 
 from twin.channel.pairs.link import PairLink, PolarisedSpace, direct_coupling
-from twin.channel.paths import Paths
-from twin.channel.synthesis import BeamSpace, Link, direct_path
+from twin.channel.paths import SPEED_OF_LIGHT_MPS, Paths
+from twin.channel.scattering import BeamSpace
+from twin.channel.synthesis import Link, direct_gains, direct_phasor
 from twin.radio.codebook import Codebook
 from twin.radio.handset import Handset
 from twin.radio.panel import Panels
@@ -45,7 +46,9 @@ class SiteAntennas:
         direct_power = direct_power * passing
         panels, handset, path_m = self._panels, self._handset, point_m - (0, 0, self._mast_m)
         hardware = self._radio, self._codebook, panels, self._mast_m
-        direct, phasor = direct_path(path_m, direct_power, panels, self._codebook, self._radio.carrier_hz)
+        direct = direct_gains(path_m, panels, self._codebook)
+        direct *= np.sqrt(direct_power)[..., None, None]
+        phasor = direct_phasor(path_m, self._radio.carrier_hz / SPEED_OF_LIGHT_MPS)
         if handset is not None:
             bearing_deg = handset.bearing_deg(np.array(ues), first_slot)
             coupling = direct_coupling(path_m, panels, handset)

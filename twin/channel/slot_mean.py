@@ -3,261 +3,245 @@
 Each tap is sampled within the slot, more densely than any two rays can beat. The mean over the subcarriers
 is then a quadratic form of the taps. A tap that is very weak in a beam adds its mean power there without
 being sampled, since its beats with the others average out. Most pairs of tap and beam are such.
+
+Tap 0 is the direct path.
 """
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
-from twin.channel.paths import SPEED_OF_LIGHT_MPS, smooth_step
-from twin.channel.synthesis import Link, direct_path, ray_phasor
+from twin.channel.series import (
+    RUN_SAMPLES,
+    RUNS,
+    SERIES,
+    Runs,
+    batch_of_runs,
+    measure_from,
+    rms_over_runs,
+    sample_ray,
+)
+from twin.channel.slot_samples import Samples, TapRays, sample_slots, scattered_rays, tap_correlation
+from twin.channel.synthesis import Link, direct_gains
+from twin.kernels import add_two_sums, aligned, clear, kernel
 
-_SAMPLES_PER_WAVELENGTH = 2
-"""Of the UE's travel. Rays from ahead and from behind beat at twice the Doppler shift."""
-_FEWEST_SAMPLES, _MOST_SAMPLES = 3, 200
-_UNSAMPLED_SHARE = 4e-5
-"""Of the best beam's power, for each wavelength that the UE travels in a slot. At rest, all is sampled."""
-_SAMPLES_AT_ONCE = 256
-"""So that the samples stay in the cache."""
-
-_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+_RAYS_AT_ONCE = 10
+"""So that their series stay in the cache."""
 
 
-class TapRays(NamedTuple):
-    """All scattered rays of a link, tap by tap."""
-
-    first: np.ndarray
-    """[tap + 1] each tap's first ray."""
-    anchor_m: np.ndarray
-    """[tap, 3]"""
-    source_m: np.ndarray
-    """[3, ray]"""
-    phase_cycles: np.ndarray
-    amplitude: np.ndarray
-    """[ray, slot] at the start of each."""
+class _DirectPath(NamedTuple):
     gains: np.ndarray
-    """[ray, beam, part]"""
-    shaded: bool
-    """Without blockage, the rays of a tap rise and fall together."""
-
-
-class Samples(NamedTuple):
-    """Where and when some consecutive slots are sampled."""
-
-    counts: np.ndarray
-    """[slot]"""
-    edges: np.ndarray
-    """[slot + 1] each slot's first sample."""
-    point_m: np.ndarray
-    """[3, sample]"""
-    times: np.ndarray
-    """[sample] in slots."""
-    amplitude_times: np.ndarray
-    """[sample] at which to interpolate the amplitudes."""
-    floor: np.ndarray
-    """[slot] a tap with less power than this in a beam is not sampled."""
-
-
-def sample_slots(link: Link, slots: np.ndarray, best: np.ndarray) -> Samples:
-    """`best` [slot] is the best beam's power with fading averaged out."""
-    cycles_per_m = link.radio.carrier_hz / SPEED_OF_LIGHT_MPS
-    wavelengths = np.linalg.norm(link.point_m[slots + 1] - link.point_m[slots], axis=1) * cycles_per_m
-    counts = np.minimum(_FEWEST_SAMPLES + (_SAMPLES_PER_WAVELENGTH * wavelengths).astype(int), _MOST_SAMPLES)
-    edges, row = np.append(0, counts.cumsum()), np.repeat(np.arange(len(slots)), counts)
-    times = slots[row] + (np.arange(edges[-1]) - edges[row] + 0.5) / counts[row]
-    starts = np.arange(len(link.point_m))
-    point_m = np.stack([np.interp(times, starts, axis) for axis in link.point_m.T])
-    floor = _UNSAMPLED_SHARE * best * wavelengths.clip(max=_MOST_SAMPLES)
-    return Samples(counts, edges, point_m, times, _amplitude_times(link.los_progress, times), floor)
+    """[sample, beam] complex; no rows in NLOS."""
+    amplitude: np.ndarray
+    """[1, slot]"""
+    rise_m: float
+    """From the UE up to the mast's top."""
 
 
 def slot_mean_power(link: Link, sector: int, slots: np.ndarray, best: np.ndarray) -> np.ndarray:
     """[slot, beam] for these consecutive slots of a link that also holds the start of the next."""
-    radio = link.radio
-    cycles_per_m = radio.carrier_hz / SPEED_OF_LIGHT_MPS
-    samples, edges, point_m, _, times, floor = sample_slots(link, slots, best)
-    direct, rays = _direct(link, sector, point_m, times), scattered_rays(link, sector)
-    correlation = tap_correlation(link)
-    batch = max(1, _SAMPLES_AT_ONCE // samples.max())
-    firsts = np.arange(0, len(slots), batch)
-    ends = np.append(firsts[1:], len(slots))
-    mean = _tap_powers(rays, slots[firsts], slots[ends - 1] + 1).sum(axis=3)
-    sampled = mean > np.minimum.reduceat(floor, firsts)[:, None, None]
-    power = np.empty((radio.beams, len(times)), np.float32)
-    for chosen, here in zip(sampled, map(slice, edges[firsts], edges[ends]), strict=True):
-        taps = _sample_taps(
-            rays, chosen, point_m[0, here], point_m[1, here], times[here], np.float32(cycles_per_m)
-        )
-        power[:, here] = _band_power(taps, chosen, direct[:, here].copy(), correlation)
-    unsampled = np.repeat((mean * ~sampled).sum(axis=1), ends - firsts, axis=0)
-    return np.maximum(np.add.reduceat(power, edges[:-1], axis=1) / samples, 0).T + unsampled
+    samples, gains = sample_slots(link, slots, best, RUN_SAMPLES), np.empty((0, link.radio.beams))
+    if link.direct_power.any():
+        # Worked out anew, since near a mast the direct path crosses a beam within a slot.
+        parts = direct_gains(samples.point_m - (0, 0, link.mast_m), link.panels, link.codebook)
+        gains = link.codebook.joined(parts[:, sector])
+    amplitude = np.sqrt(link.direct_power[None], dtype=np.float32)
+    direct = _DirectPath(gains.astype(np.complex64), amplitude, link.mast_m - link.point_m[0, 2])
+    rays, correlation = scattered_rays(link, sector), tap_correlation(link)
+    return _slot_means(rays, direct, correlation, samples, link.point_m, link.cycles_per_m)
 
 
-def _amplitude_times(los_progress: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """Amplitudes go evenly from one slot's start to the next, unless a change of LOS state sets the pace."""
-    slot, amplitude = times.astype(int), np.sqrt(smooth_step(los_progress))
-    change = np.diff(amplitude)[slot]
-    if not change.any():
-        return times
-    reached = (
-        np.sqrt(smooth_step(np.interp(times, np.arange(len(amplitude)), los_progress))) - amplitude[slot]
-    )
-    return slot + np.divide(reached, change, out=times - slot, where=change != 0).clip(0, 0.999)
-
-
-def _direct(link: Link, sector: int, point_m: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """[beam, sample]"""
-    if not link.direct_power.any():
-        return np.zeros((link.radio.beams, len(times)), np.complex64)
-    gain, phasor = sample_direct(link, point_m, times)
-    return (link.codebook.joined(gain[:, sector]) * phasor.view(np.complex64)).T.astype(
-        np.complex64, order="C"
-    )
-
-
-def sample_direct(link: Link, point_m: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`direct_path` worked out anew, since near a mast it crosses a beam within a slot."""
-    power = np.interp(times, np.arange(len(link.direct_power)), np.sqrt(link.direct_power)) ** 2
-    path_m = point_m.T - (0, 0, link.mast_m)
-    return direct_path(path_m, power, link.panels, link.codebook, link.radio.carrier_hz)
-
-
-def scattered_rays(link: Link, sector: int) -> TapRays:
-    paths = [part.beams.paths for part in link.scattering]
-    amplitude = [
-        np.sqrt(
-            np.broadcast_to(part.power, (len(each.amplitude), len(part.power)))
-            if part.shade is None
-            else part.power * (part.shade.interpolation @ part.shade.passing).T
-        )
-        for part, each in zip(link.scattering, paths, strict=True)
-    ]
-    gains = np.concatenate([part.beams.gains(sector) for part in link.scattering])
-    return TapRays(
-        np.append(0, np.concatenate([each.rays_by_tap for each in paths]).cumsum()),
-        np.repeat([each.anchor_m for each in paths], [len(each.delay_s) for each in paths], axis=0),
-        np.hstack([each.source_m for each in paths]),
-        np.concatenate([each.phase_cycles for each in paths]),
-        np.ascontiguousarray(np.concatenate(amplitude)),
-        gains.reshape(len(gains), link.radio.beams, -1),
-        any(part.shade is not None for part in link.scattering),
-    )
-
-
-def tap_correlation(link: Link) -> np.ndarray:
-    """[tap, tap] over the subcarriers, with the direct path last. It is real, as the band is symmetric."""
-    subcarriers = link.radio.subcarriers
-    waves = np.roll(link.tap_waves()[0], -1, axis=1)
-    # A subcarrier on the carrier itself has no mirror image.
-    return (2 * waves.T @ waves - subcarriers % 2) / np.float32(subcarriers)
-
-
-@_kernel
-def _tap_powers(rays: TapRays, first_slot: np.ndarray, end_slot: np.ndarray) -> np.ndarray:
-    """[span, tap, beam, part] with fading averaged out, over spans of slots."""
-    (count, beams, parts), spans, taps = rays.gains.shape, len(first_slot), len(rays.anchor_m)
-    gains, mean = rays.gains.reshape(count, beams * parts), np.zeros((spans, taps, beams * parts), np.float32)
-    for span in range(spans):
-        first, end = first_slot[span], end_slot[span]
-        for tap in range(taps):
-            for ray in range(rays.first[tap], rays.first[tap + 1]):
-                amplitude, power = rays.amplitude[ray], np.float32(0)
-                for slot in range(first, end):
-                    power += amplitude[slot] * amplitude[slot] + amplitude[slot + 1] * amplitude[slot + 1]
-                power /= np.float32(2 * (end - first))
-                for part in range(beams * parts):
-                    mean[span, tap, part] += power * gains[ray, part] * gains[ray, part]
-    return mean.reshape(spans, taps, beams, parts)
-
-
-@_kernel
-def _sample_taps(
+@kernel
+def _slot_means(
     rays: TapRays,
-    sampled: np.ndarray,
-    x_m: np.ndarray,
-    y_m: np.ndarray,
-    times: np.ndarray,
-    cycles_per_m: np.float32,
+    direct: _DirectPath,
+    correlation: np.ndarray,
+    samples: Samples,
+    start_m: np.ndarray,
+    cycles_per_m: float,
 ) -> np.ndarray:
-    """[pair, 2 x sample] real parts, then imaginary, of the `sampled` [tap, beam] pairs in their order."""
-    count, (_, beams, parts), pair = len(times), rays.gains.shape, 0
-    series = np.empty((np.count_nonzero(sampled), 2 * count), np.float32)
-    x, y, scale = np.empty(count, np.float32), np.empty(count, np.float32), np.empty(count, np.float32)
-    for tap in range(len(sampled)):
-        first, end, pairs = (
-            rays.first[tap],
-            rays.first[tap + 1],
-            int(np.count_nonzero(sampled[tap : tap + 1])),
-        )
-        if not pairs:
-            continue
-        for sample in range(count):
-            x[sample], y[sample] = x_m[sample] - rays.anchor_m[tap, 0], y_m[sample] - rays.anchor_m[tap, 1]
-        # A complex gain is two real ones, of which the second meets the phasor turned by a quarter.
-        phasors = np.empty(((end - first) * parts, 2 * count), np.float32)
-        gains = np.empty((pairs, len(phasors)), np.float32)
-        for ray in range(first, end):
-            if ray == first or rays.shaded:
-                for sample in range(count):
-                    slot = int(times[sample])
-                    start, stop = rays.amplitude[ray, slot], rays.amplitude[ray, slot + 1]
-                    scale[sample] = start + (stop - start) * (times[sample] - slot)
-            source = rays.source_m[0, ray], rays.source_m[1, ray], rays.source_m[2, ray]
-            phase, row = rays.phase_cycles[ray], (ray - first) * parts
-            real, imaginary = phasors[row, :count], phasors[row, count:]
-            for sample in range(count):
-                real[sample], imaginary[sample] = ray_phasor(
-                    source, phase, x[sample], y[sample], cycles_per_m, scale[sample]
-                )
-            for sample in range(count * (parts - 1)):
-                phasors[row + 1, sample], phasors[row + 1, count + sample] = -imaginary[sample], real[sample]
-            place = 0
+    count, beams, first_slot = len(samples.times), rays.gains.shape[1], int(samples.times[0])
+    total = np.zeros((len(samples.counts), beams), np.float32)
+    for first in range(0, count, RUNS):
+        runs = batch_of_runs(samples, start_m, first)
+        envelopes, gains = rms_over_runs(rays.amplitude, runs), _direct_gains(direct, runs)
+        mean, course = _tap_powers(rays, envelopes)
+        floor = samples.floor[runs.slot[0] - first_slot : runs.slot[-1] - first_slot + 1].min()
+        rows, used = _series_rows(mean, floor, len(direct.gains) > 0)
+        series = aligned(used + 1, SERIES)
+        clear(series)
+        _sample_direct(series, rows[0], gains, runs, direct.rise_m, cycles_per_m)
+        _sample_taps(series, rows[1:], rays, envelopes, runs, np.float32(cycles_per_m))
+        power = _unsampled_power(rows, mean, course, gains)
+        _add_band_power(power, series, rows, correlation)
+        for run in range(min(RUNS, count - first)):
+            row, length = runs.slot[run] - first_slot, runs.length[run]
             for beam in range(beams):
-                if sampled[tap, beam]:
-                    for part in range(parts):
-                        gains[place, row + part] = rays.gains[ray, beam, part]
-                    place += 1
-        np.dot(gains, phasors, series[pair : pair + pairs])
-        pair += pairs
-    return series
+                total[row, beam] += length * power[beam, run]
+    return np.maximum(total, np.float32(0))
 
 
-@_kernel
-def _band_power(
-    series: np.ndarray, sampled: np.ndarray, direct: np.ndarray, correlation: np.ndarray
-) -> np.ndarray:
-    """[beam, sample] the mean over the subcarriers of the sampled taps and the direct path."""
-    (taps, beams), count = sampled.shape, direct.shape[1]
-    pairs, members, sizes = (
-        np.empty((beams, taps), np.intp),
-        np.empty((beams, taps), np.intp),
-        np.zeros(beams, np.intp),
+@kernel
+def _direct_gains(direct: _DirectPath, runs: Runs) -> np.ndarray:
+    """[beam, real or imaginary, run] with the path's amplitude."""
+    gains = np.zeros((direct.gains.shape[1], 2, RUNS), np.float32)
+    amplitude = rms_over_runs(direct.amplitude, runs)[0]
+    for run in range(RUNS if len(direct.gains) else 0):
+        for beam, gain in enumerate(direct.gains[runs.sample[run]]):
+            gains[beam, 0, run], gains[beam, 1, run] = amplitude[run] * gain.real, amplitude[run] * gain.imag
+    return gains
+
+
+@kernel
+def _tap_powers(rays: TapRays, envelopes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of the scattered taps, with fading averaged out.
+
+    Gives the mean [tap, beam] over the batch, and its course [tap, run], whose own mean is 1.
+    """
+    gains, first, envelope, squares = rays.gains, rays.first, rays.envelope, envelopes * envelopes
+    mean = np.zeros((len(first), gains.shape[1]), np.float32)
+    course = np.zeros((len(first), RUNS), np.float32)
+    power = squares @ np.full(RUNS, 1 / RUNS, np.float32)
+    for tap in range(1, len(first)):
+        total = np.float32(0)
+        for ray in range(first[tap - 1], first[tap]):
+            row = envelope[ray]
+            if power[row] == 0:
+                continue
+            weight = power[row]
+            for beam in range(gains.shape[1]):
+                mean[tap, beam] += weight * gains[ray, beam] * gains[ray, beam]
+            if total == 0 or row != envelope[ray - 1]:
+                total += weight
+                for run in range(RUNS):
+                    course[tap, run] += squares[row, run]
+        for run in range(RUNS if total else 0):
+            course[tap, run] /= total
+    return mean, course
+
+
+@kernel
+def _series_rows(mean: np.ndarray, floor: float, has_direct: bool) -> tuple[np.ndarray, int]:
+    """[tap, beam] each sampled pair's row among the series, or -1; and their number.
+
+    A beam's rows follow one another.
+    """
+    rows, used = np.empty(mean.shape, np.intp), 0
+    for beam in range(mean.shape[1]):
+        # The direct path is sampled wherever it has something to beat with.
+        beats = False
+        for tap in range(len(mean)):
+            beats |= mean[tap, beam] > floor
+        for tap in range(len(mean)):
+            sampled = mean[tap, beam] > floor if tap else has_direct and beats
+            rows[tap, beam] = used if sampled else -1
+            used += sampled
+    return rows, used
+
+
+@kernel
+def _sample_direct(
+    series: np.ndarray, rows: np.ndarray, gains: np.ndarray, runs: Runs, rise_m: float, cycles_per_m: float
+) -> None:
+    """It is a ray whose source is the mast, and whose gains change from run to run."""
+    x_m, y_m = runs.middle_m[0], runs.middle_m[RUNS]
+    source_m = np.float32(-x_m), np.float32(-y_m), np.float32(rise_m)
+    phase_cycles = np.float32(-np.sqrt(x_m * x_m + y_m * y_m + rise_m * rise_m) * cycles_per_m % 1)
+    phasors, moved_m = aligned(1, SERIES), np.empty(4 * RUNS, np.float32)
+    measure_from(x_m, y_m, runs, moved_m)
+    sample_ray(
+        phasors,
+        0,
+        source_m,
+        phase_cycles,
+        moved_m,
+        np.float32(cycles_per_m),
+        np.ones((1, RUNS), np.float32),
+        0,
     )
-    pair = 0
-    for tap in range(taps):
-        for beam in range(beams):
-            if sampled[tap, beam]:
-                pairs[beam, sizes[beam]], members[beam, sizes[beam]] = pair, tap
-                sizes[beam] += 1
-                pair += 1
-    power = np.empty((beams, count), np.float32)
-    path, squares = np.empty(2 * count, np.float32), np.empty(2 * count, np.float32)
-    for beam in range(beams):
-        for sample in range(count):
-            path[sample], path[count + sample] = direct[beam, sample].real, direct[beam, sample].imag
-        for sample in range(2 * count):
-            squares[sample] = path[sample] * path[sample]
-        for place in range(sizes[beam]):
-            one, tap = series[pairs[beam, place]], members[beam, place]
-            weight = correlation[tap, taps] + correlation[tap, taps]
-            for sample in range(2 * count):
-                squares[sample] += one[sample] * (one[sample] + weight * path[sample])
-            for earlier in range(place):
-                other, partner = series[pairs[beam, earlier]], members[beam, earlier]
-                weight = correlation[tap, partner] + correlation[tap, partner]
-                for sample in range(2 * count):
-                    squares[sample] += weight * one[sample] * other[sample]
-        for sample in range(count):
-            power[beam, sample] = squares[sample] + squares[count + sample]
+    for beam, row in enumerate(rows):
+        for run in range(RUNS if row >= 0 else 0):
+            real, imaginary = gains[beam, 0, run], gains[beam, 1, run]
+            for sample in range(RUN_SAMPLES):
+                place = 2 * RUNS * sample + run
+                series[row, place] = real * phasors[0, place] - imaginary * phasors[0, place + RUNS]
+                series[row, place + RUNS] = real * phasors[0, place + RUNS] + imaginary * phasors[0, place]
+
+
+@kernel
+def _sample_taps(
+    series: np.ndarray,
+    rows: np.ndarray,
+    rays: TapRays,
+    envelopes: np.ndarray,
+    runs: Runs,
+    cycles_per_m: np.float32,
+) -> None:
+    """Add each scattered ray to the series of its tap's sampled beams. The last row of `series` is spare."""
+    phasors, moved_m = aligned(_RAYS_AT_ONCE, SERIES), aligned(1, 4 * RUNS)[0]
+    weights, beams = np.empty((2, _RAYS_AT_ONCE), np.float32), np.empty(rows.shape[1], np.intp)
+    first_ray, anchor_m, sources_m, phase_cycles, gains, envelope, _ = rays
+    for tap in range(len(rows)):
+        found = 0
+        for beam in range(len(beams)):
+            beams[found] = beam
+            found += rows[tap, beam] >= 0
+        if not found:
+            continue
+        measure_from(anchor_m[tap, 0], anchor_m[tap, 1], runs, moved_m)
+        for first in range(first_ray[tap], first_ray[tap + 1], _RAYS_AT_ONCE):
+            count = min(_RAYS_AT_ONCE, first_ray[tap + 1] - first)
+            for row, ray in enumerate(range(first, first + count)):
+                source_m = sources_m[0, ray], sources_m[1, ray], sources_m[2, ray]
+                sample_ray(
+                    phasors, row, source_m, phase_cycles[ray], moved_m, cycles_per_m, envelopes, envelope[ray]
+                )
+            for place in range(0, found, 2):
+                one, other = beams[place], beams[min(place + 1, found - 1)]
+                for row in range(count):
+                    weights[0, row], weights[1, row] = gains[first + row, one], gains[first + row, other]
+                other_row = len(series) - 1 if other == one else rows[tap, other]
+                add_two_sums(series, rows[tap, one], other_row, weights, phasors, 0, count)
+
+
+@kernel
+def _unsampled_power(rows: np.ndarray, mean: np.ndarray, course: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """[beam, run]"""
+    power = (mean * (rows < 0)).T @ course
+    for beam, row in enumerate(rows[0]):
+        for run in range(RUNS if row < 0 else 0):
+            power[beam, run] += gains[beam, 0, run] ** 2 + gains[beam, 1, run] ** 2
     return power
+
+
+@kernel
+def _add_band_power(power: np.ndarray, series: np.ndarray, rows: np.ndarray, correlation: np.ndarray) -> None:
+    """Add to `power` [beam, run] the sampled taps, averaged over the subcarriers and over each run.
+
+    Each tap meets itself, and twice each tap before it. They go two at a time.
+    """
+    taps, beams = rows.shape
+    sampled, weights, met = np.empty(taps, np.intp), np.zeros((2, taps), np.float32), aligned(2, SERIES)
+    first = 0
+    for beam in range(beams):
+        found = 0
+        for tap in range(taps):
+            sampled[found] = tap
+            found += rows[tap, beam] >= 0
+        for done in range(0, found, 2):
+            end = min(done + 2, found)
+            for place in range(done, end):
+                for partner in range(end):
+                    times = np.float32(1 + np.sign(place - partner))
+                    weights[place - done, partner] = times * correlation[sampled[place], sampled[partner]]
+            clear(met)
+            add_two_sums(met, 0, 1, weights, series, first, end)
+            for place in range(done, end):
+                for run in range(RUNS):
+                    total = np.float32(0)
+                    for part in range(2 * RUN_SAMPLES):
+                        total += (
+                            series[first + place, part * RUNS + run] * met[place - done, part * RUNS + run]
+                        )
+                    power[beam, run] += total * np.float32(1 / RUN_SAMPLES)
+        first += found

@@ -17,7 +17,7 @@ from twin.channel.traced.link import TracedLink
 from twin.mobility.track import Track
 from twin.radio.budget import downlink_over_uplink, report_noise
 from twin.radio.sounding import SUBBANDS, add_noise, noisy_power, subband_power
-from twin.randomness import hashed_arrays, keys
+from twin.randomness import hashed_arrays, keys, stream
 
 
 class Sounded(NamedTuple):
@@ -131,29 +131,27 @@ class WorldBlock(Block):
             : len(self._slots)
         ]
 
-    def responses(self, column: int, cell: int) -> tuple[np.ndarray, np.ndarray]:
-        """[slot, subcarrier, beam] of one link of a radio that has pilots: without noise, and as sounded."""
+    def clean_response(self, column: int, cell: int) -> np.ndarray:
+        """[slot, subcarrier, beam] of one link of a radio that has pilots."""
         radio, (link, sector) = self._world.scenario.radio, self._link(column, cell)
         if link is None:
-            clean = np.zeros((len(self._slots), radio.subcarriers, radio.beams), np.complex64)
-        else:
-            clean = link.response(sector)[: len(self._slots)]
-        return clean, add_noise(clean, self._slot_keys(column, cell))
+            return np.zeros((len(self._slots), radio.subcarriers, radio.beams), np.complex64)
+        return link.response(sector)[: len(self._slots)]
 
     def sound(self, column: int, cell: int) -> Sounded:
         scenario, (link, sector), response = self._world.scenario, self._link(column, cell), None
+        noise_keys = stream(self._noise_keys[column, cell], self.first_slot, len(self._slots))
         if scenario.has_pilots:
-            clean, response = self.responses(column, cell)
-            clean = subband_power(clean)[:, None]
+            response = self.clean_response(column, cell)
+            clean = subband_power(response)[:, None]
+            add_noise(response, noise_keys)
         elif isinstance(link, PairLink | TracedLink):
             clean = link.subband_power(sector, len(self._slots))
         else:
             clean = np.zeros(self._measured.shape[1:], np.float32)
         noise = report_noise(scenario)
         if response is None or noise:
-            measured = noisy_power(
-                clean, scenario.radio.subcarriers, self._slot_keys(column, cell), noise or 1
-            )
+            measured = noisy_power(clean, scenario.radio.subcarriers, noise_keys, noise or 1)
         else:
             measured = subband_power(response)[:, None]
         averaged = self._whole_slots and link is not None
@@ -164,9 +162,6 @@ class WorldBlock(Block):
         """None if the UE does not hear the cell; and the cell's sector."""
         site, sector = self._world.cells[cell]
         return self._links.get((column, site)), sector
-
-    def _slot_keys(self, column: int, cell: int) -> np.ndarray:
-        return hashed_arrays(self._noise_keys[column, cell], self._slots.astype(np.uint64))
 
     def _slot_means(self, column: int, cell: int) -> np.ndarray:
         """[slot, ue beam, beam]"""

@@ -51,7 +51,7 @@ class Track:
 
     def position(self, slots: np.ndarray) -> np.ndarray:
         """[slot, 2], held at the ends."""
-        return self._along(slots, self.slot)
+        return self._along(slots, self._knot_times)
 
     def position_after(self, distance_m: np.ndarray) -> np.ndarray:
         """[point, 2] at distances along the path, held at the ends."""
@@ -59,7 +59,7 @@ class Track:
 
     def distance(self, slots: np.ndarray) -> np.ndarray:
         """[slot] metres travelled, held at the ends."""
-        return np.interp(slots, self.slot, self.travelled_m)
+        return np.interp(slots, self._knot_times, self.travelled_m)
 
     def step_m(self, slots: np.ndarray) -> np.ndarray:
         """[slot] metres moved since the slot before; in the first slot, until the next."""
@@ -69,7 +69,17 @@ class Track:
         return self.distance(later) - self.distance(later - 1)
 
     def _along(self, at: np.ndarray, knots: np.ndarray) -> np.ndarray:
-        return np.stack([np.interp(at, knots, axis) for axis in self.xy_m.T], axis=-1)
+        return np.asarray(np.interp(at, knots, self._complex_m))[..., None].view(float)
+
+    @cached_property
+    def _complex_m(self) -> np.ndarray:
+        """[knot] x + jy, so that one interpolation serves both."""
+        return np.ascontiguousarray(self.xy_m, float).view(complex)[:, 0]
+
+    @cached_property
+    def _knot_times(self) -> np.ndarray:
+        """`slot` as floats, to which each interpolation would convert it anew."""
+        return self.slot.astype(float)
 
 
 def most_at_once(spans: np.ndarray) -> int:

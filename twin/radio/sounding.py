@@ -7,22 +7,29 @@ import numba
 import numpy as np
 from scipy.special import gammaincinv, ndtri
 
+from twin.kernels import inlined
 from twin.randomness import hashed
 
 SUBBANDS = 4
 
-# Each 16 random bits pick a Gaussian quantile, several times faster than any exact sampler.
-# The tails end at 4.3 standard deviations.
-_QUANTILES = ndtri((np.arange(2**16) + 0.5) / 2**16)
-_NOISE = (_QUANTILES / np.sqrt(2 * np.mean(_QUANTILES**2))).astype(np.float32)
+
+def _fit_quantiles() -> tuple[np.float32, ...]:
+    """The polynomial of `_gaussian`, highest power first. It is right to 1e-5 rms."""
+    middle = (np.arange(2**15) + 0.5) / 2**15
+    quantile, root = ndtri((1 + middle) / 2), (1 - middle**2) ** (1 / 8)
+    ratio = quantile / middle / np.sqrt(2 * np.mean(quantile**2))
+    return tuple(np.polyfit(root, ratio, 6, w=middle / root**2).astype(np.float32))
+
+
+_QUANTILE_POLYNOMIAL = _fit_quantiles()
 _GAMMA_QUANTILES = 2**12
 
 
-def add_noise(response: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """[sounding, subcarrier, beam] plus complex noise of unit power, fixed by each sounding's key."""
-    parts = _real_parts(response)
-    flat = parts.reshape(len(parts), parts.shape[1] * parts.shape[2])
-    return _add_noise(flat, keys, _NOISE).reshape(parts.shape).view(np.complex64)
+def add_noise(response: np.ndarray, keys: np.ndarray) -> None:
+    """Add complex noise of unit power to `response` [sounding, subcarrier, beam], by each sounding's key."""
+    _add_noise(
+        response.view(np.float32).reshape(len(response), 2 * math.prod(response.shape[1:]), copy=False), keys
+    )
 
 
 def noisy_power(power: np.ndarray, subcarriers: int, keys: np.ndarray, noise: float = 1.0) -> np.ndarray:
@@ -33,7 +40,7 @@ def noisy_power(power: np.ndarray, subcarriers: int, keys: np.ndarray, noise: fl
     """
     flat = power.reshape(len(power), math.prod(power.shape[1:-2]), *power.shape[-2:])
     scale = np.float32(noise * SUBBANDS / subcarriers)
-    return _noisy_power(flat, scale, keys, _NOISE, _noise_across(subcarriers)).reshape(power.shape)
+    return _noisy_power(flat, scale, keys, _noise_across(subcarriers)).reshape(power.shape)
 
 
 @cache
@@ -46,36 +53,42 @@ def _noise_across(subcarriers: int) -> np.ndarray:
 
 def subband_power(response: np.ndarray) -> np.ndarray:
     """[sounding, subcarrier, beam] to [sounding, subband, beam], whose mean is the wideband power."""
-    return _subband_power(_real_parts(response))
+    return _subband_power(np.ascontiguousarray(response, np.complex64).view(np.float32))
 
 
-def _real_parts(response: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(response, np.complex64).view(np.float32)
+@inlined
+def _gaussian(bits: np.uint16) -> np.float32:
+    """Of variance one half. The bits pick one of 65,536 quantiles, so the tails end at 4.3 deviations.
+
+    Unlike an exact sampler or a table, this vectorises.
+    """
+    middle = (np.float32(bits) - np.float32(2**15 - 0.5)) * np.float32(2**-15)
+    root = np.sqrt(np.sqrt(np.sqrt((np.float32(1) - middle) * (np.float32(1) + middle))))
+    ratio = np.float32(0)
+    for power in range(len(_QUANTILE_POLYNOMIAL)):
+        ratio = ratio * root + _QUANTILE_POLYNOMIAL[power]
+    return ratio * middle
 
 
 @numba.njit(cache=True, nogil=True)
-def _add_noise(clean: np.ndarray, keys: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
-    noisy = np.empty_like(clean)
-    words = np.empty(clean.shape[1] // 4 + 1, np.uint64)
+def _add_noise(parts: np.ndarray, keys: np.ndarray) -> None:
+    words = np.empty(parts.shape[1] // 4 + 1, np.uint64)
     picks = words.view(np.uint16)
-    for row in range(len(clean)):
+    for row in range(len(parts)):
         key = keys[row]
         for word in range(len(words)):
             words[word] = hashed(key, np.uint64(word))
-        for part in range(clean.shape[1]):
-            noisy[row, part] = clean[row, part] + quantiles[picks[part]]
-    return noisy
+        for part in range(parts.shape[1]):
+            parts[row, part] += _gaussian(picks[part])
 
 
 @numba.njit(cache=True, nogil=True)
-def _noisy_power(
-    power: np.ndarray, scale: np.float32, keys: np.ndarray, along: np.ndarray, across: np.ndarray
-) -> np.ndarray:
+def _noisy_power(power: np.ndarray, scale: np.float32, keys: np.ndarray, across: np.ndarray) -> np.ndarray:
     noisy = np.empty_like(power)
     for row in range(len(power)):
         for count, (group, band, beam) in enumerate(np.ndindex(power.shape[1:])):
             bits = hashed(keys[row], np.uint64(count))
-            signal = np.sqrt(power[row, group, band, beam] / scale) + along[np.uint16(bits)]
+            signal = np.sqrt(power[row, group, band, beam] / scale) + _gaussian(np.uint16(bits))
             rest = across[band, (bits >> np.uint64(16)) % np.uint64(_GAMMA_QUANTILES)]
             noisy[row, group, band, beam] = (signal * signal + rest) * scale
     return noisy

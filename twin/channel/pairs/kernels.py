@@ -52,7 +52,10 @@ def ray_weights(
 
 @numba.njit(cache=True, nogil=True, fastmath={"contract"})
 def fold_power(sums: np.ndarray, ports: int, subcarriers: int) -> np.ndarray:
-    """[row, subband, beam] the power of what `unfold` would give, summed over each row's ports."""
+    """[row, subband, beam] the response's power, summed over each row's ports.
+
+    `sums` [C or S, subcarrier, row x port, real or imaginary, beam] are those of `twin.channel.band`.
+    """
     _, half, rows, _, beams = sums.shape
     width = rows * 2 * beams
     flat = sums.reshape(2, half, width)

@@ -10,9 +10,11 @@ from functools import cached_property
 
 import numpy as np
 
+from twin.channel.band import frequency_response
 from twin.channel.pairs.kernels import coupled_amplitude, fold_power, ray_weights
-from twin.channel.paths import SPEED_OF_LIGHT_MPS, Paths
-from twin.channel.synthesis import BeamSpace, Link, Scattering, unfold, unit_vectors
+from twin.channel.paths import Paths
+from twin.channel.scattering import BeamSpace, Scattering
+from twin.channel.synthesis import Link, unit_vectors
 from twin.radio.codebook import Codebook
 from twin.radio.handset import Handset
 from twin.radio.panel import Panels
@@ -97,13 +99,17 @@ class PairLink(Link):
     def subband_power(self, sector: int, slots: int) -> np.ndarray:
         """[slot, ue beam, subband, beam] at the start of each of the first slots, without noise."""
         ports, (waves, modes) = self.direct_coupling.shape[-1], self._modes
-        power = np.concatenate([fold_power(sums, ports, modes) for sums in self._sums(sector, slots, waves)])
+        shape = 2, len(waves) // 2, -1, 2, self.radio.beams
+        sums = ((waves @ taps.reshape(len(taps), -1)).reshape(shape) for taps in self._taps(sector, slots))
+        power = np.concatenate([fold_power(each, ports, modes) for each in sums])
         return power.reshape(slots, self.handset.beams, SUBBANDS, -1)
 
     def response(self, sector: int) -> np.ndarray:
         """[slot x ue beam x port, subcarrier, beam] eq. (7.5-30), seen through the beams."""
-        sums = self._sums(sector, len(self.direct), self.tap_waves()[0])
-        return np.concatenate([unfold(each, self.radio.subcarriers) for each in sums]).view(np.complex64)
+        taps = np.concatenate(list(self._taps(sector, len(self.direct))), axis=1)
+        taps = taps.reshape(len(taps), -1, 2, taps.shape[-1])
+        spans = np.full((len(taps), 2), (0, taps.shape[1]))
+        return frequency_response(taps, spans, self.tap_waves[0], self.radio.subcarriers).view(np.complex64)
 
     @cached_property
     def _modes(self) -> tuple[np.ndarray, int]:
@@ -111,7 +117,7 @@ class PairLink(Link):
 
         The taps' delays excite only a few modes of a sub-band, and equal sub-bands share these.
         """
-        waves, subcarriers = self.tap_waves()[0], self.radio.subcarriers
+        waves, subcarriers = self.tap_waves[0], self.radio.subcarriers
         width, rest = divmod(subcarriers, SUBBANDS)
         if rest:
             return waves, subcarriers
@@ -148,9 +154,9 @@ class PairLink(Link):
         power = weights[:, used].astype(np.float32) @ at_knots.reshape(len(ray_power), -1)
         return power.reshape(len(slots), -1, *at_knots.shape[1:])
 
-    def _sums(self, sector: int, slots: int, waves: np.ndarray) -> Iterator[np.ndarray]:
-        """For a few slots at a time, what `unfold` takes, with a row for each slot, UE beam and port."""
-        _, places = self.tap_waves()
+    def _taps(self, sector: int, slots: int) -> Iterator[np.ndarray]:
+        """[tap, slot x ue beam x port x 2, beam] real and imaginary in turn, for a few slots at a time."""
+        waves, places = self.tap_waves
         direct = (
             self._direct_ue_gains[:, :, None, None]
             * self.direct_coupling[:, None, sector, :, None]
@@ -158,7 +164,7 @@ class PairLink(Link):
         ).reshape(len(self.direct), -1, 1)
         parts = []
         for part in self.scattering:
-            first, phasors = part.phasors(self.point_m, self.radio.carrier_hz / SPEED_OF_LIGHT_MPS)
+            first, phasors = part.phasors(self.point_m, self.cycles_per_m)
             ue_gains = self.ue_gains(part, first + np.arange(len(phasors)))
             coupling = self.coupling(part, sector)
             parts.append((part.beams, first, phasors, ue_gains, np.stack([coupling.real, coupling.imag], 1)))
@@ -171,4 +177,4 @@ class PairLink(Link):
             for place, (space, first, phasors, ue_gains, coupling) in zip(places, parts, strict=True):
                 weights = ray_weights(phasors, ue_gains, coupling, start - first, stop - first)
                 space.sum_rays(sector, weights, taps[place])
-            yield (waves @ taps.reshape(len(taps), -1)).reshape(2, len(waves) // 2, -1, 2, beams)
+            yield taps

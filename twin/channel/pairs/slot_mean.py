@@ -3,27 +3,18 @@
 The scattered rays meet the UE's beams as these point in the middle of the slot.
 """
 
-from typing import Any
-
 import numba
 import numpy as np
 
 from twin.channel.pairs.link import PairLink, direct_coupling
-from twin.channel.paths import SPEED_OF_LIGHT_MPS
-from twin.channel.slot_mean import (
-    Samples,
-    TapRays,
-    sample_direct,
-    sample_slots,
-    scattered_rays,
-    tap_correlation,
-)
-from twin.channel.synthesis import ray_phasor
+from twin.channel.phasors import ray_phasor
+from twin.channel.slot_samples import Samples, TapRays, sample_slots, scattered_rays, tap_correlation
+from twin.channel.synthesis import direct_gains, direct_phasor
+from twin.kernels import kernel
 
 _LANES = 8
 """The real and imaginary parts of up to four ports, which fill one vector register."""
 _SAMPLES_AT_ONCE = 128
-_ONE: Any = np.float32(1)
 
 _kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
 
@@ -37,13 +28,13 @@ def slot_mean_pairs(link: PairLink, sector: int, slots: np.ndarray, best: np.nda
     ue_gains = np.concatenate([link.ue_gains(part, slots + 0.5) for part in link.scattering], axis=2)
     lanes = np.stack([_lanes(coupling), _lanes(1j * coupling)], axis=1)
     direct = _direct(link, sector, samples)
-    cycles_per_m = np.float32(link.radio.carrier_hz / SPEED_OF_LIGHT_MPS)
+    cycles_per_m = np.float32(link.cycles_per_m)
     power = np.empty((len(slots), link.handset.beams, link.radio.beams), np.float32)
     batch = max(1, _SAMPLES_AT_ONCE // samples.counts.max())
     for first in range(0, len(slots), batch):
         end = min(first + batch, len(slots))
         start, stop = samples.edges[first], samples.edges[end]
-        phasors = _phasors(rays, samples.point_m[0, start:stop], samples.point_m[1, start:stop], cycles_per_m)
+        phasors = _phasors(rays, samples.point_m[start:stop], cycles_per_m)
         for row in range(first, end):
             here = slice(samples.edges[row], samples.edges[row + 1])
             power[row] = _slot_power(
@@ -70,27 +61,29 @@ def _lanes(ports: np.ndarray) -> np.ndarray:
 
 def _direct(link: PairLink, sector: int, samples: Samples) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The direct path's three factors: [sample, ue beam], [sample, beam] and [sample, lane]."""
-    gain, phasor = sample_direct(link, samples.point_m, samples.amplitude_times)
-    coupling = direct_coupling(samples.point_m.T - (0, 0, link.mast_m), link.panels, link.handset)
-    ue_gains = link.direct_ue_gains(samples.point_m.T, samples.times)
-    return ue_gains, gain[:, sector].copy(), _lanes(coupling[:, sector] * phasor.view(np.complex64))
+    path_m, starts = samples.point_m - (0, 0, link.mast_m), np.arange(len(link.direct_power))
+    amplitude = np.interp(samples.amplitude_times, starts, np.sqrt(link.direct_power)).astype(np.float32)
+    gains = direct_gains(path_m, link.panels, link.codebook)[:, sector] * amplitude[:, None]
+    coupling = direct_coupling(path_m, link.panels, link.handset)[:, sector]
+    phasor = direct_phasor(path_m, link.cycles_per_m).view(np.complex64)
+    return link.direct_ue_gains(samples.point_m, samples.times), gains, _lanes(coupling * phasor)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
-def _phasors(rays: TapRays, x_m: np.ndarray, y_m: np.ndarray, cycles_per_m: np.float32) -> np.ndarray:
+@kernel
+def _phasors(rays: TapRays, point_m: np.ndarray, cycles_per_m: np.float32) -> np.ndarray:
     """[ray, 2, sample] of unit amplitude."""
-    phasors = np.empty((len(rays.phase_cycles), 2, len(x_m)), np.float32)
+    phasors = np.empty((len(rays.phase_cycles), 2, len(point_m)), np.float32)
     for tap in range(len(rays.anchor_m)):
         x, y = (
-            (x_m - rays.anchor_m[tap, 0]).astype(np.float32),
-            (y_m - rays.anchor_m[tap, 1]).astype(np.float32),
+            (point_m[:, 0] - rays.anchor_m[tap, 0]).astype(np.float32),
+            (point_m[:, 1] - rays.anchor_m[tap, 1]).astype(np.float32),
         )
         for ray in range(rays.first[tap], rays.first[tap + 1]):
             source = rays.source_m[0, ray], rays.source_m[1, ray], rays.source_m[2, ray]
             phase, real, imaginary = rays.phase_cycles[ray], phasors[ray, 0], phasors[ray, 1]
             for sample in range(len(x)):
                 real[sample], imaginary[sample] = ray_phasor(
-                    source, phase, x[sample], y[sample], cycles_per_m, _ONE
+                    source, phase, x[sample], y[sample], cycles_per_m
                 )
     return phasors
 
@@ -112,7 +105,7 @@ def _slot_power(
     mean = _tap_powers(rays, slot, ue_gains)
     (taps, pairs), beams, count = mean.shape, rays.gains.shape[1], len(progress)
     power, chosen = np.zeros(pairs, np.float32), np.empty(pairs, np.intp)
-    # For each pair, its sampled taps and their rows in `series`.
+    # For each pair, its sampled taps as `correlation` counts them, and their rows in `series`.
     sizes, members, rows = (
         np.zeros(pairs, np.intp),
         np.empty((pairs, taps), np.intp),
@@ -123,7 +116,11 @@ def _slot_power(
         found = 0
         for pair in range(pairs):
             if mean[tap, pair] > floor:
-                chosen[found], members[pair, sizes[pair]], rows[pair, sizes[pair]] = pair, tap, used + found
+                chosen[found], members[pair, sizes[pair]], rows[pair, sizes[pair]] = (
+                    pair,
+                    tap + 1,
+                    used + found,
+                )
                 sizes[pair] += 1
                 found += 1
             else:
@@ -134,8 +131,8 @@ def _slot_power(
             for place in range(found):
                 ue_beam, beam = divmod(chosen[place], beams)
                 for ray in range(first, end):
-                    gains[place, ray - first] = ue_gains[ue_beam, ray] * rays.gains[ray, beam, 0]
-            coupled = _coupled(rays.amplitude, slot, progress, phasors, offset, lanes, first, end)
+                    gains[place, ray - first] = ue_gains[ue_beam, ray] * rays.gains[ray, beam]
+            coupled = _coupled(rays, slot, progress, phasors, offset, lanes, first, end)
             np.dot(gains, coupled, series[used : used + found])
             used += found
     _add_sampled(power, series, sizes, members, rows, direct, correlation)
@@ -147,10 +144,11 @@ def _tap_powers(rays: TapRays, slot: int, ue_gains: np.ndarray) -> np.ndarray:
     """[tap, pair] with fading averaged out."""
     taps, beams = len(rays.anchor_m), rays.gains.shape[1]
     mean = np.zeros((taps, len(ue_gains), beams), np.float32)
-    gains, squares = rays.gains.reshape(-1, beams), np.empty(beams, np.float32)
+    gains, squares = rays.gains, np.empty(beams, np.float32)
     for tap in range(taps):
         for ray in range(rays.first[tap], rays.first[tap + 1]):
-            power = (rays.amplitude[ray, slot] ** 2 + rays.amplitude[ray, slot + 1] ** 2) * np.float32(0.5)
+            row = rays.envelope[ray]
+            power = (rays.amplitude[row, slot] ** 2 + rays.amplitude[row, slot + 1] ** 2) * np.float32(0.5)
             if power == 0:
                 continue
             for beam in range(beams):
@@ -164,7 +162,7 @@ def _tap_powers(rays: TapRays, slot: int, ue_gains: np.ndarray) -> np.ndarray:
 
 @_kernel
 def _coupled(
-    amplitude: np.ndarray,
+    rays: TapRays,
     slot: int,
     progress: np.ndarray,
     phasors: np.ndarray,
@@ -177,7 +175,8 @@ def _coupled(
     count = len(progress)
     coupled = np.empty((end - first, _LANES * count), np.float32)
     for ray in range(first, end):
-        start, change = amplitude[ray, slot], amplitude[ray, slot + 1] - amplitude[ray, slot]
+        start = rays.amplitude[rays.envelope[ray], slot]
+        change = rays.amplitude[rays.envelope[ray], slot + 1] - start
         real, imaginary, row = phasors[ray, 0, offset:], phasors[ray, 1, offset:], coupled[ray - first]
         plain, turned = lanes[ray, 0], lanes[ray, 1]
         for sample in range(count):
@@ -200,7 +199,7 @@ def _add_sampled(
 ) -> None:
     """Add to `power` [pair] the sampled taps and the direct path, averaged over time and subcarriers."""
     ue_gains, gains, lanes = direct
-    (count, beams), last = gains.shape, len(correlation) - 1
+    count, beams = gains.shape
     strength, lit = (lanes * lanes).sum(axis=1), gains.any()
     path = np.zeros(count * _LANES, np.float32)
     for pair in range(len(power)):
@@ -216,7 +215,7 @@ def _add_sampled(
             one, tap = series[rows[pair, place]], members[pair, place]
             total += _inner(one, one)
             if lit:
-                total += np.float32(2) * correlation[tap, last] * _inner(one, path)
+                total += np.float32(2) * correlation[tap, 0] * _inner(one, path)
             for earlier in range(place):
                 weight = np.float32(2) * correlation[tap, members[pair, earlier]]
                 total += weight * _inner(one, series[rows[pair, earlier]])

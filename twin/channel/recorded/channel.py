@@ -85,5 +85,5 @@ def sounded(
         if radio.polarisations > 1 or noise:
             yield clean.mean(axis=1), noisy_power(clean, radio.subcarriers, noise_keys, noise or 1), None
         else:
-            noisy = add_noise(ports[0], noise_keys)
-            yield clean.mean(axis=1), subband_power(noisy), noisy
+            add_noise(ports[0], noise_keys)
+            yield clean.mean(axis=1), subband_power(ports[0]), ports[0]

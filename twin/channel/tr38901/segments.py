@@ -25,7 +25,7 @@ from twin.scenario.schema import Scenario
 SEGMENT_M = {"uma": 20.0, "umi": 10.0}
 """Shorter than the clusters' correlation distances in Table 7.6.3.1-2: 40 m in UMa and 12 m in UMi."""
 
-_SUBCLUSTERS = np.stack([IN_SUBCLUSTER] * SPLIT)
+_SUBCLUSTERS = np.array([IN_SUBCLUSTER] * SPLIT, np.float32)
 
 SegmentId = tuple[int, bool, int, float, float]
 """UE, LOS state, place along the track, and the x and y of the site as the UE sees it."""

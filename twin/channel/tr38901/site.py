@@ -6,8 +6,9 @@ import numpy as np
 
 from twin.channel.blockage import Blockers
 from twin.channel.paths import smooth_step
+from twin.channel.scattering import BeamSpace, Scattering
 from twin.channel.site_antennas import SiteAntennas
-from twin.channel.synthesis import BeamSpace, Link, Scattering
+from twin.channel.synthesis import Link
 from twin.channel.tr38901.large_scale import LargeScale
 from twin.channel.tr38901.segments import SegmentId, Segments, segment_shares
 from twin.mobility.track import Track
