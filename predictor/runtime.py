@@ -1,6 +1,8 @@
 """Running a checkpoint on NumPy arrays: in ONNX Runtime where it has been exported, otherwise in PyTorch."""
 
 import os
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -40,6 +42,8 @@ class OnnxRuntime:
         wide = checkpoint.config.architecture.is_wide
         options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "0")) if wide else 1
         options.log_severity_level = 3
+        # Its memory pattern packs the tensors anyway, and takes less bookkeeping for each node.
+        options.enable_mem_reuse = False
         try:
             self._observe, self._predict, *self._cells = sessions = [
                 onnxruntime.InferenceSession(folder / name, options, ["CPUExecutionProvider"])
@@ -68,8 +72,19 @@ class OnnxRuntime:
     def cells(self, inputs: Arrays) -> Arrays:
         return self._run(self._cells[0], inputs)
 
+    def bind(self, step: str, inputs: Arrays, outputs: Arrays) -> Callable[[], None]:
+        """The step on these very arrays, which must be contiguous. The call keeps them alive."""
+        session = {"observe": self._observe, "predict": self._predict}[step]
+        binding = session.io_binding()
+        for bind, arrays in (binding.bind_input, inputs), (binding.bind_output, outputs):
+            for name, each in arrays.items():
+                bind(name, "cpu", 0, each.dtype, each.shape, each.ctypes.data)
+        binding.arrays = inputs | outputs
+        return partial(session.run_with_iobinding, binding)
+
     def _run(self, session: Any, inputs: Arrays) -> Arrays:
-        return dict(zip(self._names[session], session.run(None, inputs), strict=True))
+        names = self._names[session]
+        return dict(zip(names, session.run(names, inputs), strict=True))
 
 
 _loaded: dict[tuple[Path, str], Runtime] = {}

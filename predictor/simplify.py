@@ -23,7 +23,10 @@ def _logaddexp(self: Any, other: Any) -> Any:
     return op.Add(larger, op.Log(op.Add(ratio, one)))
 
 
-TRANSLATIONS: dict[Callable[..., Any], Any] = {torch.ops.aten.logaddexp.default: _logaddexp}
+TRANSLATIONS: dict[Callable[..., Any], Any] = {
+    torch.ops.aten.logaddexp.default: _logaddexp,
+    torch.ops.aten.index_select.default: lambda self, dim, index: op.Gather(self, index, axis=dim),
+}
 
 
 def simplify(model: ir.Model) -> None:

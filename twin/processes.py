@@ -1,5 +1,7 @@
 """The processes that twin starts."""
 
+import atexit
+import gc
 import os
 import signal
 import threading
@@ -25,3 +27,5 @@ def _follow(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
+    # Collecting the objects of Numba and SciPy would keep the parent waiting for a third of a second.
+    atexit.register(gc.freeze)

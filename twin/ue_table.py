@@ -23,13 +23,21 @@ class UeTable:
 
     def align(self, ue: np.ndarray, reset: np.ndarray | None = None) -> None:
         """Make the rows those of the rising ids `ue`, and blank the ones marked in `reset`."""
-        if not np.array_equal(ue, self.ue):
-            _, old, kept = np.intersect1d(self.ue, ue, assume_unique=True, return_indices=True)
-            for name, blank in self._blank.items():
-                rows = np.repeat(blank[None], len(ue), axis=0)
-                rows[kept] = self._arrays[name][old]
-                self._arrays[name] = rows
-            self.ue = np.array(ue)
-        if reset is not None and reset.any():
-            for name, blank in self._blank.items():
-                self._arrays[name][reset] = blank
+        ue = np.asarray(ue, np.int64)
+        if ue.tobytes() != self.ue.tobytes():
+            self._follow(ue)
+        if reset is not None and np.count_nonzero(reset):
+            self._clear(reset.nonzero()[0])
+
+    def _follow(self, ue: np.ndarray) -> None:
+        rows = self.ue.searchsorted(ue)
+        arrived = rows == self.ue.searchsorted(ue, "right")
+        for name, blank in self._blank.items():
+            before = self._arrays[name] if len(self.ue) else blank[None]
+            self._arrays[name] = before.take(rows, axis=0, mode="clip").astype(blank.dtype, copy=False)
+        self.ue = ue.copy()
+        self._clear(arrived.nonzero()[0])
+
+    def _clear(self, rows: np.ndarray) -> None:
+        for name, blank in self._blank.items():
+            self._arrays[name][rows] = blank

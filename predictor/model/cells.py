@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from predictor.config import (
     BEAM_MEMORIES_S,
@@ -175,4 +174,5 @@ def _features(memory: Tensors) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def _scale_db(raw: Tensor) -> Tensor:
-    return 0.5 + 3 * functional.softplus(raw)
+    # This is softplus, which takes ONNX Runtime three times as long.
+    return 0.5 + 3 * torch.logaddexp(raw, raw.new_zeros(()))

@@ -63,7 +63,7 @@ class PowerFront(nn.Module):
             pooled = pairs.mean(dim=2) if self.architecture.pooling == "global" else pairs.mT.flatten(1)
             return self.project(pooled).unflatten(0, (-1, count)), {}, kept
 
-        beam, last_beam, _ = strongest.flatten(1).unbind(1)
+        beam, last_beam, _ = (each.flatten() for each in strongest.split(1, dim=1))
         positions = self.grid.positions(peak.device).T[..., None]
         anchor, last_anchor = positions.index_select(0, beam), positions.index_select(0, last_beam)
         known, log_peaks = (last_peak > _SILENCE).to(gap.dtype), peaks.log()

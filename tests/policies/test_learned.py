@@ -8,6 +8,7 @@ import twin
 from predictor.checkpoint import SHIPPED, describe
 from predictor.weights import load_model, save_model
 from tests.engine.scripted import join, run_drop
+from twin.policies.network_step import NetworkStep
 from twin.scenario.load import load_scenario
 
 MODEL, ADAPTIVE = "cat-moeformer", "cat-moeformer-adaptive"
@@ -65,6 +66,18 @@ def test_the_network_makes_the_decision(tmp_path):
     results = highway(["persistence", MODEL, tmp_path / "scrambled"], duration_s=0.3)
     losses = {key: figures["beam_loss_db"] for key, figures in results.items()}
     assert losses["scrambled"] > max(2 * losses[MODEL], losses["persistence"])
+
+
+@pytest.mark.parametrize("period_ms", [10, 30])
+def test_bound_arrays_give_the_same_run_as_ues_come_and_go(monkeypatch, period_ms):
+    traffic = {"traffic.ues": 12, "traffic.speed_kmh": 300, "duration_s": 1}
+    scenario = load_scenario("highway", traffic | {"sounding.period_ms": period_ms, "policies": [MODEL]})
+    bound = [each[MODEL] for each in run_drop(scenario, 0)]
+    assert bound[0].block.ue.tolist() != bound[-1].block.ue.tolist()
+    monkeypatch.setattr(NetworkStep, "_bind", lambda *_: None)
+    for own, plain in zip(bound, run_drop(scenario, 0), strict=True):
+        np.testing.assert_array_equal(own.best_rank, plain[MODEL].best_rank)
+        np.testing.assert_array_equal(own.expert, plain[MODEL].expert)
 
 
 def test_the_adaptive_policy_keeps_up_with_a_turning_handset():

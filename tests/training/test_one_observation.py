@@ -14,6 +14,7 @@ from twin.channel.world import World
 from twin.link.airtime import pilot_plan
 from twin.policies import checkpoints
 from twin.policies.interface import Setup
+from twin.policies.network_step import NetworkStep
 from twin.radio.report import RsrpReport
 from twin.randomness import keys, normal
 from twin.scenario.load import load_scenario
@@ -31,6 +32,7 @@ def spied(monkeypatch, runtime, step):
         return original(inputs)
 
     monkeypatch.setattr(runtime, step, spy)
+    monkeypatch.setattr(NetworkStep, "_bind", lambda *_: None)
     return calls
 
 

@@ -8,10 +8,10 @@ from predictor.config import Architecture
 from predictor.runtime import Arrays
 from twin.policies.checkpoints import RadioSetup, describe, load_runtime
 from twin.policies.interface import Decision, Observation, Policy, Setup
-from twin.policies.network_inputs import frame_inputs, moment_inputs
+from twin.policies.network_inputs import frame_inputs, moment_fields
+from twin.policies.network_step import NetworkStep, PinnedTable
 from twin.policies.place import check_place
 from twin.scenario.physics import RadioSettings
-from twin.ue_table import UeTable
 
 _MOST_AT_ONCE = {"power": 128, "pilots": 16}
 """UEs in one call, so that the network's maps stay in the cache."""
@@ -57,7 +57,7 @@ class LearnedPolicy(Policy):
             for value in values:
                 checkpoint.check_radio({key: value}, zeniths)
         check_place(checkpoint, setup.scenario)
-        self._runtime, self._cells = load_runtime(checkpoint), None
+        runtime, self._cells = load_runtime(checkpoint), None
         if setup.rule == "own" and setup.scenario.has_handovers:
             from twin.policies.cell_forecast import CellForecaster
 
@@ -65,17 +65,11 @@ class LearnedPolicy(Policy):
             self._cells = CellForecaster(setup, checkpoint)
         # The paper's task has no served beam, so a model that was trained on it cannot make sense of one.
         self._listens = checkpoint.config.recipe.irregular
-        self._memory, self._outlook = (
-            [name for name in self._runtime.blank if name.startswith(prefix)]
-            for prefix in ("memory_", "outlook_")
-        )
-        self.ues = UeTable(
-            **self._runtime.blank,
-            sounded_s=0.0,
-            sounded_los=False,
-            known=False,
-            expert=-1,
-        )
+        blank = runtime.blank
+        self.ues = PinnedTable(**blank, sounded_s=0.0, sounded_los=False, known=False, expert=-1)
+        memory = [name for name in blank if name.startswith("memory_")]
+        self._observe = NetworkStep(runtime, "observe", self.ues, memory)
+        self._predict = NetworkStep(runtime, "predict", self.ues, sorted(blank.keys() - memory))
 
     def decide(self, observation: Observation) -> Decision:
         # Its own choice gathers UEs in fewer cells, and so would take more of each one's airtime.
@@ -97,10 +91,9 @@ class LearnedPolicy(Policy):
         """
         ues = self.ues
         ues.align(observation.ue, observation.new)
-        if observation.sounded.any():
-            self._observe(observation)
+        self._take_soundings(observation)
         served_power = observation.served_power * (ues["known"] & self._listens)
-        moment = moment_inputs(
+        moment = moment_fields(
             self.setup,
             age_s=observation.time_s - ues["sounded_s"],
             lead_s=observation.lead_s,
@@ -111,30 +104,26 @@ class LearnedPolicy(Policy):
             served_power=served_power,
             heard_power=served_power,
         )
-        moment["served_beam"] = observation.served_beam.astype(np.float32)
-        forecast = self._runtime.predict(moment | {name: ues[name] for name in ("heard", *self._outlook)})
-        ues["heard"] = forecast.pop("next_heard")
-        if not ues["known"].all():
-            held = np.arange(self.setup.beams) == observation.served_beam[~ues["known"], None]
-            forecast["scores"][~ues["known"]] = forecast["probabilities"][~ues["known"]] = held
+        forecast = self._predict.run({**moment, "served_beam": observation.served_beam})
+        if np.count_nonzero(ues["known"]) < len(ues.ue):
+            unknown = ~ues["known"]
+            held = np.arange(self.setup.beams) == observation.served_beam[unknown, None]
+            forecast["scores"][unknown] = forecast["probabilities"][unknown] = held
         return forecast
 
-    def _observe(self, observation: Observation) -> None:
-        ues = self.ues
+    def _take_soundings(self, observation: Observation) -> None:
+        ues, rows = self.ues, observation.sounded.nonzero()[0]
+        if not len(rows):
+            return
         gap_s = (observation.time_s - ues["sounded_s"]) * ues["known"]
-        inputs = frame_inputs(observation, gap_s, self.architecture) | {
-            name: ues[name] for name in self._memory
-        }
-        sounded, most = np.flatnonzero(observation.sounded), _MOST_AT_ONCE[self.architecture.input]
-        if len(sounded) == len(ues.ue) <= most:
-            for name, values in self._runtime.observe(inputs).items():
-                ues[name.removeprefix("next_")] = values
+        frames, most = (
+            frame_inputs(observation, gap_s, self.architecture),
+            _MOST_AT_ONCE[self.architecture.input],
+        )
+        if len(rows) == len(ues.ue) <= most:
+            self._observe.run(frames)
         else:
-            for start in range(0, len(sounded), most):
-                rows = sounded[start : start + most]
-                for name, values in self._runtime.observe(
-                    {key: each[rows] for key, each in inputs.items()}
-                ).items():
-                    ues[name.removeprefix("next_")][rows] = values
-        ues["sounded_s"][sounded], ues["known"][sounded] = observation.time_s, True
-        ues["sounded_los"][sounded] = observation.los[sounded]
+            for start in range(0, len(rows), most):
+                self._observe.run_rows(frames, rows[start : start + most])
+        ues["sounded_s"][rows], ues["known"][rows] = observation.time_s, True
+        ues["sounded_los"][rows] = observation.los[rows]

@@ -1,5 +1,7 @@
 """From observations to the inputs of a network, for serving and training alike."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from predictor.config import HEARD_DECAY, Architecture
@@ -8,6 +10,9 @@ from twin.policies.interface import Observation, Setup
 from twin.radio.budget import rsrp_dbm
 from twin.scenario.schema import Scenario
 
+Fields = Mapping[str, np.ndarray | float]
+"""Inputs by name: arrays of any type with a row for each UE, or one number for all."""
+
 
 def frame_inputs(seen: Observation, gap_s: np.ndarray, architecture: Architecture) -> Arrays:
     """The fields of `Frames`, with the rows of the observation."""
@@ -15,10 +20,12 @@ def frame_inputs(seen: Observation, gap_s: np.ndarray, architecture: Architectur
     if architecture.input == "pilots":
         pilots = seen.pilots()
         signal = np.stack([pilots.real, pilots.imag], axis=1)
-    return _floats(signal=signal, mask=seen.mask, gap_s=gap_s, los=seen.los, speed_mps=seen.speed_mps)
+    return as_inputs(
+        {"signal": signal, "mask": seen.mask, "gap_s": gap_s, "los": seen.los, "speed_mps": seen.speed_mps}
+    )
 
 
-def moment_inputs(
+def moment_fields(
     setup: Setup,
     *,
     age_s: np.ndarray,
@@ -29,27 +36,30 @@ def moment_inputs(
     hears: np.ndarray | bool,
     served_power: np.ndarray,
     heard_power: np.ndarray,
-) -> Arrays:
-    """The fields of `Moment`, but for the served beam. `slots` have passed since the decision before."""
-    ones = np.ones(len(age_s))
-    decay = ones * HEARD_DECAY**slots
-    return _floats(
-        age_s=age_s,
-        lead_s=ones * (lead_s + setup.to_middle_s),
-        los=los,
-        los_changed=los != sounded_los,
-        served_power=served_power,
-        heard_power=heard_power,
-        heard_weight=(1 - decay) / (1 - HEARD_DECAY) * hears,
-        heard_decay=decay,
-        noise_power=ones * setup.from_array,
-    )
+) -> Fields:
+    """Those of `Moment`, but for the served beam. `slots` have passed since the decision before."""
+    decay = HEARD_DECAY**slots
+    return {
+        "age_s": age_s,
+        "lead_s": lead_s + setup.to_middle_s,
+        "los": los,
+        "los_changed": los != sounded_los,
+        "served_power": served_power,
+        "heard_power": heard_power,
+        "heard_weight": (1 - decay) / (1 - HEARD_DECAY) * hears,
+        "heard_decay": decay,
+        "noise_power": setup.from_array,
+    }
 
 
 def cell_inputs(scenario: Scenario, report_dbm: np.ndarray, beam: np.ndarray, gap_s: np.ndarray) -> Arrays:
     """The fields of `CellReports`."""
-    return _floats(report_db=np.nan_to_num(report_dbm - rsrp_dbm(scenario, 0)), report_beam=beam, gap_s=gap_s)
+    report_db = np.nan_to_num(report_dbm - rsrp_dbm(scenario, 0))
+    return as_inputs({"report_db": report_db, "report_beam": beam, "gap_s": gap_s})
 
 
-def _floats(**arrays: np.ndarray) -> Arrays:
-    return {name: np.asarray(each, np.float32) for name, each in arrays.items()}
+def as_inputs(fields: Fields) -> Arrays:
+    """In single precision. A number fills as many rows as the first field has."""
+    arrays = {name: np.asarray(each, np.float32) for name, each in fields.items()}
+    rows = len(next(iter(arrays.values())))
+    return {name: each if each.ndim else each.repeat(rows) for name, each in arrays.items()}

@@ -16,7 +16,7 @@ from twin.link.airtime import pilot_plan
 from twin.metrics.scenes import FAST_MPS
 from twin.policies.context import ContextEstimator
 from twin.policies.interface import Setup
-from twin.policies.network_inputs import frame_inputs, moment_inputs
+from twin.policies.network_inputs import as_inputs, frame_inputs, moment_fields
 from twin.policies.observation import Measurements, observe
 from twin.radio.grid import BeamGrid
 from twin.radio.report import RsrpReport
@@ -105,7 +105,7 @@ class ReportSampler:
         mean_power = power if tracks[0].mean_power is None else _gathered(clips, "mean_power", predicted)
         loss_db, genie_loss_db, usable = beam_losses(power, mean_power, self._architecture.classes)
         los, silence = inputs["los"].repeat(decisions), np.zeros_like(power).reshape(-1, setup.beams)
-        moments = moment_inputs(
+        fields = moment_fields(
             setup,
             age_s=np.zeros(predicted.size),
             lead_s=np.abs(clips.predicted - clips.sounded[..., None]).ravel() * setup.slot_s,
@@ -118,7 +118,9 @@ class ReportSampler:
         )
         return Examples(
             frames=inputs,
-            moments={name: each.reshape(ues, -1, *each.shape[1:]) for name, each in moments.items()},
+            moments={
+                name: each.reshape(ues, -1, *each.shape[1:]) for name, each in as_inputs(fields).items()
+            },
             frame=np.tile(np.arange(frames, dtype=np.float32).repeat(decisions), (ues, 1)),
             serving=np.full(predicted.shape, -1, np.float32),
             first_beam=np.zeros(ues, np.float32),

@@ -14,7 +14,7 @@ from twin.channel.recorded.trace import Trace
 from twin.metrics.scenes import FAST_MPS
 from twin.policies.context import ContextEstimator
 from twin.policies.interface import Setup
-from twin.policies.network_inputs import frame_inputs, moment_inputs
+from twin.policies.network_inputs import as_inputs, frame_inputs, moment_fields
 from twin.policies.observation import Measurements, heard_power, observe
 from twin.radio.grid import BeamGrid
 from twin.training import schedules
@@ -111,7 +111,7 @@ class Sampler:
         # The sums over the slots since each decision before.
         sums = lfilter([1], [1, -HEARD_DECAY], power, axis=1)[:, time - time[0]]
         sums[:, 1:] = np.maximum(0, sums[:, 1:] - HEARD_DECAY ** slots[1:, None] * sums[:, :-1])
-        moment_rows = moment_inputs(
+        fields = moment_fields(
             setup,
             age_s=np.tile(schedule.age * setup.slot_s, ues),
             lead_s=seen.lead_s,
@@ -131,7 +131,9 @@ class Sampler:
         accessed = at("power", schedule.sounded[:1])[:, 0] if schedule.listening else seen.power[::frames]
         return Examples(
             frames={name: each.reshape(ues, -1, *each.shape[1:]) for name, each in frame_rows.items()},
-            moments={name: each.reshape(ues, -1, *each.shape[1:]) for name, each in moment_rows.items()},
+            moments={
+                name: each.reshape(ues, -1, *each.shape[1:]) for name, each in as_inputs(fields).items()
+            },
             frame=np.tile(0 * schedule.frame if self._windowed else schedule.frame, (ues, 1)),
             serving=np.tile(np.searchsorted(target, time, side="right") - 1, (ues, 1)),
             first_beam=accessed.argmax(axis=1),

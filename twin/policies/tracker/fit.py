@@ -22,6 +22,7 @@ from twin.scenario.schema import Scenario
 from twin.ue_table import UeTable
 
 SHIPPED = Path(__file__).with_name("fit.json")
+_TRACK = np.dtype([*STATE, ("sounded_s", float)])
 _USUAL_MPS = 30 / 3.6
 """Unless the speed is given. Its estimate was fitted to the paper's radio."""
 _MID_STEP = 10 ** (-DIFFERENCE_STEP_DB / 20)
@@ -120,10 +121,10 @@ class PatternTracker(Policy):
             np.zeros(setup.beams, np.float32),
         )
         self._ues = UeTable(
-            track=np.zeros((), np.dtype(STATE)),
+            track=np.zeros((), _TRACK),
             shape=patterns.shape_prior,
             place=0 * patterns.u,
-            **dict.fromkeys(("sounded_s", "level", "misfit", "jitter"), 0.0),
+            **dict.fromkeys(("level", "misfit", "jitter"), 0.0),
             **by_beam,
         )
         """As of the last sounding. `place` is the cluster's distribution over u, and `level` its power."""
@@ -137,7 +138,7 @@ class PatternTracker(Policy):
             self._take_in(state, seen, rows)
             for name, values in state.items():
                 ues[name][rows] = values
-        lead_s = seen.time_s - ues["sounded_s"] + seen.lead_s + self.setup.to_middle_s
+        lead_s = seen.time_s - ues["track"]["sounded_s"] + seen.lead_s + self.setup.to_middle_s
         u, variance = _ahead(ues["track"], lead_s, self._motion)
         moved = (self._around(u, variance + ues["jitter"]) - ues["place"]) * (ues["track"]["uu"] > 0)[:, None]
         change = (moved[:, :, None] * ues["shape"][:, None]).reshape(len(u), -1) @ self._patterns.served
@@ -149,7 +150,8 @@ class PatternTracker(Policy):
 
     def _take_in(self, state: dict[str, np.ndarray], seen: Observation, rows: np.ndarray) -> None:
         fit, patterns, mask = self._fit, self._patterns, seen.mask[rows]
-        gap_s, state["sounded_s"][:] = seen.time_s - state["sounded_s"], seen.time_s
+        sounded_s = state["track"]["sounded_s"]
+        gap_s, sounded_s[:] = seen.time_s - sounded_s, seen.time_s
         gap_s *= state["weight"].any(axis=1)
         snr = self._snr(seen.power[rows], seen.rsrp_dbm is not None)
         heard = (snr**self._exponent).astype(np.float32)

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numba
 
 STATE = [(name, float) for name in ("u", "rate", "bend", "uu", "ur", "ub", "rr", "rb", "bb")]
-"""The three means, then the upper triangle of their covariance. `uu` is zero while there is no track."""
+"""The three means, then the upper triangle of their covariance. `uu` is zero while there is no track.
+Each tracker adds fields of its own. Were one to use these alone, Numba would warn of subtyping."""
 
 Record = Any
 """One row of a structured array, whose fields numba reads as attributes."""
