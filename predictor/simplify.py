@@ -13,6 +13,7 @@ _MOST_FOLDED = 2**16
 _RESHAPES = {"Reshape", "Squeeze", "Unsqueeze", "Flatten"}
 _COPIES = {"Slice", "Split", "Concat", "Expand"}
 """These only reshape if they give as many elements as their first input has."""
+_BROADCASTS = {"Add", "Sub", "Mul", "Div", "Min", "Max", "Pow", "Greater", "Equal"}
 
 
 def _logaddexp(self: Any, other: Any) -> Any:
@@ -33,6 +34,8 @@ def simplify(model: ir.Model) -> None:
     optimizer.optimize(model, input_size_limit=_MOST_FOLDED)
     _merge_reshapes(model.graph)
     optimizer.optimize(model)
+    _raise_constants(model.graph)
+    optimizer.remove_unused_nodes(model)
 
 
 def _merge_reshapes(graph: ir.Graph) -> None:
@@ -51,18 +54,33 @@ def _merge_reshapes(graph: ir.Graph) -> None:
         by_shape[source, str(source.shape)] = source
         key = source, str(result.shape)
         if key not in by_shape:
-            sizes = ir.tensor(np.array(_sizes(result), np.int64))
-            shape = ir.node("Constant", [], {"value": sizes})
-            reshape = ir.node("Reshape", [source, shape.outputs[0]])
-            graph.insert_before(node, [shape, reshape])
+            reshape = ir.node("Reshape", [source, _constant(np.array(_sizes(result), np.int64), node)])
+            node.prepend(reshape)
             by_shape[key] = view = reshape.outputs[0]
             view.shape, view.type, sources[view] = result.shape, result.type, source
         if result.is_graph_output():
             identity = ir.node("Identity", [by_shape[key]])
-            graph.insert_before(node, identity)
+            node.prepend(identity)
             ir.convenience.replace_nodes_and_values(graph, node, [node], [], [result], identity.outputs)
         else:
             result.replace_all_uses_with(by_shape[key])
+
+
+def _raise_constants(graph: ir.Graph) -> None:
+    """Give constants as many axes as their partners. Otherwise ONNX Runtime takes each row on its own."""
+    for node in list(graph):
+        if node.op_type not in _BROADCASTS or (shape := node.outputs[0].shape) is None:
+            continue
+        for place, given in enumerate(node.inputs):
+            if given is not None and given.const_value is not None:
+                raised = np.array(given.const_value.numpy(), ndmin=len(shape))
+                node.replace_input_with(place, _constant(raised, node))
+
+
+def _constant(array: np.ndarray, before: ir.Node) -> ir.Value:
+    node = ir.node("Constant", [], {"value": ir.tensor(array)})
+    before.prepend(node)
+    return node.outputs[0]
 
 
 def _only_reshapes(node: ir.Node) -> bool:
