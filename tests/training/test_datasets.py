@@ -177,16 +177,32 @@ def test_a_stream_draws_the_next_batch_unasked_and_reports_a_failed_load():
         stream.batch(0)
 
 
-@pytest.mark.parametrize("preset", ["compact", "paper"])
-def test_tracks_give_together_what_each_gives_alone(preset):
+@pytest.fixture(scope="module")
+def with_pilots():
     scenario = load_scenario("paper", {"traffic.ues": 3, "duration_s": 0.11})
-    tracks, (architecture, recipe) = record_drop(scenario, 0, responses=True), PRESETS[preset]
-    sampler, time = Sampler(architecture, recipe, twin.Setup(scenario, 32, 0.01)), np.arange(5)
+    return record_drop(scenario, 0, responses=True), twin.Setup(scenario, 32, 0.01)
+
+
+def test_tracks_give_together_what_each_gives_alone(with_pilots):
+    (tracks, setup), time, starts = with_pilots, np.arange(5), np.array([0, 3, 1])
+    sampler = Sampler(*PRESETS["compact"], setup)
     schedule = Schedule(2 * time, np.arange(32) % 5 != time[:, None], time, time % 2, time, listening=True)
-    starts = np.array([0, 3, 1])
     together = sampler.sequences(tracks, schedule, starts)
     alone = stack(
         sampler.sequences([track], schedule._replace(sounded=start + schedule.sounded))
         for track, start in zip(tracks, starts, strict=True)
     )
-    torch.testing.assert_close(together[:-1], alone[:-1], check_dtype=False, rtol=1e-5, atol=1e-3)
+    torch.testing.assert_close(stack([together]), alone)
+
+
+def test_kept_pilots_are_those_that_a_policy_would_observe(with_pilots):
+    (tracks, setup), (architecture, recipe), time = with_pilots, PRESETS["paper"], np.arange(10)
+    # The track of another kind is observed apart from the others, which changes the order of the rows.
+    tracks = [*tracks[:2], replace(tracks[2], mean_power=None)]
+    drawn = Sampler(architecture, recipe, setup).draw(tracks, np.random.default_rng(0), 12)
+    observer = Sampler(architecture, Recipe(irregular=True), setup)
+    schedule = Schedule(time, np.ones((10, 32), bool), time[-1:], np.zeros(1, int), np.ones(1))
+    observed = stack(observer.sequences([track], schedule) for track in tracks)
+    track = (drawn.loss_db[:, None] == observed.loss_db).all(axis=(2, 3)).argmax(axis=1)
+    assert set(track) == {0, 1, 2}
+    np.testing.assert_allclose(drawn.frames["signal"], observed.frames["signal"][track], atol=1e-3)

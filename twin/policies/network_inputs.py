@@ -18,11 +18,15 @@ def frame_inputs(seen: Observation, gap_s: np.ndarray, architecture: Architectur
     """The fields of `Frames`, with the rows of the observation."""
     signal = seen.subband_power if architecture.subbands > 1 else seen.power[:, None]
     if architecture.input == "pilots":
-        pilots = seen.pilots()
-        signal = np.stack([pilots.real, pilots.imag], axis=1)
+        signal = pilot_planes(seen.pilots())
     return as_inputs(
         {"signal": signal, "mask": seen.mask, "gap_s": gap_s, "los": seen.los, "speed_mps": seen.speed_mps}
     )
+
+
+def pilot_planes(pilots: np.ndarray) -> np.ndarray:
+    """[row, 2, subcarrier, beam] the real and imaginary parts, eq. (7)."""
+    return np.stack([pilots.real, pilots.imag], axis=1)
 
 
 def moment_fields(

@@ -1,9 +1,10 @@
 """From tracks to training examples: what a policy would have seen, and what it must predict."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.signal import lfilter
@@ -14,16 +15,14 @@ from twin.channel.recorded.trace import Trace
 from twin.metrics.scenes import FAST_MPS
 from twin.policies.context import ContextEstimator
 from twin.policies.interface import Setup
-from twin.policies.network_inputs import as_inputs, frame_inputs, moment_fields
-from twin.policies.observation import Measurements, heard_power, observe
+from twin.policies.network_inputs import as_inputs, frame_inputs, moment_fields, pilot_planes
+from twin.policies.observation import Measurements, RawPilots, heard_power, observe
 from twin.radio.grid import BeamGrid
 from twin.training import schedules
 from twin.training.tracks import beam_losses, mirrored_beams, setup_of
 
 _SLOW_MPS, _SLOW_WEIGHT = 0.7, 3
 """Tracks on which fading outlasts a slot are few and unlike the rest, so they are drawn more often."""
-_WINDOWS_AT_ONCE = 8
-"""Of raw pilots, so that they stay in the cache."""
 
 
 class Schedule(NamedTuple):
@@ -46,10 +45,30 @@ class Schedule(NamedTuple):
     """Whether the track's own LOS state and speed are told, where it has them."""
 
 
+class _SpreadPilots:
+    """Spreads each track's pilots once, and keeps them as long as the track lives."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._radio, self._planes = setup.scenario.radio, WeakKeyDictionary[Trace, np.ndarray]()
+
+    def windows(self, tracks: Sequence[Trace], slots: np.ndarray) -> np.ndarray:
+        """[ue, frame, 2, subcarrier, beam] at [ue, frame] slots, of which a track repeats its last."""
+        windows = np.empty((*slots.shape, 2, self._radio.subcarriers, self._radio.beams), np.float32)
+        for track, own, window in zip(tracks, slots, windows, strict=True):
+            if track not in self._planes:
+                pilots = RawPilots(self._radio, np.ones(len(track.power), bool), track.response, "pilots")
+                self._planes[track] = pilot_planes(pilots())
+            self._planes[track].take(own, axis=0, out=window, mode="clip")
+        return windows
+
+
 class Sampler:
     def __init__(self, architecture: Architecture, recipe: Recipe, setup: Setup) -> None:
         self._architecture, self._recipe, self._estimator = architecture, recipe, ContextEstimator(setup)
         self._windowed = architecture.input == "pilots"
+        # Where all beams are always sounded, a slot's raw pilots are the same in every window that has it.
+        self._pilots = _SpreadPilots(setup) if self._windowed and not recipe.irregular else None
+        self._observed = architecture.model_copy(update={"input": "power"}) if self._pilots else architecture
         self._setup, self._grid, self._mirror = setup, BeamGrid(*setup.beam_shape), mirrored_beams(setup)
         self._tracks: Sequence[Trace] = ()
 
@@ -66,10 +85,13 @@ class Sampler:
         chosen = [tracks[number] for number in rng.choice(len(tracks), count, p=self._chance)]
         if irregular:
             return stack([self._irregular(track, frames, rng) for track in chosen])
-        return stack(self._regular(chosen, frames, rng))
+        return self._regular(chosen, frames, rng)
 
     def sequences(self, tracks: Sequence[Trace], schedule: Schedule, start: np.ndarray | int = 0) -> Examples:
-        """Of tracks of one `_kind`, each from its `start` on. Estimating the context takes a single track."""
+        """Of tracks of one `_kind`, each from its `start` on. Estimating the context takes a single track.
+
+        In the paper's task the signal is left as powers, for `_regular` to replace.
+        """
         first, ues, frames = tracks[0], len(tracks), len(schedule.sounded)
         setup, start = setup_of(first, self._setup), np.reshape(start, (-1, 1))
         last = np.array([[len(track.power) - 1] for track in tracks])
@@ -90,7 +112,9 @@ class Sampler:
             unserved,
             unserved,
             False,
-            as_sounded("response") if self._windowed and first.response is not None else None,
+            as_sounded("response")
+            if self._observed.input == "pilots" and first.response is not None
+            else None,
             schedule.power_only,
         )
         seen = observe(setup, 0, schedule.lead, unserved, unserved > 0, measured)
@@ -102,7 +126,7 @@ class Sampler:
         if tells_los:
             seen.los[:] = as_sounded("los")
         gap_s = np.diff(schedule.sounded, prepend=schedule.sounded[0]) * setup.slot_s
-        frame_rows = frame_inputs(seen, np.tile(gap_s, ues), self._architecture)
+        frame_rows = frame_inputs(seen, np.tile(gap_s, ues), self._observed)
 
         time = schedule.sounded[schedule.frame] + schedule.age
         slots, sounded_los = np.diff(time, prepend=time[0] - 1), seen.los.reshape(ues, -1)[:, schedule.frame]
@@ -143,19 +167,23 @@ class Sampler:
             fast_mps=FAST_MPS,
         )
 
-    def _regular(self, tracks: list[Trace], frames: int, rng: np.random.Generator) -> Iterator[Examples]:
+    def _regular(self, tracks: list[Trace], frames: int, rng: np.random.Generator) -> Examples:
         """The paper's task, all beams in every slot. So one schedule serves many tracks."""
-        slots = np.array([len(track.power) for track in tracks])
+        slots, time = np.array([len(track.power) for track in tracks]), np.arange(frames)
+        schedule = Schedule(time, np.ones((frames, self._setup.beams), bool), time, 0 * time, np.ones(frames))
         starts, kinds = _starts(slots, frames, rng), defaultdict(list)
         for row, track in enumerate(tracks):
             kinds[min(slots[row] - starts[row], frames), _kind(track)].append(row)
-        most = _WINDOWS_AT_ONCE if self._windowed else len(tracks)
-        for (room, _), rows in kinds.items():
-            time, mask = np.arange(frames), np.ones((frames, self._setup.beams), bool)
-            schedule = self._within(Schedule(time, mask, time, 0 * time, np.ones(frames)), room)
-            for first in range(0, len(rows), most):
-                own = rows[first : first + most]
-                yield self.sequences([tracks[row] for row in own], schedule, starts[own])
+        examples = stack(
+            self.sequences([tracks[row] for row in rows], self._within(schedule, room), starts[rows])
+            for (room, _), rows in kinds.items()
+        )
+        if self._pilots:
+            order = np.concatenate(list(kinds.values()))
+            examples.frames["signal"] = self._pilots.windows(
+                [tracks[row] for row in order], starts[order, None] + time
+            )
+        return examples
 
     def _irregular(self, track: Trace, frames: int, rng: np.random.Generator) -> Examples:
         # Seen in a mirror, a track is as likely as before. Measured beams may not be so even.
