@@ -6,15 +6,35 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from importlib import import_module
 
 import loky
 
 
-def process_pool(workers: int, environment: Mapping[str, str] = {}) -> loky.ProcessPoolExecutor:
+def process_pool(
+    workers: int, environment: Mapping[str, str] = {}, modules: Sequence[str] = ()
+) -> loky.ProcessPoolExecutor:
+    """Workers start sooner if they are told which `modules` their tasks import."""
     # loky would take a worker's first 300 MB of channels for a leak, and start it afresh.
     environment = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15", **environment}
-    return loky.ProcessPoolExecutor(workers, initializer=_follow, initargs=(os.getpid(),), env=environment)
+    return loky.ProcessPoolExecutor(
+        workers, initializer=_start, initargs=(os.getpid(), modules), env=environment
+    )
+
+
+def _start(parent: int, modules: Sequence[str]) -> None:
+    """The collector is kept from the objects of Numba and SciPy, which would cost it half a second."""
+    _follow(parent)
+    gc.disable()
+    # A task meets the same error again, and can report it.
+    with suppress(Exception):
+        for name in modules:
+            import_module(name)
+    gc.freeze()
+    gc.enable()
+    atexit.register(gc.freeze)
 
 
 def _follow(parent: int) -> None:
@@ -27,5 +47,3 @@ def _follow(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
-    # Collecting the objects of Numba and SciPy would keep the parent waiting for a third of a second.
-    atexit.register(gc.freeze)

@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
@@ -38,6 +39,8 @@ class Task:
 @dataclass(frozen=True)
 class Job:
     """What all tasks of a study share."""
+
+    modules: ClassVar = (__name__, "twin.engine.drive")
 
     closed_loop: bool
     per_slot: bool

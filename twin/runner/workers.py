@@ -51,6 +51,7 @@ def map_tasks(
 
     By default there is a worker for each core; one worker means this process. Each computes on one thread,
     so that sums round alike everywhere. For tasks that name files, see `twin.runner.shipping`.
+    A function with the attribute `modules` has those imported as a local worker starts.
     """
     check_workers(workers, scheduler)
     tasks = list(tasks)
@@ -117,7 +118,7 @@ def _until_a_death(
 ) -> Generator[tuple[Task, Value | Failure], None, list[Task]]:
     """Returns the tasks left, in order. loky's workers do not run the caller's script again."""
     left = dict(enumerate(tasks))
-    pool = process_pool(workers, _ONE_THREAD)
+    pool = process_pool(workers, _ONE_THREAD, getattr(function, "modules", ()))
     try:
         running = {}
         with suppress(loky.BrokenProcessPool):
