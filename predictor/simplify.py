@@ -26,6 +26,7 @@ def _logaddexp(self: Any, other: Any) -> Any:
 
 TRANSLATIONS: dict[Callable[..., Any], Any] = {
     torch.ops.aten.logaddexp.default: _logaddexp,
+    # PyTorch's own reshapes the index first.
     torch.ops.aten.index_select.default: lambda self, dim, index: op.Gather(self, index, axis=dim),
 }
 
@@ -84,6 +85,7 @@ def _constant(array: np.ndarray, before: ir.Node) -> ir.Value:
 
 
 def _only_reshapes(node: ir.Node) -> bool:
+    """Whether it gives its first input's elements in their order, in a shape that a constant can state."""
     if not node.inputs or len(node.outputs) != 1:
         return False
     given, result = node.inputs[0], node.outputs[0]

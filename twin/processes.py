@@ -25,7 +25,7 @@ def process_pool(
 
 
 def _start(parent: int, modules: Sequence[str]) -> None:
-    """The collector is kept from the objects of Numba and SciPy, which would cost it half a second."""
+    """Keeps the garbage collector off the many lasting objects of Numba and SciPy, at the exit too."""
     _follow(parent)
     gc.disable()
     # A task meets the same error again, and can report it.

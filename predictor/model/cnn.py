@@ -40,6 +40,7 @@ class AsymmetricCnn(nn.Sequential):
         first, second, third = (layer for layer in self if isinstance(layer, nn.Conv2d))
         subbands = second.kernel_size[0] + third.kernel_size[0] - 1
         own, zeniths = planes.shape[1] // subbands, grid.neighbourhood(0)
+        # [output x subband, plane, subband, zenith, azimuth]
         kernel = _folded(first, subbands).unflatten(1, (zeniths, -1)).permute(0, 2, 3, 1, 4)
         kernels = [
             torch.cat([kernel[:, :own].flatten(1, 2), kernel[:, own:].sum(dim=2)], dim=1),
@@ -56,7 +57,7 @@ class AsymmetricCnn(nn.Sequential):
 
 
 def _folded(layer: nn.Conv2d, subbands: int) -> Tensor:
-    """Its kernel at every sub-band where it fits: [output x sub-band, input, sub-band, azimuth]."""
+    """Its kernel at every sub-band where it fits: [output x subband, input, subband, azimuth]."""
     spare = subbands - layer.kernel_size[0]
     shifted = [nn.functional.pad(layer.weight, (0, 0, shift, spare - shift)) for shift in range(spare + 1)]
     return torch.stack(shifted, dim=1).flatten(0, 1)

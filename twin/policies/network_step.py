@@ -66,6 +66,7 @@ class NetworkStep:
         return outputs
 
     def _bind(self, given: Arrays, examples: Arrays) -> Callable[[Fields], Arrays] | None:
+        """`run` on arrays that stay in place, shaped as the inputs and outputs of an earlier call."""
         if not isinstance(self._runtime, OnnxRuntime):
             return None
         inputs, outputs = ({name: each.copy() for name, each in own.items()} for own in (given, examples))
