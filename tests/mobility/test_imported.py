@@ -222,6 +222,7 @@ BAD = {
     "line 7: has 3 cells": ("a.csv", table(CAR) + "5,a,1"),
     "both commas and points": ("a.csv", "time;id;x;y\n0;a;1.234;0,5\n"),
     "'a' is in two places at time 1 s": ("a.csv", table([*CAR, (1, "a", 0, 0)])),
+    "to day for a spreadsheet": ("a.csv", table((45_426 + t / 86_400, "a", 15 * t, 70) for t in range(5))),
     "stand alone": ("a.csv", table((t, "a", 2000 * t, 0) for t in range(5))),
     "set traffic.coordinates": ("a.csv", table(GEO)),
     "may be longitude": ("a.csv", table((t, "a", 11.12104, 46.06787) for t in range(2))),

@@ -13,6 +13,7 @@ DENSE_S = 5.0
 """Over a longer step, bends and stops make the straight line a poor measure of speed."""
 _BASELINE_S = 3.0
 """Long enough for the error of a fix to be small beside the distance covered."""
+_ABSURD_MPS = 1e4
 TRUST = "traffic.columns.speed=none plays the positions as they are"
 
 
@@ -70,13 +71,18 @@ def _baselines(run: np.ndarray) -> np.ndarray:
 
 
 def check_time_unit(path: Path, runs: Sequence[np.ndarray], samples: Samples) -> None:
-    """Without speeds, milliseconds and frames show as motion too slow to be anyone's."""
+    """Days show as motion too fast to be anyone's. Without speeds, milliseconds and frames are too slow."""
     if any(run["time_s"][0] > 1e11 for run in runs):
         raise InputError(f"{path}: the times are too large to be seconds; set traffic.units.time, such as ms")
-    if samples.time_unit_known or not runs or any((run["speed"] > 1).any() for run in runs):
+    if samples.time_unit_known or not runs:
         return
     step_s, step_m = np.concatenate([steps(run) for run in runs], axis=1)
-    if not step_m.any():
+    if step_m.any() and (usual_mps := np.median(step_m / step_s)) > _ABSURD_MPS:
+        raise InputError(
+            f"{path}: with times in seconds, the movers go at {usual_mps:.2g} m/s; set traffic.units.time, "
+            "to day for a spreadsheet's serial dates, or check traffic.units.length"
+        )
+    if not step_m.any() or any((run["speed"] > 1).any() for run in runs):
         return
     usual_s, fast_mps = np.median(step_s), np.quantile((step_m / step_s)[step_m > 0], 0.9)
     vehicles = any(samples.movers[run["mover"][0]].category in ("car", "truck") for run in runs)
