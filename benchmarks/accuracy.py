@@ -159,7 +159,7 @@ def extremes() -> None:
 
 def network() -> None:
     for scenario in ("corridor", "urban", "sumo"):
-        results = run(scenario, ["ssb", *COMPARED, "genie"], {})
+        results = run(scenario, [*COMPARED, "genie"], {})
         for key, figures in results.items():
             counts = ("beam_failures", "radio_link_failures", "cell_handovers", "cell_handover_failures")
             row(
@@ -169,8 +169,8 @@ def network() -> None:
                 f"{figures['beam_loss_db']:.2f}",
                 *map(figures.get, counts),
             )
-        for other in ("persistence", "ssb", "tracker"):
-            print(f"  continuity against {other}:", versus(results[MODEL], other, "continuity", "+.2%"))
+        pairs = (MODEL, "persistence"), (MODEL, "tracker"), ("genie", MODEL)
+        row(scenario, *(versus(results[key], other, "continuity", "+.2%") for key, other in pairs))
 
 
 def renewal() -> None:
@@ -201,9 +201,8 @@ def calibration() -> None:
         ]
         stated = np.concatenate([each.expert[each.scored] for each in blocks]) / 100
         right = np.concatenate([each.best_rank[each.scored] == 0 for each in blocks])
-        error = np.abs(np.bincount((np.clip(stated, 0, 0.999) * 10).astype(int), stated - right)).sum() / len(
-            stated
-        )
+        tenth = (np.clip(stated, 0, 0.999) * 10).astype(int)
+        error = np.abs(np.bincount(tenth, stated - right)).sum() / len(stated)
         row(period_ms, f"{stated.mean():.1%}", f"{right.mean():.1%}", f"{error:.1%}")
 
 

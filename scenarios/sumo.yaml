@@ -16,3 +16,15 @@ traffic:
 
 link:
   required_snr_db: 10
+
+# SUMO 1.29.0 made the trace:
+#   netgenerate --grid --grid.number 3 --grid.length 80 --grid.attach-length 30 --offset.x -130 --offset.y -130 \
+#     -L 2 --sidewalks.guess --crossings.guess --no-turnarounds -o net.xml
+#   trips="python $SUMO_HOME/tools/randomTrips.py -n net.xml"
+#   through="-e 90 --fringe-factor max --min-distance 150 --validate"
+#   $trips $through -p 4 --seed 1 --prefix car -o cars.xml
+#   $trips $through -p 20 --seed 2 --prefix truck --vehicle-class truck -o trucks.xml
+#   $trips -e 30 -p 15 --seed 3 --prefix walker --pedestrians -o walkers.xml
+#   sumo -n net.xml -r cars.xml,trucks.xml,walkers.xml --seed 1 -e 90.1 --step-length 0.1 --lanechange.duration 3 \
+#     --device.fcd.begin 60 --device.fcd.period 0.5 --person-device.fcd.period 0.5 \
+#     --fcd-output sumo-fcd.xml --fcd-output.attributes x,y,type,speed
