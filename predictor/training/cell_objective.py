@@ -11,7 +11,7 @@ _SOFT_DB = 1.0
 """With fading, an outage grows likelier with the shortfall as a logistic curve of this scale."""
 _CENSORED_DB = 0.0
 """Of a weaker power it only matters that it is below the noise."""
-_NUMBER_WEIGHT, _BEAM_WEIGHT, _JAM_WEIGHT = 0.1, 0.15, 4.0
+_LEVEL_WEIGHT, _BEAM_WEIGHT, _JAM_WEIGHT = 0.1, 0.15, 4.0
 
 
 def cell_objective(head: CellHead, examples: CellExamples) -> tuple[Tensor, dict[str, float]]:
@@ -33,7 +33,7 @@ def cell_objective(head: CellHead, examples: CellExamples) -> tuple[Tensor, dict
     serves = candidate * (best_db > required_db)
     outage = _cross_entropy(required_db - forecast.best_snr_db, forecast.best_scale_db, required_db - best_db)
     beam = -forecast.beam_logits.log_softmax(dim=-1).gather(-1, best[..., None])[..., 0]
-    level = _surprise(forecast.best_snr_db, forecast.best_scale_db, best_db)
+    snr_nll = _censored_nll(forecast.best_snr_db, forecast.best_scale_db, best_db)
 
     # Each UE's best beam, as [scene, sender, horizon, cell, victim].
     victim = best.permute(0, 2, 3, 1)[:, None].expand(-1, scenes[1], -1, -1, -1)
@@ -47,9 +47,9 @@ def cell_objective(head: CellHead, examples: CellExamples) -> tuple[Tensor, dict
         (jam_scale_db**2 + signal_scale_db**2).sqrt(),
         required_db[..., None] + true_jam_db - true_signal_db,
     )
-    numbers = _mean(level, exists) + _mean(_surprise(jam_db, jam_scale_db, true_jam_db), pair)
+    levels = _mean(snr_nll, exists) + _mean(_censored_nll(jam_db, jam_scale_db, true_jam_db), pair)
     loss = _mean(outage, candidate) + _JAM_WEIGHT * _mean(jam, pair)
-    loss = loss + _BEAM_WEIGHT * _mean(beam, serves) + _NUMBER_WEIGHT * numbers
+    loss = loss + _BEAM_WEIGHT * _mean(beam, serves) + _LEVEL_WEIGHT * levels
 
     first = forecast.beam_logits[:, :, 0].argmax(dim=-1, keepdim=True)
     loss_db = best_db[:, :, 0] - power_db[:, :, 0].gather(-1, first)[..., 0]
@@ -63,7 +63,7 @@ def _cross_entropy(shortfall_db: Tensor, scale_db: Tensor, true_shortfall_db: Te
     )
 
 
-def _surprise(mean_db: Tensor, scale_db: Tensor, true_db: Tensor) -> Tensor:
+def _censored_nll(mean_db: Tensor, scale_db: Tensor, true_db: Tensor) -> Tensor:
     """The negative log-likelihood under a logistic distribution, censored below."""
     error = (true_db.clamp(min=_CENSORED_DB) - mean_db) / scale_db
     below = functional.softplus(-error)

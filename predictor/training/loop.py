@@ -28,6 +28,8 @@ Batch = Examples | CellExamples
 Reporter = Callable[[Stage, Progress], None]
 """Called after every step."""
 
+_MOST_GRADIENT_NORM = 1.0
+
 
 class Trainer:
     """Each stage ends on its weights of the best validation loss. A resumed run ends as an unbroken one."""
@@ -99,7 +101,8 @@ class Trainer:
         optimiser.zero_grad()
         self._scaler.scale(self._loss(stage, examples)[0]).backward()
         self._scaler.unscale_(optimiser)
-        if torch.nn.utils.clip_grad_norm_(self._model.parameters(), 1.0, foreach=True).isfinite():
+        norm = torch.nn.utils.clip_grad_norm_(self._model.parameters(), _MOST_GRADIENT_NORM, foreach=True)
+        if norm.isfinite():
             self._scaler.step(optimiser)
         self._scaler.update()
         progress.step += 1

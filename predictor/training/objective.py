@@ -11,7 +11,9 @@ from predictor.model.frames import Forecast, Frames
 from predictor.model.network import CatMoeformer
 from predictor.training.roll_out import decision_inputs
 
-_DECISIVENESS = 3.0
+_CHOICE_SHARPNESS = 3.0
+"""The softmax of the logits times this stands in for their argmax, which has no gradient."""
+_BEAM_LOSS_WEIGHT, _CALIBRATION_WEIGHT, _FORECAST_WEIGHT = 0.5, 0.2, 0.02
 
 
 def objective(
@@ -55,12 +57,17 @@ def _link_losses(
 
     The probabilities and the expected loss are fitted to that ranking, and do not bend it.
     """
-    logits = forecast.logits
-    soft = -((-loss_db / soft_target_db).softmax(dim=-1) * logits.log_softmax(dim=-1)).sum(dim=-1)
-    regret = ((_DECISIVENESS * logits).softmax(dim=-1) * loss_db).sum(dim=-1)
+    logits, target = forecast.logits, (-loss_db / soft_target_db).softmax(dim=-1)  # [decision, beam]
+    ranking = -(target * logits.log_softmax(dim=-1)).sum(dim=-1)
+    expected_loss_db = ((_CHOICE_SHARPNESS * logits).softmax(dim=-1) * loss_db).sum(dim=-1)
     calibration = _cross_entropy(logits.detach() * forecast.sharpness[..., None], best)
-    foresight = (forecast.avoidable_loss_db - avoidable_loss_db).square()
-    return soft + 0.5 * regret + 0.2 * calibration + 0.02 * foresight
+    forecast_error = (forecast.avoidable_loss_db - avoidable_loss_db).square()
+    return (
+        ranking
+        + _BEAM_LOSS_WEIGHT * expected_loss_db
+        + _CALIBRATION_WEIGHT * calibration
+        + _FORECAST_WEIGHT * forecast_error
+    )
 
 
 def _cross_entropy(logits: Tensor, best: Tensor) -> Tensor:

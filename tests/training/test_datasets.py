@@ -22,7 +22,8 @@ from twin.scenario.load import load_scenario
 from twin.training.data import training_data
 from twin.training.dataset import load_plan, write_dataset
 from twin.training.mixture import TRAINING_SEEDS, VALIDATION_SEEDS, mixed_scenario
-from twin.training.sampling import Sampler, Schedule, stack
+from twin.training.sampling import Sampler, stack
+from twin.training.schedules import Schedule
 from twin.training.stream import Stream
 
 SETUP = twin.Setup(twin.Scenario(), 8, 0.01, from_array=False)
@@ -197,7 +198,7 @@ def test_tracks_give_together_what_each_gives_alone(with_pilots):
 
 def test_kept_pilots_are_those_that_a_policy_would_observe(with_pilots):
     (tracks, setup), (architecture, recipe), time = with_pilots, PRESETS["paper"], np.arange(10)
-    # The track of another kind is observed apart from the others, which changes the order of the rows.
+    # The track of another kind is observed apart from the others, and then joins their batch.
     tracks = [*tracks[:2], replace(tracks[2], mean_power=None)]
     drawn = Sampler(architecture, recipe, setup).draw(tracks, np.random.default_rng(0), 12)
     observer = Sampler(architecture, Recipe(irregular=True), setup)

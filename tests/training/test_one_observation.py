@@ -19,7 +19,8 @@ from twin.radio.report import RsrpReport
 from twin.randomness import keys, normal
 from twin.scenario.load import load_scenario
 from twin.training.report_sampling import Clips, ReportSampler
-from twin.training.sampling import Sampler, Schedule, stack
+from twin.training.sampling import Sampler, stack
+from twin.training.schedules import Schedule
 
 SLOTS = 48
 

@@ -143,10 +143,8 @@ class CellStream:
         if number != self._number:
             rng = generator(self._recipe.seed, number, "cells")
             chosen = rng.permutation(len(self._stretches))[: self._heard]
-            self._number, self._pool = (
-                number,
-                [hear(self._stretches[each], self._cells, rng) for each in chosen],
-            )
+            self._number = number
+            self._pool = [hear(self._stretches[each], self._cells, rng) for each in chosen]
             self._order = rng.permutation(
                 [(part, scene) for part, each in enumerate(self._pool) for scene in range(len(each.known))]
             )

@@ -22,7 +22,7 @@ from twin.radio.grid import BeamGrid
 from twin.radio.report import RsrpReport
 from twin.radio.wide_beams import tiling
 from twin.training import schedules
-from twin.training.tracks import beam_losses, mirrored_beams, setup_of
+from twin.training.tracks import at_slots, beam_losses, by_ue, mirrored_beams, setup_of
 
 _SINGLE_REPORTS = 0.4
 """The share of batches that predict the sounded slot from one report."""
@@ -118,9 +118,7 @@ class ReportSampler:
         )
         return Examples(
             frames=inputs,
-            moments={
-                name: each.reshape(ues, -1, *each.shape[1:]) for name, each in as_inputs(fields).items()
-            },
+            moments=by_ue(as_inputs(fields), ues),
             frame=np.tile(np.arange(frames, dtype=np.float32).repeat(decisions), (ues, 1)),
             serving=np.full(predicted.shape, -1, np.float32),
             first_beam=np.zeros(ues, np.float32),
@@ -135,9 +133,7 @@ class ReportSampler:
         soundings = _soundings(clips)
         soundings = soundings * clips.gain[:, None, None, None].astype(soundings.dtype)
         labels = {
-            name: np.stack(
-                [getattr(t, name)[slots] for t, slots in zip(clips.tracks, clips.sounded, strict=True)]
-            )
+            name: at_slots(clips.tracks, name, clips.sounded)
             for name in ("los", "speed_mps")
             if getattr(first, name) is not None
         }
@@ -244,5 +240,5 @@ def _drawn(weight: np.ndarray, rng: np.random.Generator, count: int) -> np.ndarr
 
 def _gathered(clips: Clips, field: str, slots: np.ndarray) -> np.ndarray:
     """[ue, time, ..., beam] of each track's field at its [ue, time] slots."""
-    values = np.stack([getattr(track, field)[own] for track, own in zip(clips.tracks, slots, strict=True)])
+    values = at_slots(clips.tracks, field, slots)
     return np.take_along_axis(values, np.expand_dims(clips.order, tuple(range(1, values.ndim - 1))), axis=-1)

@@ -1,9 +1,8 @@
 """From tracks to training examples: what a policy would have seen, and what it must predict."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,38 +10,40 @@ from scipy.signal import lfilter
 
 from predictor.config import HEARD_DECAY, Architecture, Recipe
 from predictor.examples import Examples, joined
+from predictor.runtime import Arrays
 from twin.channel.recorded.trace import Trace
 from twin.metrics.scenes import FAST_MPS
 from twin.policies.context import ContextEstimator
-from twin.policies.interface import Setup
+from twin.policies.interface import Observation, Setup
 from twin.policies.network_inputs import as_inputs, frame_inputs, moment_fields, pilot_planes
 from twin.policies.observation import Measurements, RawPilots, heard_power, observe
 from twin.radio.grid import BeamGrid
-from twin.training import schedules
-from twin.training.tracks import beam_losses, mirrored_beams, setup_of
+from twin.training.schedules import Schedule, irregular_schedule, starts_in
+from twin.training.tracks import at_slots, beam_losses, by_ue, mirrored_beams, setup_of
 
 _SLOW_MPS, _SLOW_WEIGHT = 0.7, 3
 """Tracks on which fading outlasts a slot are few and unlike the rest, so they are drawn more often."""
 
 
-class Schedule(NamedTuple):
-    """How tracks are sounded, and when a decision is asked for. Times are in slots from their start."""
+class _Clips:
+    """Tracks side by side, each from its own start."""
 
-    sounded: np.ndarray
-    """[frame] which may run past a track's end."""
-    mask: np.ndarray
-    """[frame, beam]"""
-    frame: np.ndarray
-    """[decision] the latest sounding."""
-    age: np.ndarray
-    """[decision] since then."""
-    weight: np.ndarray
-    lead: int = 1
-    power_only: bool = False
-    listening: bool = False
-    """Whether the served beam is measured, as in the closed loop."""
-    given: bool = True
-    """Whether the track's own LOS state and speed are told, where it has them."""
+    def __init__(self, tracks: Sequence[Trace], start: np.ndarray | int) -> None:
+        self.tracks, self.first, self.ues = tracks, tracks[0], len(tracks)
+        self._start = np.reshape(start, (-1, 1))
+        self._last = np.array([[len(track.power) - 1] for track in tracks])
+
+    def reaches(self, time: np.ndarray) -> np.ndarray:
+        """[ue, time]"""
+        return self._start + time <= self._last
+
+    def slots(self, time: np.ndarray) -> np.ndarray:
+        """[ue, time] A track that has ended repeats its last."""
+        return np.minimum(self._start + time, self._last)
+
+    def at(self, field: str, time: np.ndarray) -> np.ndarray:
+        """[ue, time, ...]"""
+        return at_slots(self.tracks, field, self.slots(time))
 
 
 class _SpreadPilots:
@@ -52,12 +53,13 @@ class _SpreadPilots:
         self._radio, self._planes = setup.scenario.radio, WeakKeyDictionary[Trace, np.ndarray]()
 
     def windows(self, tracks: Sequence[Trace], slots: np.ndarray) -> np.ndarray:
-        """[ue, frame, 2, subcarrier, beam] at [ue, frame] slots, of which a track repeats its last."""
+        """[ue, frame, 2, subcarrier, beam] at the [ue, frame] slots."""
         windows = np.empty((*slots.shape, 2, self._radio.subcarriers, self._radio.beams), np.float32)
         for track, own, window in zip(tracks, slots, windows, strict=True):
             if track not in self._planes:
                 pilots = RawPilots(self._radio, np.ones(len(track.power), bool), track.response, "pilots")
                 self._planes[track] = pilot_planes(pilots())
+            # In its default mode, `take` writes through a buffer.
             self._planes[track].take(own, axis=0, out=window, mode="clip")
         return windows
 
@@ -68,7 +70,7 @@ class Sampler:
         self._windowed = architecture.input == "pilots"
         # Where all beams are always sounded, a slot's raw pilots are the same in every window that has it.
         self._pilots = _SpreadPilots(setup) if self._windowed and not recipe.irregular else None
-        self._observed = architecture.model_copy(update={"input": "power"}) if self._pilots else architecture
+        self._but_pilots = architecture.model_copy(update={"input": "power"})
         self._setup, self._grid, self._mirror = setup, BeamGrid(*setup.beam_shape), mirrored_beams(setup)
         self._tracks: Sequence[Trace] = ()
 
@@ -84,132 +86,86 @@ class Sampler:
         frames = self._architecture.window if self._windowed else min(self._recipe.frames, longest - 1)
         chosen = [tracks[number] for number in rng.choice(len(tracks), count, p=self._chance)]
         if irregular:
-            return stack([self._irregular(track, frames, rng) for track in chosen])
-        return self._regular(chosen, frames, rng)
+            return stack(self._irregular(track, frames, rng) for track in chosen)
+        return stack(self._regular(chosen, frames, rng))
 
     def sequences(self, tracks: Sequence[Trace], schedule: Schedule, start: np.ndarray | int = 0) -> Examples:
-        """Of tracks of one `_kind`, each from its `start` on. Estimating the context takes a single track.
+        """Of tracks of one `_kind`, each from its `start` on. Estimating the context takes a single track."""
+        clips, setup = _Clips(tracks, start), setup_of(tracks[0], self._setup)
+        seen = self._observe(setup, clips, schedule)
+        target = schedule.time + schedule.lead
+        power = clips.at("power", target)
+        mean_power = power if clips.first.mean_power is None else clips.at("mean_power", target)
+        loss_db, genie_loss_db, usable = beam_losses(power, mean_power, self._architecture.classes)
+        # Initial access goes by true powers in the closed loop, and by the first sounding in the open one.
+        first_sounding = seen.power[:: len(schedule.sounded)]
+        accessed = clips.at("power", schedule.sounded[:1])[:, 0] if schedule.listening else first_sounding
+        return Examples(
+            frames=self._frames(setup, clips, schedule, seen),
+            moments=_moments(setup, clips, schedule, seen),
+            frame=np.tile(0 * schedule.frame if self._windowed else schedule.frame, (clips.ues, 1)),
+            serving=np.tile(np.searchsorted(target, schedule.time, side="right") - 1, (clips.ues, 1)),
+            first_beam=accessed.argmax(axis=1),
+            loss_db=loss_db,
+            genie_loss_db=genie_loss_db,
+            weight=schedule.weight * usable * clips.reaches(target),
+            fast_mps=FAST_MPS,
+        )
 
-        In the paper's task the signal is left as powers, for `_regular` to replace.
-        """
-        first, ues, frames = tracks[0], len(tracks), len(schedule.sounded)
-        setup, start = setup_of(first, self._setup), np.reshape(start, (-1, 1))
-        last = np.array([[len(track.power) - 1] for track in tracks])
+    def _observe(self, setup: Setup, clips: _Clips, schedule: Schedule) -> Observation:
+        """Its rows are the soundings of one track after another."""
 
-        def at(field: str, time: np.ndarray) -> np.ndarray:
-            """[ue, time, ...] A track that has ended repeats its last slot."""
-            rows = zip(tracks, np.minimum(start + time, last), strict=True)
-            return np.array([getattr(track, field)[slots] for track, slots in rows])
+        def sounded(field: str) -> np.ndarray:
+            return _flat(clips.at(field, schedule.sounded))
 
-        def as_sounded(field: str) -> np.ndarray:
-            """[ue x frame, ...] the rows of the observation."""
-            return _flat(at(field, schedule.sounded))
-
-        unserved = np.zeros(ues * frames, np.intp)
+        first, unserved = clips.first, np.zeros(clips.ues * len(schedule.sounded), np.intp)
+        spreads = self._windowed and not self._pilots and first.response is not None
         measured = Measurements(
-            np.tile(schedule.mask, (ues, 1)),
-            as_sounded("power")[:, None] if first.measured is None else as_sounded("measured"),
-            unserved,
-            unserved,
-            False,
-            as_sounded("response")
-            if self._observed.input == "pilots" and first.response is not None
-            else None,
-            schedule.power_only,
+            np.tile(schedule.mask, (clips.ues, 1)),
+            sounded("power")[:, None] if first.measured is None else sounded("measured"),
+            served_beam=unserved,
+            served_power=unserved,
+            listening=False,
+            response=sounded("response") if spreads else None,
+            power_only=schedule.power_only,
         )
         seen = observe(setup, 0, schedule.lead, unserved, unserved > 0, measured)
         if not (schedule.given and _is_labelled(first)):
             seen.los[:], seen.speed_mps[:] = self._estimator.along(seen, schedule.sounded * setup.slot_s)
-        if schedule.given and first.speed_mps is not None:
-            seen.speed_mps[:] = as_sounded("speed_mps")
-        tells_los = schedule.given and first.los is not None
-        if tells_los:
-            seen.los[:] = as_sounded("los")
-        gap_s = np.diff(schedule.sounded, prepend=schedule.sounded[0]) * setup.slot_s
-        frame_rows = frame_inputs(seen, np.tile(gap_s, ues), self._observed)
+        for label in ("los", "speed_mps"):
+            if schedule.given and getattr(first, label) is not None:
+                getattr(seen, label)[:] = sounded(label)
+        return seen
 
-        time = schedule.sounded[schedule.frame] + schedule.age
-        slots, sounded_los = np.diff(time, prepend=time[0] - 1), seen.los.reshape(ues, -1)[:, schedule.frame]
-        power = at("power", np.arange(time[0], time[-1] + 1))
-        power = heard_power(setup, power.astype(float), schedule.listening)
-        # The sums over the slots since each decision before.
-        sums = lfilter([1], [1, -HEARD_DECAY], power, axis=1)[:, time - time[0]]
-        sums[:, 1:] = np.maximum(0, sums[:, 1:] - HEARD_DECAY ** slots[1:, None] * sums[:, :-1])
-        fields = moment_fields(
-            setup,
-            age_s=np.tile(schedule.age * setup.slot_s, ues),
-            lead_s=seen.lead_s,
-            los=_flat(at("los", time) > 0 if tells_los else sounded_los),
-            sounded_los=_flat(sounded_los),
-            slots=np.tile(slots, ues),
-            hears=schedule.listening,
-            served_power=_flat(power[:, time - time[0]]),
-            heard_power=_flat(sums),
-        )
+    def _frames(self, setup: Setup, clips: _Clips, schedule: Schedule, seen: Observation) -> Arrays:
+        gap_s = np.tile(np.diff(schedule.sounded, prepend=schedule.sounded[0]) * setup.slot_s, clips.ues)
+        if self._pilots is None:
+            return by_ue(frame_inputs(seen, gap_s, self._architecture), clips.ues)
+        signal = self._pilots.windows(clips.tracks, clips.slots(schedule.sounded))
+        return by_ue(frame_inputs(seen, gap_s, self._but_pilots), clips.ues) | {"signal": signal}
 
-        target = time + schedule.lead
-        truth = at("power", target)
-        loss_db, genie_loss_db, usable = beam_losses(
-            truth, truth if first.mean_power is None else at("mean_power", target), self._architecture.classes
-        )
-        accessed = at("power", schedule.sounded[:1])[:, 0] if schedule.listening else seen.power[::frames]
-        return Examples(
-            frames={name: each.reshape(ues, -1, *each.shape[1:]) for name, each in frame_rows.items()},
-            moments={
-                name: each.reshape(ues, -1, *each.shape[1:]) for name, each in as_inputs(fields).items()
-            },
-            frame=np.tile(0 * schedule.frame if self._windowed else schedule.frame, (ues, 1)),
-            serving=np.tile(np.searchsorted(target, time, side="right") - 1, (ues, 1)),
-            first_beam=accessed.argmax(axis=1),
-            loss_db=loss_db,
-            genie_loss_db=genie_loss_db,
-            weight=schedule.weight * usable * (start + target <= last),
-            fast_mps=FAST_MPS,
-        )
-
-    def _regular(self, tracks: list[Trace], frames: int, rng: np.random.Generator) -> Examples:
+    def _regular(self, tracks: list[Trace], frames: int, rng: np.random.Generator) -> Iterator[Examples]:
         """The paper's task, all beams in every slot. So one schedule serves many tracks."""
         slots, time = np.array([len(track.power) for track in tracks]), np.arange(frames)
         schedule = Schedule(time, np.ones((frames, self._setup.beams), bool), time, 0 * time, np.ones(frames))
-        starts, kinds = _starts(slots, frames, rng), defaultdict(list)
+        starts, kinds = starts_in(slots, frames, rng), defaultdict(list)
         for row, track in enumerate(tracks):
             kinds[min(slots[row] - starts[row], frames), _kind(track)].append(row)
-        examples = stack(
-            self.sequences([tracks[row] for row in rows], self._within(schedule, room), starts[rows])
-            for (room, _), rows in kinds.items()
-        )
-        if self._pilots:
-            order = np.concatenate(list(kinds.values()))
-            examples.frames["signal"] = self._pilots.windows(
-                [tracks[row] for row in order], starts[order, None] + time
-            )
-        return examples
+        for (room, _), rows in kinds.items():
+            yield self.sequences([tracks[row] for row in rows], self._within(schedule, room), starts[rows])
 
     def _irregular(self, track: Trace, frames: int, rng: np.random.Generator) -> Examples:
         # Seen in a mirror, a track is as likely as before. Measured beams may not be so even.
         even = not self._windowed and track.measured is not None
         if even and self._mirror is not None and rng.random() < 0.5:
             track = _mirrored(track, self._mirror)
-        slots = len(track.power)
-        gaps = schedules.irregular_gaps(slots, frames, rng)
-        sounded = _starts(slots, gaps.sum(), rng) + gaps.cumsum() - gaps
-        inside = np.minimum(sounded, slots - 1)
-        power = track.power[inside] if track.measured is None else track.measured[inside].mean(axis=1)
-        schedule = Schedule(
-            sounded,
-            schedules.irregular_masks(power, gaps, self._grid.steps, rng),
-            *schedules.spread_decisions(gaps, rng),
-            lead=schedules.irregular_lead(rng),
-            power_only=not self._windowed and rng.random() < 0.2,
-            listening=rng.random() < (0.9 if track.whole_slots else 0.3),
-            given=rng.random() < (0.12 if track.whole_slots else 0.4),
-        )
-        return self.sequences([track], self._within(schedule, slots))
+        schedule = irregular_schedule(track, frames, self._grid.steps, self._windowed, rng)
+        return self.sequences([track], self._within(schedule, len(track.power)))
 
     def _within(self, schedule: Schedule, slots: int) -> Schedule:
         """With the decisions that fall within so many slots; with raw pilots, those after the last frame."""
         frame, age = schedule.frame, schedule.age
-        kept = frame == frame[-1] if self._windowed else schedule.sounded[frame] + age < slots
+        kept = frame == frame[-1] if self._windowed else schedule.time < slots
         return schedule._replace(frame=frame[kept], age=age[kept], weight=schedule.weight[kept])
 
 
@@ -217,6 +173,8 @@ def stack(groups: Iterable[Examples]) -> Examples:
     """One batch. Groups with fewer decisions are padded with zeros."""
 
     def padded(arrays: Sequence[np.ndarray]) -> np.ndarray:
+        if len(arrays) == 1:
+            return np.asarray(arrays[0], np.float32)
         batch = np.zeros((sum(map(len, arrays)), *max(each.shape[1:] for each in arrays)), np.float32)
         row = 0
         for each in arrays:
@@ -227,9 +185,27 @@ def stack(groups: Iterable[Examples]) -> Examples:
     return joined(list(groups), padded)
 
 
-def _starts(slots: np.ndarray | int, span: int, rng: np.random.Generator) -> np.ndarray:
-    """Where sequences begin. Even those that outrun a long track do not all begin with it."""
-    return rng.integers(np.maximum(slots - span, np.where(slots < 64, 1, slots // 8)))
+def _moments(setup: Setup, clips: _Clips, schedule: Schedule, seen: Observation) -> Arrays:
+    time, sounded_los = schedule.time, seen.los.reshape(clips.ues, -1)[:, schedule.frame]
+    slots = np.diff(time, prepend=time[0] - 1)  # [decision] since the one before
+    power = clips.at("power", np.arange(time[0], time[-1] + 1))  # [ue, slot, beam]
+    power = heard_power(setup, power.astype(float), schedule.listening)
+    # The discounted sums over the slots since each decision before.
+    sums = lfilter([1], [1, -HEARD_DECAY], power, axis=1)[:, time - time[0]]
+    sums[:, 1:] = np.maximum(0, sums[:, 1:] - HEARD_DECAY ** slots[1:, None] * sums[:, :-1])
+    tells_los = schedule.given and clips.first.los is not None
+    fields = moment_fields(
+        setup,
+        age_s=np.tile(schedule.age * setup.slot_s, clips.ues),
+        lead_s=seen.lead_s,
+        los=_flat(clips.at("los", time) > 0 if tells_los else sounded_los),
+        sounded_los=_flat(sounded_los),
+        slots=np.tile(slots, clips.ues),
+        hears=schedule.listening,
+        served_power=_flat(power[:, time - time[0]]),
+        heard_power=_flat(sums),
+    )
+    return by_ue(as_inputs(fields), clips.ues)
 
 
 def _kind(track: Trace) -> object:

@@ -1,14 +1,70 @@
 """The ways of sounding that a model is trained on. Times are in slots."""
 
+from typing import NamedTuple
+
 import numba
 import numpy as np
 
+from twin.channel.recorded.trace import Trace
 from twin.link.airtime import subset_masks
 
 _PERIODS = np.array([1, 2, 4, 8, 16, 32, 50])
 _PERIOD_SHARES = np.array([0.38, 0.05, 0.15, 0.24, 0.125, 0.04, 0.015])
 _DECISIONS_IN_GAP = 4
 _LONGEST_LEAD = 32
+_POWER_ONLY_SHARE = 0.2
+_LISTENING_SHARE, _GIVEN_SHARE = {"slot": 0.9, "instant": 0.3}, {"slot": 0.12, "instant": 0.4}
+"""By a track's truth. Whole slots are mostly served in closed loop, and instants as in the paper."""
+
+
+class Schedule(NamedTuple):
+    """How tracks are sounded, and when a decision is asked for. Times are in slots from their start."""
+
+    sounded: np.ndarray
+    """[frame] which may run past a track's end."""
+    mask: np.ndarray
+    """[frame, beam]"""
+    frame: np.ndarray
+    """[decision] the latest sounding."""
+    age: np.ndarray
+    """[decision] since then."""
+    weight: np.ndarray
+    lead: int = 1
+    power_only: bool = False
+    listening: bool = False
+    """Whether the served beam is measured, as in the closed loop."""
+    given: bool = True
+    """Whether the track's own LOS state and speed are told, where it has them."""
+
+    @property
+    def time(self) -> np.ndarray:
+        """[decision]"""
+        return self.sounded[self.frame] + self.age
+
+
+def irregular_schedule(
+    track: Trace, frames: int, steps: np.ndarray, needs_pilots: bool, rng: np.random.Generator
+) -> Schedule:
+    """Any period, Set B, delay and kind of report. `steps` are the `BeamGrid`'s."""
+    slots, truth = len(track.power), "slot" if track.whole_slots else "instant"
+    gaps = irregular_gaps(slots, frames, rng)
+    sounded = starts_in(slots, gaps.sum(), rng) + gaps.cumsum() - gaps
+    inside = np.minimum(sounded, slots - 1)
+    power = track.power[inside] if track.measured is None else track.measured[inside].mean(axis=1)
+    return Schedule(
+        sounded,
+        irregular_masks(power, gaps, steps, rng),
+        *spread_decisions(gaps, rng),
+        lead=irregular_lead(rng),
+        power_only=not needs_pilots and rng.random() < _POWER_ONLY_SHARE,
+        listening=rng.random() < _LISTENING_SHARE[truth],
+        given=rng.random() < _GIVEN_SHARE[truth],
+    )
+
+
+def starts_in(slots: np.ndarray | int, span: int, rng: np.random.Generator) -> np.ndarray:
+    """Where sequences begin in tracks. Even those that outrun a long track do not all begin with it."""
+    return rng.integers(np.maximum(slots - span, np.where(slots < 64, 1, slots // 8)))
 
 
 def irregular_gaps(slots: int, frames: int, rng: np.random.Generator) -> np.ndarray:
@@ -34,9 +90,9 @@ def irregular_masks(
     """[frame, beam] given what a sounding of all beams would measure in each frame, and `BeamGrid.steps`."""
     frames, beams = power.shape
     if rng.random() < (0.65 if gaps.std() else 0.1 if gaps[0] > 1 else 0):
-        luck = rng.lognormal(0, 0.7, power.shape)
+        jitter = rng.lognormal(0, 0.7, power.shape)
         return _focused(
-            power.astype(float), gaps, steps, luck, rng.random((frames,)) < 0.04, max(1, beams // 4)
+            power.astype(float), gaps, steps, jitter, rng.random((frames,)) < 0.04, max(1, beams // 4)
         )
     if rng.random() < 0.13:
         masks = subset_masks(beams, max(1, beams // rng.choice([2, 4, 4, 4, 8])), rotating=rng.random() < 0.6)
@@ -73,16 +129,16 @@ def followed_masks(
     """
     ues, frames, _ = power.shape
     count, period = rng.choice([2, 3, 3, 4, 4, 6], (ues, 1)), rng.choice([4, 4, 8], (ues, 1))
-    masks, held, unseen = set_b.copy(), np.zeros_like(power[:, 0]), np.zeros(power[:, 0].shape)
-    nearness, luck = 0.15**steps, rng.lognormal(0, 0.7, power.shape)
+    masks, held, age = set_b.copy(), np.zeros_like(power[:, 0]), np.zeros(power[:, 0].shape)
+    nearness, jitter = 0.15**steps, rng.lognormal(0, 0.7, power.shape)
     for frame in range(frames):
         if frame:
             share = held / np.maximum(held.max(axis=1, keepdims=True), 1e-30)
-            promise = share**2 @ nearness * unseen * luck[:, frame]
+            priority = share**2 @ nearness * age * jitter[:, frame]
             masks[:, frame] &= frame % period == 0
-            masks[:, frame] |= (-promise).argsort(axis=1).argsort(axis=1) < count
+            masks[:, frame] |= (-priority).argsort(axis=1).argsort(axis=1) < count
         held = np.where(masks[:, frame], power[:, frame], held)
-        unseen = unseen * ~masks[:, frame] + 1
+        age = age * ~masks[:, frame] + 1
     return masks
 
 
@@ -102,33 +158,30 @@ def spread_decisions(gaps: np.ndarray, rng: np.random.Generator) -> tuple[np.nda
 
 @numba.njit(cache=True)
 def _focused(
-    power: np.ndarray, gaps: np.ndarray, steps: np.ndarray, luck: np.ndarray, whole: np.ndarray, count: int
+    power: np.ndarray, gaps: np.ndarray, steps: np.ndarray, jitter: np.ndarray, whole: np.ndarray, count: int
 ) -> np.ndarray:
     """As an adaptive policy might choose: beams that were strong or are near such, and have gone unseen.
 
     It goes by what it has sounded and nothing else, or the choice itself would tell the model the truth.
     """
     frames, beams = power.shape
-    masks, held, unseen = np.ones((frames, beams), np.bool_), power[0].copy(), np.zeros(beams)
-    promise, lost = np.empty(beams), False
+    masks, held, age = np.ones((frames, beams), np.bool_), power[0].copy(), np.zeros(beams)
+    priority, lost = np.empty(beams), False
     for frame in range(1, frames):
         peak = held.max() + 1e-300
         for beam in range(beams):
-            unseen[beam] += gaps[frame - 1]
+            age[beam] += gaps[frame - 1]
             share = 0.0
             for other in range(beams):
                 if steps[beam, other] <= 3:
                     share = max(share, held[other] / peak * 0.35 ** steps[beam, other])
-            promise[beam] = (share + 0.004) * unseen[beam] * luck[frame, beam]
-        threshold = -np.inf if whole[frame] or lost else np.sort(promise)[beams - count]
+            priority[beam] = (share + 0.004) * age[beam] * jitter[frame, beam]
+        threshold = -np.inf if whole[frame] or lost else np.sort(priority)[beams - count]
         strongest = 0.0
         for beam in range(beams):
-            masks[frame, beam] = promise[beam] >= threshold
+            masks[frame, beam] = priority[beam] >= threshold
             if masks[frame, beam]:
-                held[beam], unseen[beam], strongest = (
-                    power[frame, beam],
-                    0,
-                    max(strongest, power[frame, beam]),
-                )
+                held[beam], age[beam] = power[frame, beam], 0
+                strongest = max(strongest, held[beam])
         lost = threshold > -np.inf and strongest < peak / 10
     return masks

@@ -1,5 +1,6 @@
-"""What every sampler needs of a track: how it is scored, and its mirror image."""
+"""What every sampler needs of tracks: their values side by side, their scoring and their mirror image."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,16 @@ def setup_of(track: Trace, setup: Setup) -> Setup:
     link = setup.scenario.link.model_copy(update={"truth": "slot" if track.whole_slots else "instant"})
     scenario = setup.scenario.model_copy(update={"link": link})
     return replace(setup, scenario=scenario, slot_s=track.slot_s or setup.slot_s)
+
+
+def at_slots(tracks: Sequence[Trace], field: str, slots: np.ndarray) -> np.ndarray:
+    """[ue, time, ...] each track's field at its own [ue, time] slots."""
+    return np.array([getattr(track, field)[own] for track, own in zip(tracks, slots, strict=True)])
+
+
+def by_ue(rows: Mapping[str, np.ndarray], ues: int) -> dict[str, np.ndarray]:
+    """From [ue x time, ...] to [ue, time, ...]."""
+    return {name: each.reshape(ues, -1, *each.shape[1:]) for name, each in rows.items()}
 
 
 def beam_losses(
