@@ -9,6 +9,7 @@ import time
 import numpy as np
 
 from twin.channel.world import World
+from twin.radio.sounding import add_noise
 from twin.runner.workers import Failure, map_tasks
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
@@ -43,7 +44,7 @@ def observe(scenario: Scenario, drop: int) -> int:
     count = 0
     for block in World(scenario, drop).blocks():
         for column, cell in enumerate(block.mean_power[0].max(axis=-1).argmax(axis=-1)):
-            block.sound(column, cell)
+            add_noise(block.clean_response(column, cell), block.noise_keys(column, cell))
         count += int(block.present.sum())
     return count
 
@@ -61,7 +62,7 @@ def twin_rate(threads: int = 2) -> float:
 
 
 def _timed_drop(drop: int) -> tuple[int, float, float]:
-    settings = {"channel.los": "nlos", "traffic.ues": 64, "link.truth": "instant"}
+    settings = {"channel.los": "nlos", "traffic.ues": 64}
     observe(load_scenario("highway", settings | {"duration_s": 0.32}), drop)
     scenario, start = load_scenario("highway", settings | {"duration_s": 19.2}), time.time()
     return observe(scenario, drop), start, time.time()

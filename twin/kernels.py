@@ -1,55 +1,80 @@
 """What the compiled loops over rays, taps and noise have in common."""
 
+from typing import Any
+
 import numba
 import numpy as np
 
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
-inlined = numba.njit(forceinline=True, error_model="numpy", fastmath={"contract"})
-"""For the parts of a kernel. They take whole arrays, as each view of one costs an atomic count."""
+_ARITHMETIC: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
+_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
+kernel = numba.njit(cache=True, nogil=True, **_ARITHMETIC)
+subroutine = numba.njit(**_ARITHMETIC, **_NO_WRAPPERS)
+"""Only a kernel can call it, and so it compiles sooner."""
+inlined = numba.njit(forceinline=True, **_ARITHMETIC, **_NO_WRAPPERS)
+"""A subroutine within a hot loop. It takes whole arrays, as each view of one costs an atomic count."""
+
+TERMS = 5
+"""Rows that `add_two_sums` takes in one pass."""
 _LINE_BYTES = 64
 
 
-@kernel
-def aligned(rows: int, width: int) -> np.ndarray:
+@subroutine
+def aligned(size: int) -> np.ndarray:
     """An empty array that starts on a cache line. Vectors that straddle two lines load half as fast."""
-    spare = np.empty(rows * width + _LINE_BYTES // 4, np.float32)
+    spare = np.empty(size + _LINE_BYTES // 4, np.float32)
     start = -np.int64(spare.ctypes.data) % _LINE_BYTES // 4
-    return spare[start : start + rows * width].reshape(rows, width)
+    return spare[start : start + size]
+
+
+@subroutine
+def aligned_zeros(size: int) -> np.ndarray:
+    values = aligned(size)
+    clear(values)
+    return values
 
 
 @inlined
-def clear(rows: np.ndarray) -> None:
-    for row in range(len(rows)):
-        for place in range(rows.shape[1]):
-            rows[row, place] = 0
+def clear(values: np.ndarray) -> None:
+    for place in range(len(values)):
+        values[place] = 0
 
 
 @inlined
 def add_two_sums(
-    totals: np.ndarray, one: int, other: int, weights: np.ndarray, rows: np.ndarray, first: int, count: int
+    totals: np.ndarray,
+    into: tuple[int, int],
+    weights: np.ndarray,
+    columns: tuple[int, int],
+    rows: np.ndarray,
+    first: int,
+    count: int,
+    width: int,
 ) -> None:
-    """`totals[[one, other]] += weights[:, :count] @ rows[first : first + count]`
+    """`totals[into] += weights[:count, columns].T @ rows[first : first + count]`
 
-    On so thin a product, BLAS spends most of its time packing the operands.
+    BLAS would spend most of so thin a product on packing it. `totals` and `rows` are flattened from rows of
+    a constant `width`, which unrolls the loop. The last pass is always whole: past `count`, the weights
+    must be zero and the rows finite.
     """
-    for done in range(0, count, 5):
-        left = count - done
-        ones, others = _five_weights(weights, 0, done, left), _five_weights(weights, 1, done, left)
-        for place in range(totals.shape[1]):
-            total, other_total = totals[one, place], totals[other, place]
-            for term in range(5):
-                value = rows[np.uint64(first + done + min(term, left - 1)), place]
+    one, other = np.uint64(into[0] * width), np.uint64(into[1] * width)
+    for done in range(0, count, TERMS):
+        ones, others = _terms(weights, done, columns[0]), _terms(weights, done, columns[1])
+        start = np.uint64((first + done) * width)
+        for place in range(np.uint64(width)):
+            total, other_total = totals[one + place], totals[other + place]
+            for term in range(TERMS):
+                value = rows[start + np.uint64(term * width) + place]
                 total += ones[term] * value
                 other_total += others[term] * value
-            totals[one, place], totals[other, place] = total, other_total
+            totals[one + place], totals[other + place] = total, other_total
 
 
 @inlined
-def _five_weights(weights: np.ndarray, row: int, first: int, left: int) -> tuple:
-    """A tuple stays in registers. Past the `left` that there are, it has zeros."""
+def _terms(weights: np.ndarray, first: int, column: int) -> tuple:
+    """The weights of one pass, as a tuple, which stays in registers."""
 
-    def weight(term: int) -> np.float32:
-        return weights[row, first + term] if term < left else np.float32(0)
+    def weight(row: int) -> np.float32:
+        return weights[np.uint64(row), np.uint64(column)]
 
-    return weight(0), weight(1), weight(2), weight(3), weight(4)
+    return weight(first), weight(first + 1), weight(first + 2), weight(first + 3), weight(first + 4)

@@ -88,8 +88,8 @@ def one_ray(each, track, departure, arrival, delay_s=0.0):
         departure=np.tile(np.float32(departure), (rays, 1)),
         source_m=np.repeat(500 * np.float32(arrival)[:, None], rays, axis=1),
     )
-    beams = BeamSpace(segment, Panels(each.scenario.sites[0], radio), link.codebook, radio)
-    return replace(link, scattering=[Scattering(beams, np.ones(8, np.float32), None)]).response(0)
+    beams = BeamSpace(segment, Panels(each.scenario.sites[0], radio), link.codebook)
+    return replace(link, scattering=[Scattering(beams, np.ones(8, np.float32), None)]).response(0, 8)
 
 
 def test_one_ray_at_an_asymmetric_angle_picks_its_beam():
@@ -121,7 +121,7 @@ def test_doppler_of_a_scattered_ray(angle_deg):
 @pytest.mark.parametrize("speed_mps", [-0.3, 0.3])
 def test_doppler_of_the_direct_path(speed_mps):
     link = world(los="los").block(0, 8, {0: straight((0, 60), (0, speed_mps / 100))})._links[0, 0]
-    response = replace(link, scattering=[]).response(0)[:, 0, 16]
+    response = replace(link, scattering=[]).response(0, 8)[:, 0, 16]
     shift_hz = np.angle(response[1:] / response[:-1]) / (2 * np.pi * 0.01)
     assert shift_hz == pytest.approx(-speed_mps / WAVELENGTH_M * 60 / np.hypot(60, 23.5), abs=0.02)
 
@@ -134,7 +134,7 @@ def test_mean_power_is_the_average_of_the_faded_power(channel):
     for _ in range(40):
         for part in link.scattering:
             part.beams.paths.phase_cycles[:] = random.random(len(part.beams.paths.phase_cycles))
-        faded += np.mean(np.abs(link.response(0)) ** 2, axis=(0, 1))
+        faded += np.mean(np.abs(replace(link).response(0, 32)) ** 2, axis=(0, 1))
         mean += link.mean_power()[:, 0].mean(axis=0)
     assert faded == pytest.approx(mean, rel=0.15)
     assert faded.sum() == pytest.approx(mean.sum(), rel=0.04)

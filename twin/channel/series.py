@@ -11,7 +11,7 @@ import numpy as np
 
 from twin.channel.phasors import ray_phasor
 from twin.channel.slot_samples import Samples
-from twin.kernels import aligned, inlined, kernel
+from twin.kernels import aligned, inlined, subroutine
 
 RUN_SAMPLES = 8
 RUNS = 32
@@ -32,31 +32,31 @@ class Runs(NamedTuple):
     """[earlier or later, x or y, run] flattened: the places of the two middle samples."""
 
 
-@kernel
+@subroutine
 def batch_of_runs(samples: Samples, start_m: np.ndarray, first: int) -> Runs:
     """The UE starts each slot at `start_m` [slot, 3]."""
-    sample = np.minimum(np.arange(first, first + RUNS), len(samples.times) - 1)
-    slots, middle_m = np.empty(RUNS, np.intp), np.empty((2, 2, RUNS))
+    sample, slots, middle_m = np.empty(RUNS, np.intp), np.empty(RUNS, np.intp), np.empty(4 * RUNS)
     length, risen = np.empty(RUNS, np.float32), np.empty(RUNS, np.float32)
     for run in range(RUNS):
+        sample[run] = min(first + run, len(samples.times) - 1)
         slot = slots[run] = int(samples.times[sample[run]])
         length[run] = 1 / samples.counts[slot - int(samples.times[0])]
         risen[run] = samples.amplitude_times[sample[run]] - slot
         for axis in range(2):
             step_m = (start_m[slot + 1, axis] - start_m[slot, axis]) * length[run] / RUN_SAMPLES
-            middle_m[0, axis, run] = samples.point_m[sample[run], axis] - step_m / 2
-            middle_m[1, axis, run] = samples.point_m[sample[run], axis] + step_m / 2
-    return Runs(sample, slots, length, risen, middle_m.ravel())
+            middle_m[axis * RUNS + run] = samples.point_m[sample[run], axis] - step_m / 2
+            middle_m[(2 + axis) * RUNS + run] = samples.point_m[sample[run], axis] + step_m / 2
+    return Runs(sample, slots, length, risen, middle_m)
 
 
-@kernel
+@subroutine
 def rms_over_runs(amplitude: np.ndarray, runs: Runs) -> np.ndarray:
     """[row, run] of an `amplitude` [row, slot] that goes evenly from each slot's start to the next."""
-    rms, slot = aligned(len(amplitude), RUNS), runs.slot.view(np.uint64)
+    rms, slot = aligned(len(amplitude) * RUNS).reshape(-1, RUNS), runs.slot
     for row in range(len(amplitude)):
         for run in range(RUNS):
-            start = amplitude[row, slot[run]]
-            change = amplitude[row, slot[run] + np.uint64(1)] - start
+            start = amplitude[row, np.uint64(slot[run])]
+            change = amplitude[row, np.uint64(slot[run] + 1)] - start
             middle, rise = start + change * runs.risen[run], change * runs.length[run]
             rms[row, run] = np.sqrt(middle * middle + rise * rise * np.float32(1 / 12))
     return rms
@@ -81,6 +81,7 @@ def sample_ray(
     envelope: int,
 ) -> None:
     """Fill a row from the two middle samples outwards, by z[n + 1] = 2 cos(turn) z[n] - z[n - 1]."""
+    start = np.uint64(row * SERIES)
     for run in range(RUNS):
         x_m, y_m, later_x_m, later_y_m = (
             moved_m[run],
@@ -96,6 +97,6 @@ def sample_ray(
             last_back, last_ahead = ahead, back
             for step in range(RUN_SAMPLES // 2):
                 place = (4 * step + part) * RUNS + run
-                series[row, place], series[row, place + 2 * RUNS] = back, ahead
+                series[start + np.uint64(place)], series[start + np.uint64(place + 2 * RUNS)] = back, ahead
                 back, last_back = twice_cosine * back - last_back, back
                 ahead, last_ahead = twice_cosine * ahead - last_ahead, ahead

@@ -27,8 +27,8 @@ class SiteAntennas:
 
     def beam_space(self, paths: Paths) -> BeamSpace:
         if self._handset is None:
-            return BeamSpace(paths, self._panels, self._codebook, self._radio)
-        return PolarisedSpace(paths, self._panels, self._codebook, self._radio, self._handset)
+            return BeamSpace(paths, self._panels, self._codebook)
+        return PolarisedSpace(paths, self._panels, self._codebook, self._handset)
 
     def links(
         self,

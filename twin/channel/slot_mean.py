@@ -21,11 +21,13 @@ from twin.channel.series import (
     rms_over_runs,
     sample_ray,
 )
-from twin.channel.slot_samples import Samples, TapRays, sample_slots, scattered_rays, tap_correlation
+from twin.channel.slot_samples import Samples, sample_slots
 from twin.channel.synthesis import Link, direct_gains
-from twin.kernels import add_two_sums, aligned, clear, kernel
+from twin.channel.tap_means import bundle_rays, summed_means, tap_means
+from twin.channel.tap_rays import TapRays
+from twin.kernels import TERMS, add_two_sums, aligned, aligned_zeros, clear, kernel, subroutine
 
-_RAYS_AT_ONCE = 10
+_RAYS_AT_ONCE = 2 * TERMS
 """So that their series stay in the cache."""
 
 
@@ -47,7 +49,7 @@ def slot_mean_power(link: Link, sector: int, slots: np.ndarray, best: np.ndarray
         gains = link.codebook.joined(parts[:, sector])
     amplitude = np.sqrt(link.direct_power[None], dtype=np.float32)
     direct = _DirectPath(gains.astype(np.complex64), amplitude, link.mast_m - link.point_m[0, 2])
-    rays, correlation = scattered_rays(link, sector), tap_correlation(link)
+    rays, correlation = link.rays(sector), link.tap_correlation()
     return _slot_means(rays, direct, correlation, samples, link.point_m, link.cycles_per_m)
 
 
@@ -61,18 +63,20 @@ def _slot_means(
     cycles_per_m: float,
 ) -> np.ndarray:
     count, beams, first_slot = len(samples.times), rays.gains.shape[1], int(samples.times[0])
-    total = np.zeros((len(samples.counts), beams), np.float32)
+    total, bundles = np.zeros((len(samples.counts), beams), np.float32), bundle_rays(rays)
     for first in range(0, count, RUNS):
         runs = batch_of_runs(samples, start_m, first)
-        envelopes, gains = rms_over_runs(rays.amplitude, runs), _direct_gains(direct, runs)
-        mean, course = _tap_powers(rays, envelopes)
+        envelopes = rms_over_runs(rays.amplitude, runs)
+        mean, course = tap_means(bundles, envelopes, len(correlation))
         floor = samples.floor[runs.slot[0] - first_slot : runs.slot[-1] - first_slot + 1].min()
         rows, used = _series_rows(mean, floor, len(direct.gains) > 0)
-        series = aligned(used + 1, SERIES)
-        clear(series)
-        _sample_direct(series, rows[0], gains, runs, direct.rise_m, cycles_per_m)
-        _sample_taps(series, rows[1:], rays, envelopes, runs, np.float32(cycles_per_m))
-        power = _unsampled_power(rows, mean, course, gains)
+        series = aligned_zeros((used + TERMS) * SERIES)
+        power = summed_means(mean, course, rows < 0)
+        if len(direct.gains):
+            _add_direct(
+                power, series, rows[0], _direct_gains(direct, runs), runs, direct.rise_m, cycles_per_m
+            )
+        _sample_taps(series, rows, rays, envelopes, runs, np.float32(cycles_per_m))
         _add_band_power(power, series, rows, correlation)
         for run in range(min(RUNS, count - first)):
             row, length = runs.slot[run] - first_slot, runs.length[run]
@@ -81,46 +85,19 @@ def _slot_means(
     return np.maximum(total, np.float32(0))
 
 
-@kernel
+@subroutine
 def _direct_gains(direct: _DirectPath, runs: Runs) -> np.ndarray:
     """[beam, real or imaginary, run] with the path's amplitude."""
-    gains = np.zeros((direct.gains.shape[1], 2, RUNS), np.float32)
+    gains = np.empty((direct.gains.shape[1], 2, RUNS), np.float32)
     amplitude = rms_over_runs(direct.amplitude, runs)[0]
-    for run in range(RUNS if len(direct.gains) else 0):
-        for beam, gain in enumerate(direct.gains[runs.sample[run]]):
+    for run in range(RUNS):
+        for beam in range(len(gains)):
+            gain = direct.gains[runs.sample[run], beam]
             gains[beam, 0, run], gains[beam, 1, run] = amplitude[run] * gain.real, amplitude[run] * gain.imag
     return gains
 
 
-@kernel
-def _tap_powers(rays: TapRays, envelopes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of the scattered taps, with fading averaged out.
-
-    Gives the mean [tap, beam] over the batch, and its course [tap, run], whose own mean is 1.
-    """
-    gains, first, envelope, squares = rays.gains, rays.first, rays.envelope, envelopes * envelopes
-    mean = np.zeros((len(first), gains.shape[1]), np.float32)
-    course = np.zeros((len(first), RUNS), np.float32)
-    power = squares @ np.full(RUNS, 1 / RUNS, np.float32)
-    for tap in range(1, len(first)):
-        total = np.float32(0)
-        for ray in range(first[tap - 1], first[tap]):
-            row = envelope[ray]
-            if power[row] == 0:
-                continue
-            weight = power[row]
-            for beam in range(gains.shape[1]):
-                mean[tap, beam] += weight * gains[ray, beam] * gains[ray, beam]
-            if total == 0 or row != envelope[ray - 1]:
-                total += weight
-                for run in range(RUNS):
-                    course[tap, run] += squares[row, run]
-        for run in range(RUNS if total else 0):
-            course[tap, run] /= total
-    return mean, course
-
-
-@kernel
+@subroutine
 def _series_rows(mean: np.ndarray, floor: float, has_direct: bool) -> tuple[np.ndarray, int]:
     """[tap, beam] each sampled pair's row among the series, or -1; and their number.
 
@@ -139,15 +116,24 @@ def _series_rows(mean: np.ndarray, floor: float, has_direct: bool) -> tuple[np.n
     return rows, used
 
 
-@kernel
-def _sample_direct(
-    series: np.ndarray, rows: np.ndarray, gains: np.ndarray, runs: Runs, rise_m: float, cycles_per_m: float
+@subroutine
+def _add_direct(
+    power: np.ndarray,
+    series: np.ndarray,
+    rows: np.ndarray,
+    gains: np.ndarray,
+    runs: Runs,
+    rise_m: float,
+    cycles_per_m: float,
 ) -> None:
-    """It is a ray whose source is the mast, and whose gains change from run to run."""
+    """To its `rows` of the series, and in the other beams to `power` [beam, run].
+
+    It is a ray whose source is the mast, and whose gains change from run to run.
+    """
     x_m, y_m = runs.middle_m[0], runs.middle_m[RUNS]
     source_m = np.float32(-x_m), np.float32(-y_m), np.float32(rise_m)
     phase_cycles = np.float32(-np.sqrt(x_m * x_m + y_m * y_m + rise_m * rise_m) * cycles_per_m % 1)
-    phasors, moved_m = aligned(1, SERIES), np.empty(4 * RUNS, np.float32)
+    phasors, moved_m = aligned(SERIES), np.empty(4 * RUNS, np.float32)
     measure_from(x_m, y_m, runs, moved_m)
     sample_ray(
         phasors,
@@ -160,15 +146,20 @@ def _sample_direct(
         0,
     )
     for beam, row in enumerate(rows):
-        for run in range(RUNS if row >= 0 else 0):
+        if row < 0:
+            for run in range(RUNS):
+                power[beam, run] += gains[beam, 0, run] ** 2 + gains[beam, 1, run] ** 2
+            continue
+        own = series[row * SERIES :]
+        for run in range(RUNS):
             real, imaginary = gains[beam, 0, run], gains[beam, 1, run]
             for sample in range(RUN_SAMPLES):
                 place = 2 * RUNS * sample + run
-                series[row, place] = real * phasors[0, place] - imaginary * phasors[0, place + RUNS]
-                series[row, place + RUNS] = real * phasors[0, place + RUNS] + imaginary * phasors[0, place]
+                own[place] = real * phasors[place] - imaginary * phasors[place + RUNS]
+                own[place + RUNS] = real * phasors[place + RUNS] + imaginary * phasors[place]
 
 
-@kernel
+@subroutine
 def _sample_taps(
     series: np.ndarray,
     rows: np.ndarray,
@@ -178,10 +169,11 @@ def _sample_taps(
     cycles_per_m: np.float32,
 ) -> None:
     """Add each scattered ray to the series of its tap's sampled beams. The last row of `series` is spare."""
-    phasors, moved_m = aligned(_RAYS_AT_ONCE, SERIES), aligned(1, 4 * RUNS)[0]
-    weights, beams = np.empty((2, _RAYS_AT_ONCE), np.float32), np.empty(rows.shape[1], np.intp)
+    phasors, moved_m = aligned_zeros(_RAYS_AT_ONCE * SERIES), aligned(4 * RUNS)
+    weights = np.empty((_RAYS_AT_ONCE, 2), np.float32)
+    beams, spare = np.empty(rows.shape[1], np.intp), len(series) // SERIES - 1
     first_ray, anchor_m, sources_m, phase_cycles, gains, envelope, _ = rays
-    for tap in range(len(rows)):
+    for tap in range(1, len(rows)):
         found = 0
         for beam in range(len(beams)):
             beams[found] = beam
@@ -198,30 +190,25 @@ def _sample_taps(
                 )
             for place in range(0, found, 2):
                 one, other = beams[place], beams[min(place + 1, found - 1)]
-                for row in range(count):
-                    weights[0, row], weights[1, row] = gains[first + row, one], gains[first + row, other]
-                other_row = len(series) - 1 if other == one else rows[tap, other]
-                add_two_sums(series, rows[tap, one], other_row, weights, phasors, 0, count)
+                for row in range(_RAYS_AT_ONCE):
+                    weights[row, 0] = gains[first + row, one] if row < count else 0
+                    weights[row, 1] = gains[first + row, other] if row < count else 0
+                into = rows[tap, one], spare if other == one else rows[tap, other]
+                add_two_sums(series, into, weights, (0, 1), phasors, 0, count, SERIES)
 
 
-@kernel
-def _unsampled_power(rows: np.ndarray, mean: np.ndarray, course: np.ndarray, gains: np.ndarray) -> np.ndarray:
-    """[beam, run]"""
-    power = (mean * (rows < 0)).T @ course
-    for beam, row in enumerate(rows[0]):
-        for run in range(RUNS if row < 0 else 0):
-            power[beam, run] += gains[beam, 0, run] ** 2 + gains[beam, 1, run] ** 2
-    return power
-
-
-@kernel
+@subroutine
 def _add_band_power(power: np.ndarray, series: np.ndarray, rows: np.ndarray, correlation: np.ndarray) -> None:
     """Add to `power` [beam, run] the sampled taps, averaged over the subcarriers and over each run.
 
     Each tap meets itself, and twice each tap before it. They go two at a time.
     """
     taps, beams = rows.shape
-    sampled, weights, met = np.empty(taps, np.intp), np.zeros((2, taps), np.float32), aligned(2, SERIES)
+    sampled, weights, met = (
+        np.empty(taps, np.intp),
+        np.zeros((taps + TERMS, 2), np.float32),
+        aligned(2 * SERIES),
+    )
     first = 0
     for beam in range(beams):
         found = 0
@@ -233,15 +220,17 @@ def _add_band_power(power: np.ndarray, series: np.ndarray, rows: np.ndarray, cor
             for place in range(done, end):
                 for partner in range(end):
                     times = np.float32(1 + np.sign(place - partner))
-                    weights[place - done, partner] = times * correlation[sampled[place], sampled[partner]]
+                    weights[partner, place - done] = times * correlation[sampled[place], sampled[partner]]
+            for spare in range(end, end + TERMS):
+                weights[spare, 0] = weights[spare, 1] = 0
             clear(met)
-            add_two_sums(met, 0, 1, weights, series, first, end)
+            add_two_sums(met, (0, 1), weights, (0, 1), series, first, end, SERIES)
             for place in range(done, end):
+                own, others = np.uint64((first + place) * SERIES), np.uint64((place - done) * SERIES)
                 for run in range(RUNS):
                     total = np.float32(0)
                     for part in range(2 * RUN_SAMPLES):
-                        total += (
-                            series[first + place, part * RUNS + run] * met[place - done, part * RUNS + run]
-                        )
+                        sample = np.uint64(part * RUNS + run)
+                        total += series[own + sample] * met[others + sample]
                     power[beam, run] += total * np.float32(1 / RUN_SAMPLES)
         first += found

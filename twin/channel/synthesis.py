@@ -1,18 +1,15 @@
-"""One UE and one site over a block of slots: from rays to beam powers and frequency responses.
-
-Beam gains are real and the subcarriers lie symmetrically about the carrier, so all matrix products are real.
-"""
+"""One UE and one site over a block of slots: from rays to beam powers and frequency responses."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
 
-from twin.channel.band import frequency_response
 from twin.channel.paths import SPEED_OF_LIGHT_MPS
+from twin.channel.response import delay_waves, frequency_response
 from twin.channel.scattering import Scattering
+from twin.channel.tap_rays import TapRays, tap_rays
 from twin.radio.codebook import Codebook
 from twin.radio.panel import Panels
 from twin.scenario.physics import RadioSettings
@@ -37,6 +34,7 @@ class Link:
     scattering: list[Scattering]
     direct_passing: np.ndarray | None = field(default=None, kw_only=True)
     """[slot] the share of the direct path's power that the blockers have left in it."""
+    _rays: dict[int, TapRays] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def cycles_per_m(self) -> float:
@@ -70,31 +68,35 @@ class Link:
             total += part.mean_power()
         return total
 
-    def response(self, sector: int) -> np.ndarray:
-        """[slot, subcarrier, beam] eq. (7.5-30), seen through the beams."""
-        (slots, _, parts), (waves, places) = self.direct.shape, self.tap_waves
-        taps = np.empty((waves.shape[1], 2 * slots, parts), np.float32)
-        spans = np.zeros((len(taps), 2), np.intp)
-        if self.direct_power.any():
-            taps[0] = (self.direct_phasor[..., None] * self.direct[:, sector, None]).reshape(-1, parts)
-            spans[0] = 0, slots
-        for part, place in zip(self.scattering, places, strict=True):
-            first, phasors = part.phasors(self.point_m, self.cycles_per_m)
-            spans[place] = first, end = first, first + len(phasors)
-            part.beams.sum_rays(
-                sector, phasors.reshape(2 * len(phasors), -1), taps[place, 2 * first : 2 * end]
-            )
-        response = frequency_response(taps.reshape(-1, slots, 2, parts), spans, waves, self.radio.subcarriers)
-        return self.codebook.joined(response.view(np.complex64))
+    def response(self, sector: int, slots: int) -> np.ndarray:
+        """[slot, subcarrier, beam] eq. (7.5-30), seen through the beams, at the start of the first slots."""
+        lit = slots if self.direct_power.any() else 0
+        direct = self.codebook.joined(self.direct[:lit, sector]) * self.direct_phasor[:lit].view(np.complex64)
+        rays, direct = self._through_port(sector, self.rays(sector), direct)
+        return frequency_response(
+            rays, direct, self.waves, self.point_m[:slots], self.cycles_per_m, self.radio.subcarriers
+        ).view(np.complex64)
+
+    def rays(self, sector: int) -> TapRays:
+        if sector not in self._rays:
+            self._rays[sector] = tap_rays(self.scattering, sector, self.codebook)
+        return self._rays[sector]
 
     @cached_property
-    def tap_waves(self) -> tuple[np.ndarray, list[slice]]:
-        """`delay_waves` of the direct path and then of all scattering, and where each part's taps are."""
-        undelayed = np.zeros((2, (self.radio.subcarriers + 1) // 2), np.float32)
-        undelayed[0] = 1
-        waves = [undelayed.reshape(-1, 1), *(part.beams.delay_waves for part in self.scattering)]
-        edges = accumulate(each.shape[1] for each in waves)
-        return np.concatenate(waves, axis=1), [slice(*ends) for ends in pairwise(edges)]
+    def waves(self) -> np.ndarray:
+        """The taps' `delay_waves`."""
+        delay_s = np.concatenate([[0.0], *(part.beams.paths.delay_s for part in self.scattering)])
+        return delay_waves(delay_s, self.radio.subcarriers, self.radio.subcarrier_spacing_hz)
+
+    def tap_correlation(self) -> np.ndarray:
+        """[tap, tap] over the subcarriers. It is real, as the band is symmetric."""
+        subcarriers = self.radio.subcarriers
+        # A subcarrier on the carrier itself has no mirror image.
+        return (2 * self.waves @ self.waves.T - subcarriers % 2) / np.float32(subcarriers)
+
+    def _through_port(self, sector: int, rays: TapRays, direct: np.ndarray) -> tuple[TapRays, np.ndarray]:
+        """Polarisation drops out of the paper's radio."""
+        return rays, direct
 
 
 def direct_gains(path_m: np.ndarray, panels: Panels, codebook: Codebook) -> np.ndarray:

@@ -58,9 +58,9 @@ class WorldBlock(Block):
         self._whole_slots = scenario.link.truth == "slot"
         # A mean over the last slot needs the start of the next.
         times = np.append(slots, slots[-1] + 1) if self._whole_slots else slots
-        motion = np.reshape([_motion(track, times) for track in tracks], (len(ues), len(times), 3))
+        xy_m, distance_m = _motion(self._tracks, times)
         self._origin_m, self._weight = world.images.seen_by(tracks, times)
-        self.xy_m = world.images.folded_m(motion[:, : len(slots), :2].swapaxes(0, 1), self._origin_m)
+        self.xy_m = world.images.folded_m(xy_m[:, : len(slots)].swapaxes(0, 1), self._origin_m)
         self.speed_mps = np.reshape([track.step_m(slots) for track in tracks], shape).T / scenario.slot_s
 
         beams, self.ue_beams = scenario.radio.beams, scenario.ue.all_beams
@@ -72,7 +72,7 @@ class WorldBlock(Block):
         self._heard, self._heard_used = np.zeros((len(ues), scenario.cells), np.intp), 1
         self._links: dict[tuple[int, int], Link | TracedLink] = {}
         self._unblocked: dict[tuple[int, int], np.ndarray] = {}
-        self._connect(ues, times, motion[..., :2], motion[..., 2], movers)
+        self._connect(ues, times, xy_m, distance_m, movers)
 
         self._row = np.full((len(ues), scenario.cells), -1)
         self._power = np.empty((len(ues), len(slots), self.ue_beams, beams), np.float32)
@@ -136,11 +136,15 @@ class WorldBlock(Block):
         radio, (link, sector) = self._world.scenario.radio, self._link(column, cell)
         if link is None:
             return np.zeros((len(self._slots), radio.subcarriers, radio.beams), np.complex64)
-        return link.response(sector)[: len(self._slots)]
+        return link.response(sector, len(self._slots))
+
+    def noise_keys(self, column: int, cell: int) -> np.ndarray:
+        """[slot]"""
+        return stream(self._noise_keys[column, cell], self.first_slot, len(self._slots))
 
     def sound(self, column: int, cell: int) -> Sounded:
         scenario, (link, sector), response = self._world.scenario, self._link(column, cell), None
-        noise_keys = stream(self._noise_keys[column, cell], self.first_slot, len(self._slots))
+        noise_keys = self.noise_keys(column, cell)
         if scenario.has_pilots:
             response = self.clean_response(column, cell)
             clean = subband_power(response)[:, None]
@@ -249,12 +253,17 @@ class WorldBlock(Block):
         return self._row[column, cell]
 
 
-def _motion(track: Track, slots: np.ndarray) -> np.ndarray:
-    """[slot, 3] x, y and the distance travelled. A UE keeps moving until its last slot is over."""
-    motion = np.column_stack([track.position(slots), track.distance(slots)])
-    if slots[-1] > track.last_slot:
-        last = np.array([track.last_slot - 1, track.last_slot])
-        step_m = track.step_m(last)[1]
-        along_m = np.diff(track.position(last), axis=0)[0] if len(track.slot) > 1 else (step_m, 0)
-        motion[slots > track.last_slot] += (*along_m, step_m)
-    return motion
+def _motion(tracks: Sequence[Track], slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Places [ue, slot, 2] and distances travelled [ue, slot]. A UE moves on until its last slot is over."""
+    xy_m, distance_m = np.empty((len(tracks), len(slots), 2)), np.empty((len(tracks), len(slots)))
+    times, end = slots.astype(float), int(slots[-1])
+    for row, track in enumerate(tracks):
+        xy_m[row], distance_m[row] = track.position(times), track.distance(times)
+        if end > track.last_slot:
+            last, gone = np.array([track.last_slot - 1, track.last_slot]), slots > track.last_slot
+            step_m = track.step_m(last)[1]
+            xy_m[row, gone] += (
+                np.diff(track.position(last), axis=0)[0] if len(track.slot) > 1 else (step_m, 0)
+            )
+            distance_m[row, gone] += step_m
+    return xy_m, distance_m

@@ -34,7 +34,7 @@ class Codebook:
 
         The elements of one polarisation go column by column, each from the top, as in Sionna.
         """
-        self._is_real = radio.codebook != "literal"
+        self.is_real = radio.codebook != "literal"
 
     def response(self, u: np.ndarray, v: np.ndarray | None = None) -> np.ndarray:
         """[..., beam] complex response of each beam to rays of unit amplitude."""
@@ -52,11 +52,11 @@ class Codebook:
 
     def joined(self, parts: np.ndarray) -> np.ndarray:
         """[..., beam] responses from any weighted sum of `parts`."""
-        return parts if self._is_real else parts[..., ::2] + 1j * parts[..., 1::2]
+        return parts if self.is_real else parts[..., ::2] + 1j * parts[..., 1::2]
 
     def joined_power(self, squares: np.ndarray) -> np.ndarray:
         """[..., beam] powers from any weighted sum of the squares of `parts`."""
-        return squares if self._is_real else squares[..., ::2] + squares[..., 1::2]
+        return squares if self.is_real else squares[..., ::2] + squares[..., 1::2]
 
     @cached_property
     def _row_table(self) -> np.ndarray:
@@ -70,7 +70,7 @@ class Codebook:
         """[row, part] for u or v from -1 to 1."""
         u = np.linspace(-1, 1, _TABLE_ROWS_PER_ANTENNA * len(weights) + 1)
         value = (steering(len(weights), u) @ weights.conj()).astype(np.complex64)
-        return value.real.copy() if self._is_real else value.view(np.float32)
+        return value.real.copy() if self.is_real else value.view(np.float32)
 
 
 def _joined_dft(radio: RadioSettings) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,9 +1,13 @@
 """How directions look from the sectors of a site."""
 
+import math
+
 import numpy as np
 
 from twin.scenario.physics import RadioSettings
 from twin.scenario.sites import Site
+
+_DEG_PER_RAD, _NEPERS_PER_DB = 180 / math.pi, math.log(10) / 20
 
 
 def element_gain_db(zenith_deg: np.ndarray, azimuth_deg: np.ndarray) -> np.ndarray:
@@ -25,11 +29,14 @@ class Panels:
 
     def view(self, direction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """u and the element's amplitude gain, each [..., sector], for unit vectors [..., 3] from the mast."""
-        ahead, u, up = (direction @ axis.T for axis in self._axes)
+        ahead, u, up = (direction.reshape(-1, 3) @ self._axes.swapaxes(1, 2)).reshape(
+            3, *direction.shape[:-1], self._axes.shape[1]
+        )
         if self._isotropic:
             return u, np.ones_like(u)
-        gain_db = element_gain_db(np.degrees(np.arccos(np.clip(up, -1, 1))), np.degrees(np.arctan2(u, ahead)))
-        return u, 10 ** (gain_db / 20)
+        zenith_rad, azimuth_rad = np.arccos(np.minimum(np.maximum(up, -1), 1)), np.arctan2(u, ahead)
+        gain_db = element_gain_db(zenith_rad * _DEG_PER_RAD, azimuth_rad * _DEG_PER_RAD)
+        return u, np.exp(gain_db * _NEPERS_PER_DB)
 
     def height(self, direction: np.ndarray) -> np.ndarray:
         """[..., sector] v, the cosine of the zenith angle in the panel's frame."""

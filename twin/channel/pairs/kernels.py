@@ -3,6 +3,8 @@
 import numba
 import numpy as np
 
+from twin.channel.phasors import ray_phasor
+from twin.kernels import kernel
 from twin.radio.sounding import SUBBANDS
 
 
@@ -54,7 +56,7 @@ def ray_weights(
 def fold_power(sums: np.ndarray, ports: int, subcarriers: int) -> np.ndarray:
     """[row, subband, beam] the response's power, summed over each row's ports.
 
-    `sums` [C or S, subcarrier, row x port, real or imaginary, beam] are those of `twin.channel.band`.
+    `sums` [C or S, subcarrier, row x port, real or imaginary, beam] are those of `twin.channel.response`.
     """
     _, half, rows, _, beams = sums.shape
     width = rows * 2 * beams
@@ -79,3 +81,25 @@ def fold_power(sums: np.ndarray, ports: int, subcarriers: int) -> np.ndarray:
             for beam in range(beams):
                 power[row // ports, band, beam] += scale * total[band, 2 * row * beams + beam]
     return power
+
+
+@kernel
+def drift(
+    source_m: np.ndarray,
+    phase_cycles: np.ndarray,
+    anchor_m: np.ndarray,
+    point_m: np.ndarray,
+    cycles_per_m: float,
+    power: np.ndarray,
+) -> tuple[int, np.ndarray]:
+    """The first slot that has `power`, and [slot, real or imaginary, ray] from there to the last."""
+    live, wavenumber = np.flatnonzero(power), np.float32(cycles_per_m)
+    phasors = np.empty((live[-1] + 1 - live[0], 2, len(phase_cycles)), np.float32)
+    for row, slot in enumerate(range(live[0], live[-1] + 1)):
+        x, y = np.float32(point_m[slot, 0] - anchor_m[0]), np.float32(point_m[slot, 1] - anchor_m[1])
+        amplitude = np.sqrt(power[slot])
+        for ray in range(len(phase_cycles)):
+            source = source_m[0, ray], source_m[1, ray], source_m[2, ray]
+            real, imaginary = ray_phasor(source, phase_cycles[ray], x, y, wavenumber)
+            phasors[row, 0, ray], phasors[row, 1, ray] = amplitude * real, amplitude * imaginary
+    return live[0], phasors

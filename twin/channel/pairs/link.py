@@ -7,19 +7,19 @@ are real at both ends, so only the ports' coupling to a ray is complex.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
 
-from twin.channel.band import frequency_response
-from twin.channel.pairs.kernels import coupled_amplitude, fold_power, ray_weights
+from twin.channel.pairs.kernels import coupled_amplitude, drift, fold_power, ray_weights
 from twin.channel.paths import Paths
 from twin.channel.scattering import BeamSpace, Scattering
 from twin.channel.synthesis import Link, unit_vectors
+from twin.channel.tap_rays import TapRays
 from twin.radio.codebook import Codebook
 from twin.radio.handset import Handset
 from twin.radio.panel import Panels
 from twin.radio.sounding import SUBBANDS
-from twin.scenario.physics import RadioSettings
 
 _KNOT_TURN_DEG = 3.0
 """Mean powers are interpolated over turns of up to this, for a UE with 8 beams."""
@@ -33,16 +33,15 @@ _LOST_SHARE = 1e-3
 class PolarisedSpace(BeamSpace):
     """The rays' gains hold the power of all ports, and `coupling` shares it out."""
 
-    def __init__(
-        self, paths: Paths, panels: Panels, codebook: Codebook, radio: RadioSettings, handset: Handset
-    ) -> None:
-        super().__init__(paths, panels, codebook, radio)
+    def __init__(self, paths: Paths, panels: Panels, codebook: Codebook, handset: Handset) -> None:
+        super().__init__(paths, panels, codebook)
         assert paths.polarisation is not None
         self._panels, self._matrix = panels, paths.polarisation[: handset.polarisations]
-        self._v = panels.height(paths.departure)
         self._norm = coupled_amplitude(self._matrix, panels.fields(paths.departure))
-        self._amplitude *= self._norm
+        u, amplitude = self.view
+        self.view = np.array([u, amplitude * self._norm, panels.height(paths.departure)])
         self._coupling: dict[int, np.ndarray] = {}
+        self._gains: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def coupling(self, sector: int) -> np.ndarray:
         """[port, ray] complex, of unit power over the ports: the product of matrices in eq. (7.5-22)."""
@@ -51,6 +50,19 @@ class PolarisedSpace(BeamSpace):
             coupling = self._matrix[:, :1] * vertical + self._matrix[:, 1:] * horizontal
             self._coupling[sector] = coupling.reshape(-1, coupling.shape[-1]) / self._norm[:, sector]
         return self._coupling[sector]
+
+    def sum_rays(self, sector: int, weights: np.ndarray, taps: np.ndarray) -> None:
+        """Fill `taps` [tap, row, part] with each tap's sum over its rays, under `weights` [row, ray]."""
+        clusters, taps_each, rays = self.paths.subclusters.shape
+        split_taps = clusters * taps_each
+        if sector not in self._gains:
+            parts = self.gains(sector)
+            parts = parts.reshape(-1, rays, parts.shape[1])
+            self._gains[sector] = parts[:clusters, None] * self.paths.subclusters[..., None], parts[clusters:]
+        split, whole = self._gains[sector]
+        by_cluster = weights.reshape(len(weights), -1, rays).swapaxes(0, 1)
+        taps[:split_taps] = (by_cluster[:clusters, None] @ split).reshape(split_taps, *taps.shape[1:])
+        np.matmul(by_cluster[clusters:], whole, out=taps[split_taps:])
 
 
 def direct_coupling(path_m: np.ndarray, panels: Panels, handset: Handset) -> np.ndarray:
@@ -82,8 +94,7 @@ class PairLink(Link):
         return self.handset.gains(arrival, self._bearings_deg(times))
 
     def coupling(self, part: Scattering, sector: int) -> np.ndarray:
-        assert isinstance(part.beams, PolarisedSpace)
-        return part.beams.coupling(sector)
+        return _polarised(part).coupling(sector)
 
     def mean_power(self) -> np.ndarray:
         """[slot, ue beam, sector, beam], less the axis of a lone UE beam: the mean over the rays' phases."""
@@ -104,20 +115,19 @@ class PairLink(Link):
         power = np.concatenate([fold_power(each, ports, modes) for each in sums])
         return power.reshape(slots, self.handset.beams, SUBBANDS, -1)
 
-    def response(self, sector: int) -> np.ndarray:
-        """[slot x ue beam x port, subcarrier, beam] eq. (7.5-30), seen through the beams."""
-        taps = np.concatenate(list(self._taps(sector, len(self.direct))), axis=1)
-        taps = taps.reshape(len(taps), -1, 2, taps.shape[-1])
-        spans = np.full((len(taps), 2), (0, taps.shape[1]))
-        return frequency_response(taps, spans, self.tap_waves[0], self.radio.subcarriers).view(np.complex64)
+    def _through_port(self, sector: int, rays: TapRays, direct: np.ndarray) -> tuple[TapRays, np.ndarray]:
+        """Only a radio with one port has a response. A ray's coupling is then a mere phase."""
+        (coupling,) = np.hstack([self.coupling(part, sector) for part in self.scattering])
+        phase_cycles = rays.phase_cycles + np.angle(coupling) / np.float32(2 * np.pi)
+        return rays._replace(phase_cycles=phase_cycles), direct * self.direct_coupling[: len(direct), sector]
 
     @cached_property
     def _modes(self) -> tuple[np.ndarray, int]:
-        """`tap_waves` of fewer subcarriers that give the same power in each sub-band, and their number.
+        """[2 x subcarrier, tap] `waves` of fewer subcarriers, and their number.
 
-        The taps' delays excite only a few modes of a sub-band, and equal sub-bands share these.
+        The delays excite only a few modes of a sub-band, which hold its power. Equal sub-bands share them.
         """
-        waves, subcarriers = self.tap_waves[0], self.radio.subcarriers
+        waves, subcarriers = self.waves.T, self.radio.subcarriers
         width, rest = divmod(subcarriers, SUBBANDS)
         if rest:
             return waves, subcarriers
@@ -154,9 +164,20 @@ class PairLink(Link):
         power = weights[:, used].astype(np.float32) @ at_knots.reshape(len(ray_power), -1)
         return power.reshape(len(slots), -1, *at_knots.shape[1:])
 
+    def _phasors(self, part: Scattering) -> tuple[int, np.ndarray]:
+        """The first slot in which the paths have power, and [slot, 2, ray] from there to the last."""
+        paths, shade = part.beams.paths, part.shade
+        first, phasors = drift(
+            paths.source_m, paths.phase_cycles, paths.anchor_m, self.point_m, self.cycles_per_m, part.power
+        )
+        if shade is not None:
+            phasors *= np.sqrt(shade.interpolation[first : first + len(phasors)] @ shade.passing)[:, None]
+        return first, phasors
+
     def _taps(self, sector: int, slots: int) -> Iterator[np.ndarray]:
         """[tap, slot x ue beam x port x 2, beam] real and imaginary in turn, for a few slots at a time."""
-        waves, places = self.tap_waves
+        edges = accumulate((len(part.beams.paths.delay_s) for part in self.scattering), initial=1)
+        places = [slice(*ends) for ends in pairwise(edges)]
         direct = (
             self._direct_ue_gains[:, :, None, None]
             * self.direct_coupling[:, None, sector, :, None]
@@ -164,17 +185,24 @@ class PairLink(Link):
         ).reshape(len(self.direct), -1, 1)
         parts = []
         for part in self.scattering:
-            first, phasors = part.phasors(self.point_m, self.cycles_per_m)
+            first, phasors = self._phasors(part)
             ue_gains = self.ue_gains(part, first + np.arange(len(phasors)))
             coupling = self.coupling(part, sector)
-            parts.append((part.beams, first, phasors, ue_gains, np.stack([coupling.real, coupling.imag], 1)))
+            parts.append(
+                (_polarised(part), first, phasors, ue_gains, np.stack([coupling.real, coupling.imag], 1))
+            )
         rows, beams = direct.shape[1], self.direct.shape[-1]
         at_once = max(1, _ROWS_AT_ONCE // rows)
         for start in range(0, slots, at_once):
             stop = min(start + at_once, slots)
-            taps = np.empty((waves.shape[1], (stop - start) * rows, beams), np.float32)
+            taps = np.empty((len(self.waves), (stop - start) * rows, beams), np.float32)
             taps[0] = (direct[start:stop] * self.direct[start:stop, sector, None]).reshape(-1, beams)
             for place, (space, first, phasors, ue_gains, coupling) in zip(places, parts, strict=True):
                 weights = ray_weights(phasors, ue_gains, coupling, start - first, stop - first)
                 space.sum_rays(sector, weights, taps[place])
             yield taps
+
+
+def _polarised(part: Scattering) -> PolarisedSpace:
+    assert isinstance(part.beams, PolarisedSpace)
+    return part.beams

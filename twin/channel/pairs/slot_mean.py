@@ -8,8 +8,9 @@ import numpy as np
 
 from twin.channel.pairs.link import PairLink, direct_coupling
 from twin.channel.phasors import ray_phasor
-from twin.channel.slot_samples import Samples, TapRays, sample_slots, scattered_rays, tap_correlation
+from twin.channel.slot_samples import Samples, sample_slots
 from twin.channel.synthesis import direct_gains, direct_phasor
+from twin.channel.tap_rays import TapRays
 from twin.kernels import kernel
 
 _LANES = 8
@@ -24,7 +25,7 @@ def slot_mean_pairs(link: PairLink, sector: int, slots: np.ndarray, best: np.nda
     coupling = np.hstack([link.coupling(part, sector) for part in link.scattering]).T
     # The ports fade apart, so the beats that an unsampled tap would bring matter less.
     samples = sample_slots(link, slots, best * coupling.shape[1])
-    rays, correlation = scattered_rays(link, sector), tap_correlation(link)
+    rays, correlation = link.rays(sector), link.tap_correlation()
     ue_gains = np.concatenate([link.ue_gains(part, slots + 0.5) for part in link.scattering], axis=2)
     lanes = np.stack([_lanes(coupling), _lanes(1j * coupling)], axis=1)
     direct = _direct(link, sector, samples)
@@ -105,7 +106,7 @@ def _slot_power(
     mean = _tap_powers(rays, slot, ue_gains)
     (taps, pairs), beams, count = mean.shape, rays.gains.shape[1], len(progress)
     power, chosen = np.zeros(pairs, np.float32), np.empty(pairs, np.intp)
-    # For each pair, its sampled taps as `correlation` counts them, and their rows in `series`.
+    # For each pair, its sampled taps and their rows in `series`.
     sizes, members, rows = (
         np.zeros(pairs, np.intp),
         np.empty((pairs, taps), np.intp),
@@ -118,7 +119,7 @@ def _slot_power(
             if mean[tap, pair] > floor:
                 chosen[found], members[pair, sizes[pair]], rows[pair, sizes[pair]] = (
                     pair,
-                    tap + 1,
+                    tap,
                     used + found,
                 )
                 sizes[pair] += 1

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from twin.channel.phasors import phasor
+from twin.kernels import kernel
 from twin.randomness import uniform
 
 _WAVES = 64
@@ -24,10 +26,20 @@ class GaussianFields:
 
     def at(self, xy_m: np.ndarray, count: int | None = None) -> np.ndarray:
         """[..., field] the first `count` fields at the points [..., 2]."""
-        waves = self._waves[:, :count]
-        cycles = xy_m.reshape(-1, 2) @ waves[:2].reshape(2, -1)
-        cycles += waves[2].ravel()
-        cycles -= np.rint(cycles)
-        heights = np.cos(cycles.astype(np.float32) * np.float32(2 * np.pi))
-        total = heights.reshape(*xy_m.shape[:-1], *waves.shape[1:]).sum(axis=-1)
-        return total.astype(np.float64) * np.sqrt(2 / _WAVES)
+        points_m = np.ascontiguousarray(xy_m.reshape(-1, 2).T, float)
+        total = _sum_waves(self._waves, len(self._waves[0, :count]), points_m)
+        return total.T.reshape(*xy_m.shape[:-1], len(total)).astype(float) * np.sqrt(2 / _WAVES)
+
+
+@kernel
+def _sum_waves(waves: np.ndarray, fields: int, points_m: np.ndarray) -> np.ndarray:
+    """[field, point] at `points_m` [2, point]."""
+    total = np.zeros((fields, points_m.shape[1]), np.float32)
+    for field in range(fields):
+        for wave in range(_WAVES):
+            east, north, phase = waves[0, field, wave], waves[1, field, wave], waves[2, field, wave]
+            for point in range(points_m.shape[1]):
+                total[field, point] += phasor(east * points_m[0, point] + north * points_m[1, point] + phase)[
+                    0
+                ]
+    return total

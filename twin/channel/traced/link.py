@@ -78,9 +78,9 @@ class TracedLink:
         power = self.codebook.joined_power(total.reshape(*total.shape[:2], *squares.shape[2:]))
         return power[:, 0] if power.shape[1] == 1 else power
 
-    def response(self, sector: int) -> np.ndarray:
+    def response(self, sector: int, slots: int) -> np.ndarray:
         """[slot, subcarrier, beam] of a radio with one port and one UE beam."""
-        return self._waves @ (self._weights(sector)[:, 0, 0, :, None] * self._gains(sector))
+        return (self._waves @ (self._weights(sector)[:, 0, 0, :, None] * self._gains(sector)))[:slots]
 
     def subband_power(self, sector: int, slots: int) -> np.ndarray:
         """[slot, ue beam, subband, beam] at the start of the first slots."""

@@ -1,0 +1,74 @@
+"""The scattered taps' powers over a batch of runs, with fading averaged out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from twin.channel.series import RUNS
+from twin.channel.tap_rays import TapRays
+from twin.kernels import TERMS, add_two_sums, aligned_zeros, subroutine
+
+_NO_POWER = 1e-30
+"""Much less would have no reciprocal in single precision."""
+
+
+class Bundles(NamedTuple):
+    """Rays that share a tap and an envelope."""
+
+    tap: np.ndarray
+    envelope: np.ndarray
+    power: np.ndarray
+    """[bundle, beam] under an envelope of 1."""
+
+
+@subroutine
+def bundle_rays(rays: TapRays) -> Bundles:
+    first, _, _, _, gains, envelope, _ = rays
+    most, count = min(len(gains), len(first) + len(rays.amplitude)), 0
+    taps, envelopes = np.empty(most, np.intp), np.empty(most, np.intp)
+    power = np.zeros((most, gains.shape[1]), np.float32)
+    for tap in range(len(first) - 1):
+        for ray in range(first[tap], first[tap + 1]):
+            if ray == first[tap] or envelope[ray] != envelope[ray - 1]:
+                taps[count], envelopes[count] = tap, envelope[ray]
+                count += 1
+            for beam in range(gains.shape[1]):
+                power[count - 1, beam] += gains[ray, beam] * gains[ray, beam]
+    return Bundles(taps[:count], envelopes[:count], power[:count])
+
+
+@subroutine
+def tap_means(bundles: Bundles, envelopes: np.ndarray, taps: int) -> tuple[np.ndarray, np.ndarray]:
+    """The mean [tap, beam] over the batch, and its course [tap, run] flattened, whose own mean is 1."""
+    power, squares = bundles.power, envelopes * envelopes
+    mean, course = np.zeros((taps, power.shape[1]), np.float32), aligned_zeros((taps + TERMS) * RUNS)
+    level, total = np.zeros(len(squares), np.float32), np.zeros(taps, np.float32)
+    for run in range(RUNS):
+        for row in range(len(squares)):
+            level[row] += squares[row, run] * np.float32(1 / RUNS)
+    for bundle, tap in enumerate(bundles.tap):
+        row = bundles.envelope[bundle]
+        weight = level[row]
+        total[tap] += weight
+        for beam in range(power.shape[1]):
+            mean[tap, beam] += weight * power[bundle, beam]
+        for run in range(RUNS):
+            course[np.uint64(tap * RUNS + run)] += squares[row, run]
+    for tap in range(taps):
+        scale = np.float32(1) / total[tap] if total[tap] > _NO_POWER else np.float32(0)
+        for run in range(RUNS):
+            course[tap * RUNS + run] *= scale
+    return mean, course
+
+
+@subroutine
+def summed_means(mean: np.ndarray, course: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """[beam, run] the sum of `tap_means` over the `wanted` [tap, beam] pairs."""
+    taps, beams = mean.shape
+    weights, power = np.zeros((taps + TERMS, beams + 1), np.float32), aligned_zeros((beams + 1) * RUNS)
+    for tap in range(taps):
+        for beam in range(beams):
+            weights[tap, beam] = mean[tap, beam] if wanted[tap, beam] else 0
+    for beam in range(0, beams, 2):
+        add_two_sums(power, (beam, beam + 1), weights, (beam, beam + 1), course, 0, taps, RUNS)
+    return power.reshape(-1, RUNS)[:beams]

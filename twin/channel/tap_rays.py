@@ -1,0 +1,68 @@
+"""All scattered rays of a link in flat arrays, as the kernels read them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from twin.channel.scattering import Scattering
+from twin.radio.codebook import Codebook
+
+
+class TapRays(NamedTuple):
+    """In the order of their taps. Tap 0 is the direct path, and has none."""
+
+    first: np.ndarray
+    """[tap + 1] each tap's first ray."""
+    anchor_m: np.ndarray
+    """[tap, 3]"""
+    source_m: np.ndarray
+    """[3, ray]"""
+    phase_cycles: np.ndarray
+    gains: np.ndarray
+    """[ray, beam] real. A ray with complex gains stands twice, the second time a quarter of a cycle on."""
+    envelope: np.ndarray
+    """[ray] its row of `amplitude`. Without blockage, the rays of a segment rise and fall together."""
+    amplitude: np.ndarray
+    """[envelope, slot] at the start of each."""
+
+
+def tap_rays(scattering: Sequence[Scattering], sector: int, codebook: Codebook) -> TapRays:
+    if not scattering:
+        return _no_rays(len(codebook.centres_u))
+    spaces = [part.beams for part in scattering]
+    paths, power = [space.paths for space in spaces], [part.ray_power() for part in scattering]
+    sharing = np.array([len(each.amplitude) // len(rows) for each, rows in zip(paths, power, strict=True)])
+    sharing = sharing.repeat([len(rows) for rows in power])
+    rays = TapRays(
+        np.concatenate([(0, 0), *(each.rays_by_tap for each in paths)]).cumsum(),
+        np.array([(0, 0, 0), *(each.anchor_m for each in paths)]).repeat(
+            [1, *(len(each.delay_s) for each in paths)], axis=0
+        ),
+        np.concatenate([each.source_m for each in paths], axis=1),
+        np.concatenate([each.phase_cycles for each in paths]),
+        codebook.parts(*np.concatenate([space.view[..., sector] for space in spaces], axis=1)),
+        np.arange(len(sharing)).repeat(sharing),
+        np.sqrt(np.concatenate(power)),
+    )
+    return rays if codebook.is_real else _with_real_gains(rays)
+
+
+def _no_rays(beams: int) -> TapRays:
+    source_m, phase_cycles, gains, amplitude = (
+        np.zeros(shape, np.float32) for shape in ((3, 0), 0, (0, beams), (0, 0))
+    )
+    return TapRays(
+        np.zeros(2, int), np.zeros((1, 3)), source_m, phase_cycles, gains, np.zeros(0, int), amplitude
+    )
+
+
+def _with_real_gains(rays: TapRays) -> TapRays:
+    count = len(rays.gains)
+    return rays._replace(
+        first=2 * rays.first,
+        source_m=rays.source_m.repeat(2, axis=1),
+        phase_cycles=np.add.outer(rays.phase_cycles, np.array([0, 0.25], np.float32)).ravel(),
+        gains=rays.gains.reshape(count, -1, 2).swapaxes(1, 2).reshape(2 * count, -1),
+        envelope=rays.envelope.repeat(2),
+    )
