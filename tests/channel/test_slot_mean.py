@@ -18,7 +18,7 @@ def powers(truth, drop, tracks, slots, **settings):
     return np.concatenate([block.power(slot, FIRST, FIRST) for slot in range(slots)])
 
 
-def error_db(speed_kmh, drop, **settings):
+def error_db(speed_kmh, drop, within_db=10, **settings):
     """The channel depends on places alone, so movers 64 times as slow give 64 snapshots of each slot."""
 
     def movers(slower):
@@ -27,7 +27,7 @@ def error_db(speed_kmh, drop, **settings):
         return [straight(start_m, step_m), straight(start_m + np.array([6, -4]), step_m, kind="truck")]
 
     plain = powers("instant", drop, movers(64), 64 * SLOTS, **settings).reshape(SLOTS, 64, -1).mean(axis=1)
-    near_best = plain > plain.max(axis=1, keepdims=True) / 10
+    near_best = db(plain / plain.max(axis=1, keepdims=True)) > -within_db
     return db(powers("slot", drop, movers(1), SLOTS, **settings) / plain)[near_best]
 
 
@@ -38,7 +38,8 @@ def rms_db(speed_kmh, **settings):
 @pytest.mark.parametrize("los", ["los", "nlos"])
 @pytest.mark.parametrize("speed_kmh", [0, 3, 30, 120, 300])
 def test_slot_means_agree_with_64_snapshots(speed_kmh, los):
-    assert rms_db(speed_kmh, channel={"los": los}) < (0.3 if speed_kmh else 1e-3)
+    """At 300 km/h the snapshots are themselves too few."""
+    assert rms_db(speed_kmh, channel={"los": los}) < {0: 1e-3, 300: 0.3}.get(speed_kmh, 0.1)
 
 
 @pytest.mark.parametrize(
@@ -46,6 +47,7 @@ def test_slot_means_agree_with_64_snapshots(speed_kmh, los):
     [
         {"radio": {"codebook": "literal", "subcarriers": 13}},
         {"radio": {"subcarrier_spacing_hz": 960e3, "m": 1}},
+        {"radio": {"antennas": 35, "m": 1, "rf_chains": 7}},
         {"channel": {"model": "umi", "blockage": True}},
     ],
 )
@@ -56,6 +58,12 @@ def test_they_agree_on_other_radios_and_behind_a_truck(settings):
 def test_they_agree_through_changes_of_the_los_state():
     errors_db = np.concatenate([error_db(300, drop) for drop in range(8, 40)])
     assert np.sqrt(np.mean(errors_db**2)) < 0.3
+
+
+def test_weak_beams_follow_a_cross_fade_from_slot_to_slot():
+    """They are not sampled, and one batch of runs spans the slots in which a new segment sets in."""
+    errors_db = [error_db(300, drop, within_db=np.inf, channel={"los": "nlos"}) for drop in range(4)]
+    assert np.abs(errors_db).max() < 3
 
 
 def test_a_ue_still_moves_in_its_last_slot():

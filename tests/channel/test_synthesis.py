@@ -7,6 +7,7 @@ import pytest
 
 from tests.channel.worlds import WAVELENGTH_M, ray_delays_s, scattering, straight, world
 from twin.channel.scattering import BeamSpace, Scattering
+from twin.channel.slot_mean import slot_mean_power
 from twin.radio.codebook import Codebook
 from twin.radio.panel import Panels, element_gain_db
 
@@ -59,6 +60,7 @@ def plain_sum(each, block, slot, sector):
     [
         ({}, {"los": "nlos"}),
         ({"element": "3gpp"}, {"los": "los"}),
+        ({"antennas": 35, "m": 1, "rf_chains": 7}, {"los": "los"}),
         ({"codebook": "literal", "subcarriers": 13, "antennas": 48}, {"los": "los"}),
         ({"element": "3gpp", "m": 1, "subcarrier_spacing_hz": 960e3}, {"los": "nlos", "blockage": True}),
     ],
@@ -134,7 +136,15 @@ def test_mean_power_is_the_average_of_the_faded_power(channel):
     for _ in range(40):
         for part in link.scattering:
             part.beams.paths.phase_cycles[:] = random.random(len(part.beams.paths.phase_cycles))
-        faded += np.mean(np.abs(replace(link).response(0, 32)) ** 2, axis=(0, 1))
+        redrawn = replace(link, scattering=[replace(part) for part in link.scattering])
+        faded += np.mean(np.abs(redrawn.response(0, 32)) ** 2, axis=(0, 1))
         mean += link.mean_power()[:, 0].mean(axis=0)
     assert faded == pytest.approx(mean, rel=0.15)
     assert faded.sum() == pytest.approx(mean.sum(), rel=0.04)
+
+
+def test_a_link_without_any_power_is_silent():
+    link = world(los="nlos").block(0, 8, {0: straight((0, 60), (0.1, 0))})._links[0, 0]
+    silent = replace(link, scattering=[])
+    assert not silent.response(0, 8).any()
+    assert not slot_mean_power(silent, 0, np.arange(7), np.zeros(7, np.float32)).any()

@@ -37,8 +37,9 @@ class Paths:
     @cached_property
     def rays_by_tap(self) -> np.ndarray:
         """[tap] how many rays each has. The rays are in the order of their taps."""
-        split = np.count_nonzero(self.subclusters, axis=2).ravel()
-        return np.append(split, np.full(len(self.delay_s) - len(split), self.subclusters.shape[2]))
+        counts, split = np.full(len(self.delay_s), self.subclusters.shape[2]), self.subclusters.sum(axis=2)
+        counts[: split.size] = split.ravel()
+        return counts
 
 
 @register_jitable

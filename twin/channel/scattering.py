@@ -41,7 +41,7 @@ class BeamSpace:
         return self._codebook.parts(*self.view[..., sector])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scattering:
     """One set of paths' part in a link."""
 

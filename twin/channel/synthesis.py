@@ -34,7 +34,6 @@ class Link:
     scattering: list[Scattering]
     direct_passing: np.ndarray | None = field(default=None, kw_only=True)
     """[slot] the share of the direct path's power that the blockers have left in it."""
-    _rays: dict[int, TapRays] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def cycles_per_m(self) -> float:
@@ -78,9 +77,7 @@ class Link:
         ).view(np.complex64)
 
     def rays(self, sector: int) -> TapRays:
-        if sector not in self._rays:
-            self._rays[sector] = tap_rays(self.scattering, sector, self.codebook)
-        return self._rays[sector]
+        return tap_rays(tuple(self.scattering), sector, self.codebook)
 
     @cached_property
     def waves(self) -> np.ndarray:

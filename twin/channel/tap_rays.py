@@ -1,6 +1,6 @@
 """All scattered rays of a link in flat arrays, as the kernels read them."""
 
-from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +27,9 @@ class TapRays(NamedTuple):
     """[envelope, slot] at the start of each."""
 
 
-def tap_rays(scattering: Sequence[Scattering], sector: int, codebook: Codebook) -> TapRays:
+# A link's sounding and its slot means follow one another, and read the same rays.
+@lru_cache(maxsize=1)
+def tap_rays(scattering: tuple[Scattering, ...], sector: int, codebook: Codebook) -> TapRays:
     if not scattering:
         return _no_rays(len(codebook.centres_u))
     spaces = [part.beams for part in scattering]

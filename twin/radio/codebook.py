@@ -2,9 +2,9 @@
 
 from functools import cached_property
 
-import numba
 import numpy as np
 
+from twin.kernels import kernel
 from twin.scenario.physics import RadioSettings
 
 # Interpolating a table this dense is within 0.1% of the peak response, at a fraction of the cost.
@@ -96,11 +96,11 @@ def _unit(beams: np.ndarray) -> np.ndarray:
 
 
 def _look_up(table: np.ndarray, u: np.ndarray, amplitude: np.ndarray) -> np.ndarray:
-    flat = (np.array(values, np.float32, order="C").ravel() for values in (u, amplitude))
-    return _interpolate(table, *flat).reshape(*np.shape(u), table.shape[1])
+    values = _interpolate(table, np.asarray(u, np.float32).ravel(), np.asarray(amplitude, np.float32).ravel())
+    return values.reshape(*np.shape(u), table.shape[1])
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _interpolate(table: np.ndarray, u: np.ndarray, amplitude: np.ndarray) -> np.ndarray:
     rows, width = table.shape
     values = np.empty((len(u), width), np.float32)
