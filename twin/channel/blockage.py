@@ -7,6 +7,7 @@ import numpy as np
 
 from twin.channel.knife_edge import REACH_M, passing, passing_along
 from twin.channel.paths import Paths
+from twin.kernels import kernel
 from twin.mobility.track import Track
 
 SIZE_M = {"pedestrian": (0.3, 0.3, 1.7), "car": (4.8, 1.8, 1.4), "truck": (12.0, 2.5, 4.0)}
@@ -14,8 +15,6 @@ SIZE_M = {"pedestrian": (0.3, 0.3, 1.7), "car": (4.8, 1.8, 1.4), "truck": (12.0,
 
 # Scattered rays are many, so they are computed on every fourth slot and interpolated.
 _STRIDE = 4
-# Each UE has its own view of the movers. All those views would take memory by the square of a crowd.
-_UES_KEPT = 64
 
 
 @dataclass(frozen=True)
@@ -40,29 +39,26 @@ class Blockers:
         self._times = np.concatenate([slots, knots])
         self._screens = screens_of(movers, self._times)
         self._low_m, self._high_m = self._screens[..., :2].min(axis=0), self._screens[..., :2].max(axis=0)
-        self._near: dict[Track, tuple[np.ndarray, np.ndarray]] = {}
+        self._xy_m: dict[Track, np.ndarray] = {}
 
     def direct(self, ue: Track, origin_m: np.ndarray, mast_m: float) -> np.ndarray:
         """[slot] the share of the direct path's power that gets through."""
-        xy_m, screens = (values[: self._slots] for values in self._around(ue))
+        xy_m, screens = self._around(ue, np.arange(self._slots))
         top_m = np.array([[0], [0], [mast_m - ue.height_m]], np.float32)
         return self._passing(ue, screens, top_m, xy_m - origin_m, False)[:, 0]
 
     def scattered(self, ue: Track, origin_m: np.ndarray, paths: Paths, live: np.ndarray) -> Shade | None:
         """The shade in the slots that are `live`, or None if nothing is near."""
-        xy_m, screens = self._around(ue)
+        knots = (live @ self._interpolation).nonzero()[0]
+        xy_m, screens = self._around(ue, self._slots + knots)
         if not screens.size:
             return None
-        knots = (live @ self._interpolation).nonzero()[0]
-        times = self._slots + knots
-        moved_m = xy_m[times] - origin_m - paths.anchor_m[:2]
-        return Shade(
-            self._interpolation[:, knots], self._passing(ue, screens[times], paths.source_m, moved_m, True)
-        )
+        moved_m = xy_m - origin_m - paths.anchor_m[:2]
+        return Shade(self._interpolation[:, knots], self._passing(ue, screens, paths.source_m, moved_m, True))
 
     def along(self, ue: Track, route_m: np.ndarray) -> np.ndarray:
         """[slot, ray] the share of the power that gets through on all legs of the traced `Rays.route_m`."""
-        return passing_along(self._around(ue)[1][: self._slots], route_m, self._wavelength_m)
+        return passing_along(self._around(ue, np.arange(self._slots))[1], route_m, self._wavelength_m)
 
     def past_each(self, ue: Track, route_m: np.ndarray) -> np.ndarray:
         """[slot, mover] the share that each alone lets through, of one route [slot, corner, 3]."""
@@ -79,18 +75,41 @@ class Blockers:
         moved_m = moved_m.astype(np.float32)
         return passing(screens, source_m, moved_m, scattered, float(ue.height_m), self._wavelength_m)
 
-    def _around(self, ue: Track) -> tuple[np.ndarray, np.ndarray]:
-        """The UE [time, 2], and the other movers within its reach, placed from it: slots, then knots."""
-        if ue not in self._near:
-            if len(self._near) == _UES_KEPT:
-                self._near.clear()
-            xy_m = ue.position(self._times)
-            gap_m = np.maximum(0, np.maximum(self._low_m - xy_m.max(axis=0), xy_m.min(axis=0) - self._high_m))
-            near = np.flatnonzero(np.hypot(*gap_m.T) < REACH_M)
-            screens = self._screens.take(near[near != self._number.get(ue, -1)], axis=1)
-            screens[..., :2] -= xy_m[:, None]
-            self._near[ue] = xy_m, screens.astype(np.float32)
-        return self._near[ue]
+    def _around(self, ue: Track, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The UE [time, 2], and the other movers within its reach, placed from it. `times` index `_times`.
+
+        They are not kept: every UE's view would take memory by the square of a crowd.
+        """
+        if ue not in self._xy_m:
+            self._xy_m[ue] = ue.position(self._times)
+        near = _within_reach(self._xy_m[ue], self._low_m, self._high_m, self._number.get(ue, -1))
+        return self._xy_m[ue][times], _placed(self._screens, times, near, self._xy_m[ue])
+
+
+@kernel
+def _within_reach(xy_m: np.ndarray, low_m: np.ndarray, high_m: np.ndarray, own: int) -> np.ndarray:
+    """The movers, but for `own`, whose bounds [mover, 2] come that near to those of the places [time, 2]."""
+    west_m, east_m, south_m, north_m = xy_m[:, 0].min(), xy_m[:, 0].max(), xy_m[:, 1].min(), xy_m[:, 1].max()
+    near, count = np.empty(len(low_m), np.intp), 0
+    for mover in range(len(low_m)):
+        x_m = max(0.0, low_m[mover, 0] - east_m, west_m - high_m[mover, 0])
+        y_m = max(0.0, low_m[mover, 1] - north_m, south_m - high_m[mover, 1])
+        if x_m * x_m + y_m * y_m < REACH_M * REACH_M and mover != own:
+            near[count] = mover
+            count += 1
+    return near[:count]
+
+
+@kernel
+def _placed(screens: np.ndarray, times: np.ndarray, movers: np.ndarray, xy_m: np.ndarray) -> np.ndarray:
+    placed = np.empty((len(times), len(movers), screens.shape[2]), np.float32)
+    for row, time in enumerate(times):
+        for column, mover in enumerate(movers):
+            for field in range(screens.shape[2]):
+                placed[row, column, field] = screens[time, mover, field] - (
+                    xy_m[time, field] if field < 2 else 0
+                )
+    return placed
 
 
 def screens_of(movers: Sequence[Track], slots: np.ndarray) -> np.ndarray:
