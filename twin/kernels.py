@@ -1,21 +1,54 @@
-"""What the compiled loops over rays, taps and noise have in common."""
+"""What the compiled loops have in common.
 
-from typing import Any
+In hot loops, indices are cast to `np.uint64`. Numba then leaves out its test for negative ones, which would
+keep the loop from being vectorised.
+"""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _fingerprint() -> str:
+    """Of the package's files that have compiled code."""
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    compiled = [source for source in sources if b"numba" in source or b"twin.kernels" in source]
+    return f"{zlib.crc32(b''.join(compiled)):08x}"
+
+
+_FINGERPRINT = _fingerprint()
+
+
+def cached(**options: Any) -> Callable[[Function], Function]:
+    """`numba.njit`, with a cache that any change to the compiled code leaves behind.
+
+    Numba watches only a function's own file, and would go on running old code from the files that it calls.
+    """
+
+    def compile_lazily(function: Function) -> Function:
+        function.__qualname__ += f"_{_FINGERPRINT}"  # Names the cache's files.
+        return numba.njit(cache=True, **options)(function)
+
+    return compile_lazily
+
+
 _ARITHMETIC: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
 _NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
-kernel = numba.njit(cache=True, nogil=True, **_ARITHMETIC)
+kernel = cached(nogil=True, **_ARITHMETIC)
 subroutine = numba.njit(**_ARITHMETIC, **_NO_WRAPPERS)
 """Only a kernel can call it, and so it compiles sooner."""
 inlined = numba.njit(forceinline=True, **_ARITHMETIC, **_NO_WRAPPERS)
 """A subroutine within a hot loop. It takes whole arrays, as each view of one costs an atomic count."""
 
 TERMS = 5
-"""Rows that `add_two_sums` takes in one pass."""
+"""Rows that `add_two_sums` takes in one pass. `_terms` spells them out."""
 _LINE_BYTES = 64
 
 

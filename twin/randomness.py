@@ -3,9 +3,10 @@
 import zlib
 from typing import Any
 
-import numba
 import numpy as np
 from scipy.special import ndtri
+
+from twin.kernels import cached
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -15,8 +16,7 @@ def generator(seed: int, drop: int, purpose: str) -> np.random.Generator:
     return np.random.default_rng(int(keys(seed, drop, purpose)[0]))
 
 
-@numba.njit(cache=True)
-def hashed(key: Any, counter: Any) -> Any:
+def hashed_arrays(key: Any, counter: Any) -> Any:
     """Output number `counter` of the SplitMix64 stream `key`. Takes uint64 arrays or scalars."""
     bits = key + (counter + np.uint64(1)) * _GOLDEN
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -24,8 +24,8 @@ def hashed(key: Any, counter: Any) -> Any:
     return bits ^ (bits >> np.uint64(31))
 
 
-# On arrays NumPy is fast enough, and needs no compiling.
-hashed_arrays = hashed.py_func
+# For kernels. On arrays NumPy is fast enough, and needs no compiling.
+hashed = cached()(hashed_arrays)
 
 
 def keys(seed: int, drop: int, purpose: str, *indices: np.ndarray | int) -> np.ndarray:
@@ -36,7 +36,7 @@ def keys(seed: int, drop: int, purpose: str, *indices: np.ndarray | int) -> np.n
     return key
 
 
-@numba.njit(cache=True)
+@cached()
 def stream(key: np.uint64, first: int, count: int) -> np.ndarray:
     """Consecutive outputs of one stream."""
     return np.array([hashed(key, np.uint64(first + place)) for place in range(count)])
@@ -47,7 +47,7 @@ def uniform(key: np.ndarray, count: int) -> np.ndarray:
     return _uniform(key.ravel(), count).reshape(*key.shape, count)
 
 
-@numba.njit(cache=True, nogil=True)
+@cached(nogil=True)
 def _uniform(keys: np.ndarray, count: int) -> np.ndarray:
     values = np.empty((len(keys), count))
     for row, key in enumerate(keys):

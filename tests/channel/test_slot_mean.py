@@ -18,12 +18,12 @@ def powers(truth, drop, tracks, slots, **settings):
     return np.concatenate([block.power(slot, FIRST, FIRST) for slot in range(slots)])
 
 
-def error_db(speed_kmh, drop, within_db=10, **settings):
+def error_db(speed_kmh, drop, within_db=10, north_m=55, **settings):
     """The channel depends on places alone, so movers 64 times as slow give 64 snapshots of each slot."""
 
     def movers(slower):
         step_m = np.array([0.96, 0.28]) * speed_kmh / 360 / slower
-        start_m = np.array([5.0 * drop - 20, 55])
+        start_m = np.array([5.0 * drop - 20, north_m])
         return [straight(start_m, step_m), straight(start_m + np.array([6, -4]), step_m, kind="truck")]
 
     plain = powers("instant", drop, movers(64), 64 * SLOTS, **settings).reshape(SLOTS, 64, -1).mean(axis=1)
@@ -53,6 +53,12 @@ def test_slot_means_agree_with_64_snapshots(speed_kmh, los):
 )
 def test_they_agree_on_other_radios_and_behind_a_truck(settings):
     assert rms_db(50, **settings) < 0.15
+
+
+@pytest.mark.parametrize("radio", [{"carrier_hz": 6e9, "antennas": 256, "m": 1}, {"antennas": 512}])
+def test_they_agree_where_the_direct_path_crosses_narrow_beams(radio):
+    settings = {"radio": radio | {"subcarriers": 4}, "channel": {"model": "umi", "los": "los"}}
+    assert rms_db(50, north_m=5, **settings) < 0.15
 
 
 def test_they_agree_through_changes_of_the_los_state():

@@ -6,6 +6,8 @@ Everything is in single precision, and the loops over rays have no branches, so 
 import numba
 import numpy as np
 
+from twin.kernels import cached
+
 REACH_M = np.float32(60)
 # A screen fades in over a few steps at the edge of its reach, and as it comes in front of the UE.
 _FAR_FADE_M, _NEAR_FADE_M = np.float32(10), np.float32(0.25)
@@ -19,7 +21,7 @@ _ZERO, _TINY, _QUARTER, _HALF, _ONE = np.array([0, 1e-9, 0.25, 0.5, 1], np.float
 # arctan(t) / pi in odd powers of t, right to 4e-6 between -1 and 1.
 _ARCTAN = tuple(np.float32(c / np.pi) for c in (0.9998660, -0.3302995, 0.1801410, -0.0851330, 0.0208351))
 
-_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nnan", "nsz"})
+_kernel = cached(nogil=True, error_model="numpy", fastmath={"contract", "nnan", "nsz"})
 
 
 @_kernel
@@ -78,7 +80,7 @@ def passing(
     return through
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@cached(nogil=True, error_model="numpy")
 def passing_along(screens: np.ndarray, route_m: np.ndarray, wavelength_m: float) -> np.ndarray:
     """As `passing`, for rays whose every corner is known: [time, ray, corner, 3] from the UE, then NaN.
 

@@ -19,7 +19,7 @@ class Paths:
     delay_s: np.ndarray
     """[tap] those of the split clusters, then one for each other cluster."""
     subclusters: np.ndarray
-    """[cluster, tap, ray] for the first few clusters, which are split: 1 for the rays of each tap."""
+    """[cluster, tap, ray] for the first few clusters, which are split: a mask of each tap's rays."""
     amplitude: np.ndarray
     """[ray]"""
     phase_cycles: np.ndarray

@@ -69,8 +69,10 @@ def _live_taps(rays: TapRays, start: int, stop: int, has_direct: bool) -> tuple[
             amplitude[row, slot] = rays.amplitude[row, start + slot]
     live, count = np.zeros(len(rays.anchor_m), np.intp), int(has_direct)
     for tap in range(1, len(live)):
-        live[count] = tap
-        count += amplitude[rays.envelope[rays.first[tap]]].any()
+        # No shade is total, so any of its rays speaks for a tap.
+        if amplitude[rays.envelope[rays.first[tap]]].any():
+            live[count] = tap
+            count += 1
     return amplitude, live[:count]
 
 
@@ -98,10 +100,10 @@ def _sum_rays(
     cycles_per_m: float,
     first_beam: int,
 ) -> None:
-    first_ray, anchor_m, sources_m, phase_cycles, all_gains, envelope, _ = rays
+    first_ray, anchor_m, sources_m, all_gains = rays.first, rays.anchor_m, rays.source_m, rays.gains
     gains, beams = aligned_zeros(_RAYS_AT_ONCE * _BEAMS), min(_BEAMS, all_gains.shape[1] - first_beam)
     phasors = aligned(_RAYS_AT_ONCE * 2 * _SLOTS).reshape(_RAYS_AT_ONCE, 2 * _SLOTS)
-    moved_m, wavenumber = np.zeros(2 * _SLOTS, np.float32), np.float32(cycles_per_m)
+    moved_m = np.zeros(2 * _SLOTS, np.float32)
     for place, tap in enumerate(live):
         for slot in range(len(point_m)):
             moved_m[slot] = point_m[slot, 0] - anchor_m[tap, 0]
@@ -109,14 +111,17 @@ def _sum_rays(
         for first in range(first_ray[tap], first_ray[tap + 1], _RAYS_AT_ONCE):
             count = min(_RAYS_AT_ONCE, first_ray[tap + 1] - first)
             for row, ray in enumerate(range(first, first + count)):
-                source_m, phase = (sources_m[0, ray], sources_m[1, ray], sources_m[2, ray]), phase_cycles[ray]
-                own = envelope[ray]
+                source_m, phase = (
+                    (sources_m[0, ray], sources_m[1, ray], sources_m[2, ray]),
+                    rays.phase_cycles[ray],
+                )
+                envelope = rays.envelope[ray]
                 for slot in range(_SLOTS):
                     real, imaginary = ray_phasor(
-                        source_m, phase, moved_m[slot], moved_m[_SLOTS + slot], wavenumber
+                        source_m, phase, moved_m[slot], moved_m[_SLOTS + slot], np.float32(cycles_per_m)
                     )
-                    phasors[row, slot] = amplitude[own, slot] * real
-                    phasors[row, _SLOTS + slot] = amplitude[own, slot] * imaginary
+                    phasors[row, slot] = amplitude[envelope, slot] * real
+                    phasors[row, _SLOTS + slot] = amplitude[envelope, slot] * imaginary
                 for beam in range(beams):
                     gains[np.uint64(row * _BEAMS + beam)] = all_gains[ray, np.uint64(first_beam + beam)]
             for row in range(count, _RAYS_AT_ONCE):

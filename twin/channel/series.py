@@ -1,8 +1,8 @@
 """Rays sampled along a UE's track, in runs of a few centimetres.
 
-Over a run, a ray keeps its amplitude and its Doppler shift. A series holds one batch of runs, as
-[sample of the run, real or imaginary, run] flattened. Its length is fixed, so that each loop compiles to
-whole vector instructions.
+Over a run, a ray keeps its amplitude, its gains and its Doppler shift. A series holds one batch of runs, as
+[sample of the run, real or imaginary, run] flattened, the samples going from the middle of the run outwards.
+Its length is fixed, so that each loop compiles to whole vector instructions.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twin.channel.phasors import ray_phasor
-from twin.channel.slot_samples import Samples
+from twin.channel.slot_samples import Places
 from twin.kernels import aligned, inlined, subroutine
 
 RUN_SAMPLES = 8
@@ -21,32 +21,32 @@ SERIES = RUN_SAMPLES * 2 * RUNS
 class Runs(NamedTuple):
     """A batch. A short one is filled up with its last run."""
 
-    sample: np.ndarray
-    """[run] which of the `Samples` is its middle."""
+    place: np.ndarray
+    """[run] which of the `Places` is its middle."""
     slot: np.ndarray
     length: np.ndarray
     """[run] in slots."""
-    risen: np.ndarray
-    """[run] how far the amplitudes have come from the slot's start to the next."""
+    elapsed: np.ndarray
+    """[run] the share of their way that the amplitudes have come from the slot's start to the next."""
     middle_m: np.ndarray
     """[earlier or later, x or y, run] flattened: the places of the two middle samples."""
 
 
 @subroutine
-def batch_of_runs(samples: Samples, start_m: np.ndarray, first: int) -> Runs:
+def batch_of_runs(places: Places, start_m: np.ndarray, first: int) -> Runs:
     """The UE starts each slot at `start_m` [slot, 3]."""
-    sample, slots, middle_m = np.empty(RUNS, np.intp), np.empty(RUNS, np.intp), np.empty(4 * RUNS)
-    length, risen = np.empty(RUNS, np.float32), np.empty(RUNS, np.float32)
+    place, slots, middle_m = np.empty(RUNS, np.intp), np.empty(RUNS, np.intp), np.empty(4 * RUNS)
+    length, elapsed = np.empty(RUNS, np.float32), np.empty(RUNS, np.float32)
     for run in range(RUNS):
-        sample[run] = min(first + run, len(samples.times) - 1)
-        slot = slots[run] = int(samples.times[sample[run]])
-        length[run] = 1 / samples.counts[slot - int(samples.times[0])]
-        risen[run] = samples.amplitude_times[sample[run]] - slot
+        place[run] = min(first + run, len(places.times) - 1)
+        slot = slots[run] = int(places.times[place[run]])
+        length[run] = 1 / places.counts[slot - int(places.times[0])]
+        elapsed[run] = places.amplitude_times[place[run]] - slot
         for axis in range(2):
             step_m = (start_m[slot + 1, axis] - start_m[slot, axis]) * length[run] / RUN_SAMPLES
-            middle_m[axis * RUNS + run] = samples.point_m[sample[run], axis] - step_m / 2
-            middle_m[(2 + axis) * RUNS + run] = samples.point_m[sample[run], axis] + step_m / 2
-    return Runs(sample, slots, length, risen, middle_m)
+            middle_m[axis * RUNS + run] = places.point_m[place[run], axis] - step_m / 2
+            middle_m[(2 + axis) * RUNS + run] = places.point_m[place[run], axis] + step_m / 2
+    return Runs(place, slots, length, elapsed, middle_m)
 
 
 @subroutine
@@ -57,7 +57,8 @@ def rms_over_runs(amplitude: np.ndarray, runs: Runs) -> np.ndarray:
         for run in range(RUNS):
             start = amplitude[row, np.uint64(slot[run])]
             change = amplitude[row, np.uint64(slot[run] + 1)] - start
-            middle, rise = start + change * runs.risen[run], change * runs.length[run]
+            middle, rise = start + change * runs.elapsed[run], change * runs.length[run]
+            # A ramp's mean square exceeds that of its middle by a twelfth of its rise squared.
             rms[row, run] = np.sqrt(middle * middle + rise * rise * np.float32(1 / 12))
     return rms
 
@@ -65,8 +66,8 @@ def rms_over_runs(amplitude: np.ndarray, runs: Runs) -> np.ndarray:
 @inlined
 def measure_from(anchor_x_m: float, anchor_y_m: float, runs: Runs, moved_m: np.ndarray) -> None:
     """Fill `moved_m` with `Runs.middle_m` as seen from an anchor."""
-    for place in range(4 * RUNS):
-        moved_m[place] = runs.middle_m[place] - (anchor_y_m if place // RUNS % 2 else anchor_x_m)
+    for entry in range(4 * RUNS):
+        moved_m[entry] = runs.middle_m[entry] - (anchor_y_m if entry // RUNS % 2 else anchor_x_m)
 
 
 @inlined
@@ -96,7 +97,7 @@ def sample_ray(
             back, ahead = amplitude[envelope, run] * earlier[part], amplitude[envelope, run] * later[part]
             last_back, last_ahead = ahead, back
             for step in range(RUN_SAMPLES // 2):
-                place = (4 * step + part) * RUNS + run
-                series[start + np.uint64(place)], series[start + np.uint64(place + 2 * RUNS)] = back, ahead
+                offset = (4 * step + part) * RUNS + run
+                series[start + np.uint64(offset)], series[start + np.uint64(offset + 2 * RUNS)] = back, ahead
                 back, last_back = twice_cosine * back - last_back, back
                 ahead, last_ahead = twice_cosine * ahead - last_ahead, ahead

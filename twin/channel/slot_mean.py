@@ -21,11 +21,11 @@ from twin.channel.series import (
     rms_over_runs,
     sample_ray,
 )
-from twin.channel.slot_samples import Samples, sample_slots
+from twin.channel.slot_samples import Places, sample_slots
 from twin.channel.synthesis import Link, direct_gains
 from twin.channel.tap_means import bundle_rays, summed_means, tap_means
 from twin.channel.tap_rays import TapRays
-from twin.kernels import TERMS, add_two_sums, aligned, aligned_zeros, clear, kernel, subroutine
+from twin.kernels import TERMS, add_two_sums, aligned, aligned_zeros, clear, inlined, kernel, subroutine
 
 _RAYS_AT_ONCE = 2 * TERMS
 """So that their series stay in the cache."""
@@ -33,7 +33,7 @@ _RAYS_AT_ONCE = 2 * TERMS
 
 class _DirectPath(NamedTuple):
     gains: np.ndarray
-    """[sample, beam] complex; no rows in NLOS."""
+    """[place, beam] complex; no rows in NLOS."""
     amplitude: np.ndarray
     """[1, slot]"""
     rise_m: float
@@ -42,15 +42,14 @@ class _DirectPath(NamedTuple):
 
 def slot_mean_power(link: Link, sector: int, slots: np.ndarray, best: np.ndarray) -> np.ndarray:
     """[slot, beam] for these consecutive slots of a link that also holds the start of the next."""
-    samples, gains = sample_slots(link, slots, best, RUN_SAMPLES), np.empty((0, link.radio.beams))
+    places, gains = sample_slots(link, slots, best, RUN_SAMPLES), np.empty((0, link.radio.beams))
     if link.direct_power.any():
-        # Worked out anew, since near a mast the direct path crosses a beam within a slot.
-        parts = direct_gains(samples.point_m - (0, 0, link.mast_m), link.panels, link.codebook)
+        parts = direct_gains(places.point_m - (0, 0, link.mast_m), link.panels, link.codebook)
         gains = link.codebook.joined(parts[:, sector])
     amplitude = np.sqrt(link.direct_power[None], dtype=np.float32)
     direct = _DirectPath(gains.astype(np.complex64), amplitude, link.mast_m - link.point_m[0, 2])
     rays, correlation = link.rays(sector), link.tap_correlation()
-    return _slot_means(rays, direct, correlation, samples, link.point_m, link.cycles_per_m)
+    return _slot_means(rays, direct, correlation, places, link.point_m, link.cycles_per_m)
 
 
 @kernel
@@ -58,23 +57,23 @@ def _slot_means(
     rays: TapRays,
     direct: _DirectPath,
     correlation: np.ndarray,
-    samples: Samples,
+    places: Places,
     start_m: np.ndarray,
     cycles_per_m: float,
 ) -> np.ndarray:
-    count, beams, first_slot = len(samples.times), rays.gains.shape[1], int(samples.times[0])
-    total, bundles = np.zeros((len(samples.counts), beams), np.float32), bundle_rays(rays)
+    count, beams, first_slot = len(places.times), rays.gains.shape[1], int(places.times[0])
+    total, bundles = np.zeros((len(places.counts), beams), np.float32), bundle_rays(rays)
     for first in range(0, count, RUNS):
-        runs = batch_of_runs(samples, start_m, first)
+        runs = batch_of_runs(places, start_m, first)
         envelopes = rms_over_runs(rays.amplitude, runs)
-        mean, course = tap_means(bundles, envelopes, len(correlation))
-        floor = samples.floor[runs.slot[0] - first_slot : runs.slot[-1] - first_slot + 1].min()
+        mean, shape = tap_means(bundles, envelopes, len(correlation))
+        floor = places.floor[runs.slot[0] - first_slot : runs.slot[-1] - first_slot + 1].min()
         rows, used = _series_rows(mean, floor, len(direct.gains) > 0)
         series = aligned_zeros((used + TERMS) * SERIES)
-        power = summed_means(mean, course, rows < 0)
+        power = summed_means(mean, shape, rows < 0)
         if len(direct.gains):
             _add_direct(
-                power, series, rows[0], _direct_gains(direct, runs), runs, direct.rise_m, cycles_per_m
+                power, series, rows[0], _direct_by_run(direct, runs), runs, direct.rise_m, cycles_per_m
             )
         _sample_taps(series, rows, rays, envelopes, runs, np.float32(cycles_per_m))
         _add_band_power(power, series, rows, correlation)
@@ -86,13 +85,13 @@ def _slot_means(
 
 
 @subroutine
-def _direct_gains(direct: _DirectPath, runs: Runs) -> np.ndarray:
+def _direct_by_run(direct: _DirectPath, runs: Runs) -> np.ndarray:
     """[beam, real or imaginary, run] with the path's amplitude."""
     gains = np.empty((direct.gains.shape[1], 2, RUNS), np.float32)
     amplitude = rms_over_runs(direct.amplitude, runs)[0]
     for run in range(RUNS):
         for beam in range(len(gains)):
-            gain = direct.gains[runs.sample[run], beam]
+            gain = direct.gains[runs.place[run], beam]
             gains[beam, 0, run], gains[beam, 1, run] = amplitude[run] * gain.real, amplitude[run] * gain.imag
     return gains
 
@@ -172,21 +171,25 @@ def _sample_taps(
     phasors, moved_m = aligned_zeros(_RAYS_AT_ONCE * SERIES), aligned(4 * RUNS)
     weights = np.empty((_RAYS_AT_ONCE, 2), np.float32)
     beams, spare = np.empty(rows.shape[1], np.intp), len(series) // SERIES - 1
-    first_ray, anchor_m, sources_m, phase_cycles, gains, envelope, _ = rays
+    first_ray, sources_m, gains = rays.first, rays.source_m, rays.gains
     for tap in range(1, len(rows)):
-        found = 0
-        for beam in range(len(beams)):
-            beams[found] = beam
-            found += rows[tap, beam] >= 0
+        found = _list_sampled(rows[tap], beams)
         if not found:
             continue
-        measure_from(anchor_m[tap, 0], anchor_m[tap, 1], runs, moved_m)
+        measure_from(rays.anchor_m[tap, 0], rays.anchor_m[tap, 1], runs, moved_m)
         for first in range(first_ray[tap], first_ray[tap + 1], _RAYS_AT_ONCE):
             count = min(_RAYS_AT_ONCE, first_ray[tap + 1] - first)
             for row, ray in enumerate(range(first, first + count)):
                 source_m = sources_m[0, ray], sources_m[1, ray], sources_m[2, ray]
                 sample_ray(
-                    phasors, row, source_m, phase_cycles[ray], moved_m, cycles_per_m, envelopes, envelope[ray]
+                    phasors,
+                    row,
+                    source_m,
+                    rays.phase_cycles[ray],
+                    moved_m,
+                    cycles_per_m,
+                    envelopes,
+                    rays.envelope[ray],
                 )
             for place in range(0, found, 2):
                 one, other = beams[place], beams[min(place + 1, found - 1)]
@@ -201,36 +204,45 @@ def _sample_taps(
 def _add_band_power(power: np.ndarray, series: np.ndarray, rows: np.ndarray, correlation: np.ndarray) -> None:
     """Add to `power` [beam, run] the sampled taps, averaged over the subcarriers and over each run.
 
-    Each tap meets itself, and twice each tap before it. They go two at a time.
+    This is the quadratic form of `correlation`, from its lower triangle, two taps at a time.
     """
     taps, beams = rows.shape
-    sampled, weights, met = (
+    sampled, weights, mixed = (
         np.empty(taps, np.intp),
         np.zeros((taps + TERMS, 2), np.float32),
         aligned(2 * SERIES),
     )
     first = 0
     for beam in range(beams):
-        found = 0
-        for tap in range(taps):
-            sampled[found] = tap
-            found += rows[tap, beam] >= 0
+        found = _list_sampled(rows[:, beam], sampled)
         for done in range(0, found, 2):
             end = min(done + 2, found)
             for place in range(done, end):
                 for partner in range(end):
-                    times = np.float32(1 + np.sign(place - partner))
-                    weights[partner, place - done] = times * correlation[sampled[place], sampled[partner]]
-            for spare in range(end, end + TERMS):
-                weights[spare, 0] = weights[spare, 1] = 0
-            clear(met)
-            add_two_sums(met, (0, 1), weights, (0, 1), series, first, end, SERIES)
+                    twice_or_once = np.float32(1 + np.sign(place - partner))
+                    weights[partner, place - done] = (
+                        twice_or_once * correlation[sampled[place], sampled[partner]]
+                    )
+            for unused in range(end, end + TERMS):
+                weights[unused, 0] = weights[unused, 1] = 0
+            clear(mixed)
+            add_two_sums(mixed, (0, 1), weights, (0, 1), series, first, end, SERIES)
             for place in range(done, end):
                 own, others = np.uint64((first + place) * SERIES), np.uint64((place - done) * SERIES)
                 for run in range(RUNS):
                     total = np.float32(0)
                     for part in range(2 * RUN_SAMPLES):
                         sample = np.uint64(part * RUNS + run)
-                        total += series[own + sample] * met[others + sample]
+                        total += series[own + sample] * mixed[others + sample]
                     power[beam, run] += total * np.float32(1 / RUN_SAMPLES)
         first += found
+
+
+@inlined
+def _list_sampled(rows: np.ndarray, indices: np.ndarray) -> int:
+    """Put first in `indices` those that have a row, and count them. It has no branch to mispredict."""
+    found = 0
+    for index in range(len(rows)):
+        indices[found] = index
+        found += rows[index] >= 0
+    return found

@@ -69,8 +69,10 @@ class Link:
 
     def response(self, sector: int, slots: int) -> np.ndarray:
         """[slot, subcarrier, beam] eq. (7.5-30), seen through the beams, at the start of the first slots."""
-        lit = slots if self.direct_power.any() else 0
-        direct = self.codebook.joined(self.direct[:lit, sector]) * self.direct_phasor[:lit].view(np.complex64)
+        los_slots = slots if self.direct_power.any() else 0
+        direct = self.codebook.joined(self.direct[:los_slots, sector]) * self.direct_phasor[:los_slots].view(
+            np.complex64
+        )
         rays, direct = self._through_port(sector, self.rays(sector), direct)
         return frequency_response(
             rays, direct, self.waves, self.point_m[:slots], self.cycles_per_m, self.radio.subcarriers

@@ -8,7 +8,7 @@ from twin.channel.series import RUNS
 from twin.channel.tap_rays import TapRays
 from twin.kernels import TERMS, add_two_sums, aligned_zeros, subroutine
 
-_NO_POWER = 1e-30
+_NO_POWER = 1e-36
 """Much less would have no reciprocal in single precision."""
 
 
@@ -23,7 +23,7 @@ class Bundles(NamedTuple):
 
 @subroutine
 def bundle_rays(rays: TapRays) -> Bundles:
-    first, _, _, _, gains, envelope, _ = rays
+    first, gains, envelope = rays.first, rays.gains, rays.envelope
     most, count = min(len(gains), len(first) + len(rays.amplitude)), 0
     taps, envelopes = np.empty(most, np.intp), np.empty(most, np.intp)
     power = np.zeros((most, gains.shape[1]), np.float32)
@@ -39,9 +39,9 @@ def bundle_rays(rays: TapRays) -> Bundles:
 
 @subroutine
 def tap_means(bundles: Bundles, envelopes: np.ndarray, taps: int) -> tuple[np.ndarray, np.ndarray]:
-    """The mean [tap, beam] over the batch, and its course [tap, run] flattened, whose own mean is 1."""
+    """The mean [tap, beam] over the batch, and its shape [tap, run] flattened, whose own mean is 1."""
     power, squares = bundles.power, envelopes * envelopes
-    mean, course = np.zeros((taps, power.shape[1]), np.float32), aligned_zeros((taps + TERMS) * RUNS)
+    mean, shape = np.zeros((taps, power.shape[1]), np.float32), aligned_zeros((taps + TERMS) * RUNS)
     level, total = np.zeros(len(squares), np.float32), np.zeros(taps, np.float32)
     for run in range(RUNS):
         for row in range(len(squares)):
@@ -53,16 +53,16 @@ def tap_means(bundles: Bundles, envelopes: np.ndarray, taps: int) -> tuple[np.nd
         for beam in range(power.shape[1]):
             mean[tap, beam] += weight * power[bundle, beam]
         for run in range(RUNS):
-            course[np.uint64(tap * RUNS + run)] += squares[row, run]
+            shape[np.uint64(tap * RUNS + run)] += squares[row, run]
     for tap in range(taps):
         scale = np.float32(1) / total[tap] if total[tap] > _NO_POWER else np.float32(0)
         for run in range(RUNS):
-            course[tap * RUNS + run] *= scale
-    return mean, course
+            shape[tap * RUNS + run] *= scale
+    return mean, shape
 
 
 @subroutine
-def summed_means(mean: np.ndarray, course: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+def summed_means(mean: np.ndarray, shape: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """[beam, run] the sum of `tap_means` over the `wanted` [tap, beam] pairs."""
     taps, beams = mean.shape
     weights, power = np.zeros((taps + TERMS, beams + 1), np.float32), aligned_zeros((beams + 1) * RUNS)
@@ -70,5 +70,5 @@ def summed_means(mean: np.ndarray, course: np.ndarray, wanted: np.ndarray) -> np
         for beam in range(beams):
             weights[tap, beam] = mean[tap, beam] if wanted[tap, beam] else 0
     for beam in range(0, beams, 2):
-        add_two_sums(power, (beam, beam + 1), weights, (beam, beam + 1), course, 0, taps, RUNS)
+        add_two_sums(power, (beam, beam + 1), weights, (beam, beam + 1), shape, 0, taps, RUNS)
     return power.reshape(-1, RUNS)[:beams]

@@ -6,11 +6,11 @@ expected outage, by dynamic programming for one UE after another.
 
 from collections.abc import Sequence
 
-import numba
 import numpy as np
 from scipy.special import expit
 
 from twin.channel.block import Block
+from twin.kernels import cached
 from twin.link.clock import Clock
 from twin.link.interference import decibels
 from twin.link.links import Links
@@ -99,7 +99,7 @@ class Foresight:
         return target, self._first_beam[step, column, target]
 
 
-@numba.njit(cache=True)
+@cached()
 def _best_course(
     outage: np.ndarray, first: int, start: int, command: int, gap: int, price: float
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -7,8 +7,9 @@ counts for the others too, and UEs that would jam each other are best served in 
 import math
 from typing import NamedTuple
 
-import numba
 import numpy as np
+
+from twin.kernels import cached
 
 _LIKELY_BEAMS = 3
 _NEGLIGIBLE = -7.0
@@ -55,7 +56,7 @@ def risks_of(forecast: dict[str, np.ndarray], cell: np.ndarray, required_db: flo
     return Risks(cell, weak, jammed)
 
 
-@numba.njit(cache=True)
+@cached()
 def _jammed(
     cell: np.ndarray,
     margin_db: np.ndarray,
@@ -98,13 +99,13 @@ def choose(risks: Risks, terms: Terms) -> np.ndarray:
     return taken
 
 
-@numba.njit(cache=True)
+@cached()
 def _find_gains(risks: Risks, terms: Terms, state: _State, gain_s: np.ndarray) -> None:
     for ue in range(len(gain_s)):
         gain_s[ue] = _best_switch(risks, terms, state, ue)[0]
 
 
-@numba.njit(cache=True)
+@cached()
 def _best_switch(risks: Risks, terms: Terms, state: _State, ue: int) -> tuple[float, int, int, int]:
     """The gain beyond the price, and the option; and a UE that comes along with its option, or -1."""
     taken, members, _ = state
@@ -131,7 +132,7 @@ def _best_switch(risks: Risks, terms: Terms, state: _State, ue: int) -> tuple[fl
     return most_s, best, partner, partners_option
 
 
-@numba.njit(cache=True)
+@cached()
 def _gain_s(saved: np.ndarray, terms: Terms, switches: float) -> float:
     if saved[0] < switches * terms.urgency:
         return 0.0
@@ -141,7 +142,7 @@ def _gain_s(saved: np.ndarray, terms: Terms, switches: float) -> float:
     return gain_s
 
 
-@numba.njit(cache=True)
+@cached()
 def _move(risks: Risks, terms: Terms, state: _State, ue: int, option: int) -> np.ndarray:
     """Change the state, and give the [horizon] outage that this saves. A cell's UEs share its time."""
     taken, members, harm = state
@@ -163,7 +164,7 @@ def _move(risks: Risks, terms: Terms, state: _State, ue: int, option: int) -> np
     return saved
 
 
-@numba.njit(cache=True)
+@cached()
 def _interference(terms: Terms, state: _State, horizon: int) -> float:
     _, members, harm = state
     total = 0.0

@@ -3,11 +3,10 @@
 import math
 from functools import cache
 
-import numba
 import numpy as np
 from scipy.special import gammaincinv, ndtri
 
-from twin.kernels import inlined
+from twin.kernels import cached, inlined
 from twin.randomness import hashed
 
 SUBBANDS = 4
@@ -70,7 +69,7 @@ def _gaussian(bits: np.uint16) -> np.float32:
     return ratio * middle
 
 
-@numba.njit(cache=True, nogil=True)
+@cached(nogil=True)
 def _add_noise(parts: np.ndarray, keys: np.ndarray) -> None:
     words = np.empty(parts.shape[1] // 4 + 1, np.uint64)
     picks = words.view(np.uint16)
@@ -82,7 +81,7 @@ def _add_noise(parts: np.ndarray, keys: np.ndarray) -> None:
             parts[row, part] += _gaussian(picks[part])
 
 
-@numba.njit(cache=True, nogil=True)
+@cached(nogil=True)
 def _noisy_power(power: np.ndarray, scale: np.float32, keys: np.ndarray, across: np.ndarray) -> np.ndarray:
     noisy = np.empty_like(power)
     for row in range(len(power)):
@@ -94,7 +93,7 @@ def _noisy_power(power: np.ndarray, scale: np.float32, keys: np.ndarray, across:
     return noisy
 
 
-@numba.njit(cache=True, nogil=True)
+@cached(nogil=True)
 def _subband_power(parts: np.ndarray) -> np.ndarray:
     rows, subcarriers, width = parts.shape
     power = np.empty((rows, SUBBANDS, width // 2), np.float32)

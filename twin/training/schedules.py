@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from twin.channel.recorded.trace import Trace
+from twin.kernels import cached
 from twin.link.airtime import subset_masks
 
 _PERIODS = np.array([1, 2, 4, 8, 16, 32, 50])
@@ -156,7 +156,7 @@ def spread_decisions(gaps: np.ndarray, rng: np.random.Generator) -> tuple[np.nda
     return distinct.nonzero()[0], age[distinct], weight[distinct]
 
 
-@numba.njit(cache=True)
+@cached()
 def _focused(
     power: np.ndarray, gaps: np.ndarray, steps: np.ndarray, jitter: np.ndarray, whole: np.ndarray, count: int
 ) -> np.ndarray:

@@ -1,14 +1,13 @@
 """The compiled loops of `twin.channel.pairs.link`."""
 
-import numba
 import numpy as np
 
 from twin.channel.phasors import ray_phasor
-from twin.kernels import kernel
+from twin.kernels import cached, kernel
 from twin.radio.sounding import SUBBANDS
 
 
-@numba.njit(cache=True, nogil=True)
+@cached(nogil=True)
 def coupled_amplitude(matrix: np.ndarray, fields: np.ndarray) -> np.ndarray:
     """[ray, sector] the root of the power that all ports take from a ray; never quite zero."""
     _, polarisations, rays, sectors = fields.shape
@@ -25,7 +24,7 @@ def coupled_amplitude(matrix: np.ndarray, fields: np.ndarray) -> np.ndarray:
     return np.sqrt(power)
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract"})
+@cached(nogil=True, fastmath={"contract"})
 def ray_weights(
     phasors: np.ndarray, ue_gains: np.ndarray, coupling: np.ndarray, start: int, stop: int
 ) -> np.ndarray:
@@ -52,7 +51,7 @@ def ray_weights(
     return weights.reshape(-1, rays)
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract"})
+@cached(nogil=True, fastmath={"contract"})
 def fold_power(sums: np.ndarray, ports: int, subcarriers: int) -> np.ndarray:
     """[row, subband, beam] the response's power, summed over each row's ports.
 
@@ -93,13 +92,13 @@ def drift(
     power: np.ndarray,
 ) -> tuple[int, np.ndarray]:
     """The first slot that has `power`, and [slot, real or imaginary, ray] from there to the last."""
-    live, wavenumber = np.flatnonzero(power), np.float32(cycles_per_m)
+    live = np.flatnonzero(power)
     phasors = np.empty((live[-1] + 1 - live[0], 2, len(phase_cycles)), np.float32)
     for row, slot in enumerate(range(live[0], live[-1] + 1)):
         x, y = np.float32(point_m[slot, 0] - anchor_m[0]), np.float32(point_m[slot, 1] - anchor_m[1])
         amplitude = np.sqrt(power[slot])
         for ray in range(len(phase_cycles)):
             source = source_m[0, ray], source_m[1, ray], source_m[2, ray]
-            real, imaginary = ray_phasor(source, phase_cycles[ray], x, y, wavenumber)
+            real, imaginary = ray_phasor(source, phase_cycles[ray], x, y, np.float32(cycles_per_m))
             phasors[row, 0, ray], phasors[row, 1, ray] = amplitude * real, amplitude * imaginary
     return live[0], phasors

@@ -96,6 +96,11 @@ class PairLink(Link):
     def coupling(self, part: Scattering, sector: int) -> np.ndarray:
         return _polarised(part).coupling(sector)
 
+    def ray_coupling(self, sector: int) -> np.ndarray:
+        """[port, ray] of all scattered rays."""
+        none = np.zeros((self.direct_coupling.shape[-1], 0), np.complex64)
+        return np.hstack([none, *(self.coupling(part, sector) for part in self.scattering)])
+
     def mean_power(self) -> np.ndarray:
         """[slot, ue beam, sector, beam], less the axis of a lone UE beam: the mean over the rays' phases."""
         slots, sectors, beams = self.direct.shape
@@ -117,7 +122,7 @@ class PairLink(Link):
 
     def _through_port(self, sector: int, rays: TapRays, direct: np.ndarray) -> tuple[TapRays, np.ndarray]:
         """Only a radio with one port has a response. A ray's coupling is then a mere phase."""
-        (coupling,) = np.hstack([self.coupling(part, sector) for part in self.scattering])
+        (coupling,) = self.ray_coupling(sector)
         phase_cycles = rays.phase_cycles + np.angle(coupling) / np.float32(2 * np.pi)
         return rays._replace(phase_cycles=phase_cycles), direct * self.direct_coupling[: len(direct), sector]
 

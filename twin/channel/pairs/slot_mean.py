@@ -3,52 +3,53 @@
 The scattered rays meet the UE's beams as these point in the middle of the slot.
 """
 
-import numba
 import numpy as np
 
 from twin.channel.pairs.link import PairLink, direct_coupling
 from twin.channel.phasors import ray_phasor
-from twin.channel.slot_samples import Samples, sample_slots
+from twin.channel.slot_samples import Places, sample_slots
 from twin.channel.synthesis import direct_gains, direct_phasor
 from twin.channel.tap_rays import TapRays
-from twin.kernels import kernel
+from twin.kernels import cached, kernel
 
 _LANES = 8
 """The real and imaginary parts of up to four ports, which fill one vector register."""
 _SAMPLES_AT_ONCE = 128
 
-_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
+_kernel = cached(nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
 
 
 def slot_mean_pairs(link: PairLink, sector: int, slots: np.ndarray, best: np.ndarray) -> np.ndarray:
     """[slot, ue beam, beam] for these consecutive slots of a link that also holds the start of the next."""
-    coupling = np.hstack([link.coupling(part, sector) for part in link.scattering]).T
+    if not link.scattering:
+        return np.zeros((len(slots), link.handset.beams, link.radio.beams), np.float32)
+    coupling = link.ray_coupling(sector).T
     # The ports fade apart, so the beats that an unsampled tap would bring matter less.
-    samples = sample_slots(link, slots, best * coupling.shape[1])
+    places = sample_slots(link, slots, best * coupling.shape[1])
     rays, correlation = link.rays(sector), link.tap_correlation()
     ue_gains = np.concatenate([link.ue_gains(part, slots + 0.5) for part in link.scattering], axis=2)
     lanes = np.stack([_lanes(coupling), _lanes(1j * coupling)], axis=1)
-    direct = _direct(link, sector, samples)
+    direct = _direct(link, sector, places)
     cycles_per_m = np.float32(link.cycles_per_m)
     power = np.empty((len(slots), link.handset.beams, link.radio.beams), np.float32)
-    batch = max(1, _SAMPLES_AT_ONCE // samples.counts.max())
+    batch = max(1, _SAMPLES_AT_ONCE // places.counts.max())
     for first in range(0, len(slots), batch):
         end = min(first + batch, len(slots))
-        start, stop = samples.edges[first], samples.edges[end]
-        phasors = _phasors(rays, samples.point_m[start:stop], cycles_per_m)
+        start, stop = places.edges[first], places.edges[end]
+        phasors = _phasors(rays, places.point_m[start:stop], cycles_per_m)
         for row in range(first, end):
-            here = slice(samples.edges[row], samples.edges[row + 1])
+            here = slice(places.edges[row], places.edges[row + 1])
             power[row] = _slot_power(
                 rays,
                 slots[row],
-                (samples.amplitude_times[here] - slots[row]).astype(np.float32),
+                (places.amplitude_times[here] - slots[row]).astype(np.float32),
                 phasors,
                 here.start - start,
                 lanes,
                 ue_gains[min(row, len(ue_gains) - 1)],
                 (direct[0][here], direct[1][here], direct[2][here]),
                 correlation,
-                np.float32(samples.floor[row]),
+                np.float32(places.floor[row]),
             )
     return np.maximum(power, 0)
 
@@ -60,14 +61,14 @@ def _lanes(ports: np.ndarray) -> np.ndarray:
     return lanes.view(np.float32)
 
 
-def _direct(link: PairLink, sector: int, samples: Samples) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _direct(link: PairLink, sector: int, places: Places) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The direct path's three factors: [sample, ue beam], [sample, beam] and [sample, lane]."""
-    path_m, starts = samples.point_m - (0, 0, link.mast_m), np.arange(len(link.direct_power))
-    amplitude = np.interp(samples.amplitude_times, starts, np.sqrt(link.direct_power)).astype(np.float32)
+    path_m, starts = places.point_m - (0, 0, link.mast_m), np.arange(len(link.direct_power))
+    amplitude = np.interp(places.amplitude_times, starts, np.sqrt(link.direct_power)).astype(np.float32)
     gains = direct_gains(path_m, link.panels, link.codebook)[:, sector] * amplitude[:, None]
     coupling = direct_coupling(path_m, link.panels, link.handset)[:, sector]
     phasor = direct_phasor(path_m, link.cycles_per_m).view(np.complex64)
-    return link.direct_ue_gains(samples.point_m, samples.times), gains, _lanes(coupling * phasor)
+    return link.direct_ue_gains(places.point_m, places.times), gains, _lanes(coupling * phasor)
 
 
 @kernel

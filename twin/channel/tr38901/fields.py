@@ -39,7 +39,6 @@ def _sum_waves(waves: np.ndarray, fields: int, points_m: np.ndarray) -> np.ndarr
         for wave in range(_WAVES):
             east, north, phase = waves[0, field, wave], waves[1, field, wave], waves[2, field, wave]
             for point in range(points_m.shape[1]):
-                total[field, point] += phasor(east * points_m[0, point] + north * points_m[1, point] + phase)[
-                    0
-                ]
+                cosine, _ = phasor(east * points_m[0, point] + north * points_m[1, point] + phase)
+                total[field, point] += cosine
     return total

@@ -8,11 +8,11 @@ adding them as waves would make up fades. A path that some lack has only the oth
 from functools import lru_cache
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from scipy.spatial import KDTree
 
 from twin.channel.traced.link import Rays
+from twin.kernels import kernel
 from twin.scene.path_map import PATHS_KEPT, PathMap
 
 REACH_M = 10.0
@@ -20,7 +20,6 @@ REACH_M = 10.0
 _NEIGHBOURS = 4
 _SLOPE_POINTS = 16
 
-_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 Vector = tuple[float, float, float]
 
 
@@ -100,7 +99,7 @@ class Follower:
 follower = lru_cache(maxsize=128)(Follower)
 
 
-@_kernel
+@kernel
 def _blend(
     traced: _Traced,
     ue_m: np.ndarray,
@@ -158,7 +157,7 @@ def _blend(
     return used
 
 
-@_kernel
+@kernel
 def _match(traced: _Traced, points: np.ndarray, ray_of: np.ndarray) -> int:
     """Fill `ray_of` [point, path] with the ray that each path is a part of, and count the rays.
 
@@ -202,7 +201,7 @@ def _match(traced: _Traced, points: np.ndarray, ray_of: np.ndarray) -> int:
     return rays
 
 
-@_kernel
+@kernel
 def _least(misfits: np.ndarray) -> int:
     """-1 if none fits."""
     best, least = -1, 2.0
@@ -212,7 +211,7 @@ def _least(misfits: np.ndarray) -> int:
     return best
 
 
-@_kernel
+@kernel
 def _carried(mast: Vector, bounce_m: np.ndarray, edge: int, point: Vector, ue: Vector) -> tuple:
     """A point's path as the UE has it: its length, departure, arrival, and the ratio of the amplitudes.
 
@@ -237,14 +236,14 @@ def _carried(mast: Vector, bounce_m: np.ndarray, edge: int, point: Vector, ue: V
     return length_m, _scaled(back, -1.0), _unit(to_image), whole_m / length_m
 
 
-@_kernel
+@kernel
 def _leg(mast: Vector, bounce_m: np.ndarray, point: Vector, bounce: int, last: int) -> Vector:
     """The way back to a bounce from the next. The mast is bounce -1."""
     end = _vector(bounce_m[bounce]) if bounce >= 0 else mast
     return _minus(end, _vector(bounce_m[bounce + 1]) if bounce < last else point)
 
 
-@_kernel
+@kernel
 def _count(bounce_m: np.ndarray) -> int:
     count = 0
     while count < len(bounce_m) and not np.isnan(bounce_m[count, 0]):
@@ -252,31 +251,31 @@ def _count(bounce_m: np.ndarray) -> int:
     return count
 
 
-@_kernel
+@kernel
 def _vector(row: np.ndarray) -> Vector:
     return np.float64(row[0]), np.float64(row[1]), np.float64(row[2])
 
 
-@_kernel
+@kernel
 def _minus(a: Vector, b: Vector) -> Vector:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
-@_kernel
+@kernel
 def _scaled(a: Vector, factor: float) -> Vector:
     return a[0] * factor, a[1] * factor, a[2] * factor
 
 
-@_kernel
+@kernel
 def _dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@_kernel
+@kernel
 def _norm(a: Vector) -> float:
     return np.sqrt(_dot(a, a))
 
 
-@_kernel
+@kernel
 def _unit(a: Vector) -> Vector:
     return _scaled(a, 1 / max(_norm(a), 1e-12))

@@ -1,8 +1,8 @@
 """What a UE's soundings say about its surroundings. Every feature is a ratio, so the power unit drops out."""
 
-import numba
 import numpy as np
 
+from twin.kernels import cached
 from twin.policies.interface import Observation, Setup
 from twin.ue_table import UeTable
 
@@ -44,7 +44,7 @@ class Features:
         )
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@cached(nogil=True, error_model="numpy")
 def _steadiness(before: np.ndarray, power: np.ndarray, mask: np.ndarray, cues: np.ndarray) -> None:
     """A direct ray does not fade: the change of shape, of the strongest beam and of the total."""
     old = new = old_peak = new_peak = _TINY
@@ -63,7 +63,7 @@ def _steadiness(before: np.ndarray, power: np.ndarray, mask: np.ndarray, cues: n
         cues[3] = 1.0
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@cached(nogil=True, error_model="numpy")
 def _concentration(profile: np.ndarray, cues: np.ndarray) -> tuple[float, float]:
     """A direct ray makes one lobe, far above the rest. Returns that lobe's u and the log of the total power.
 
@@ -93,7 +93,7 @@ def _concentration(profile: np.ndarray, cues: np.ndarray) -> tuple[float, float]
     return (peak + moment / lobe) * 2 / beams, np.log(lobe + rest + floor)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@cached(nogil=True, error_model="numpy")
 def _ripple(subband_power: np.ndarray) -> float:
     """A direct ray is flat in frequency: the relative variance over sub-bands. Zero if there are none."""
     mean = spread = 0.0
@@ -104,7 +104,7 @@ def _ripple(subband_power: np.ndarray) -> float:
     return spread if spread > 1e-12 else 0.0
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@cached(nogil=True, error_model="numpy")
 def _update(
     rows: np.ndarray,
     owners: np.ndarray,

@@ -6,9 +6,9 @@ the fading as survives the average over a slot. Variances scale with the square 
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from twin.kernels import cached
 from twin.policies.interface import Observation, Setup
 from twin.policies.tracker.beam_filter import blank, correct, forecast, least_variance, predict, totals
 from twin.policies.tracker.coherence import AGE, HISTORY, LATEST, Coherence, fading_rate, record
@@ -100,14 +100,14 @@ class PowerAverage:
         )
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@cached(nogil=True, error_model="numpy")
 def _surprise(found: float, expected: float, floor: float, average: Average) -> float:
     """The odds that the channel is a new one. The sum over the beams hardly fades, so its jumps tell."""
     jump = abs(np.log((max(found, 0.0) + floor) / (max(expected, 0.0) + floor))) / average.exponent
     return min((jump / average.surprise) ** average.surprise_slope, 1e4)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+@cached(nogil=True, error_model="numpy", fastmath=True)
 def _advance(
     tables: tuple[np.ndarray, ...],
     measured: tuple[np.ndarray, ...],

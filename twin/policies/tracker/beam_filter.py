@@ -4,8 +4,9 @@ A beam's power is a mean that walks, plus fading. The fading and its slope are a
 whose correlation after x time constants is (1 + x) exp(-x): smooth at first, as Doppler fading is.
 """
 
-import numba
 import numpy as np
+
+from twin.kernels import cached
 
 # The three means, the upper triangle of their covariance, and two rows to work in.
 _MEAN, _FADING, _SLOPE, _MM, _MF, _MS, _FF, _FS, _SS, _ENVELOPE, _WEIGHT = range(11)
@@ -14,7 +15,7 @@ _UNKNOWN = 1e100
 _FORGOTTEN = 20.0
 """Time constants after which nothing is left of the fading."""
 
-_step = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True, inline="always")
+_step = cached(nogil=True, error_model="numpy", fastmath=True, inline="always")
 
 
 def blank(beams: int) -> np.ndarray:

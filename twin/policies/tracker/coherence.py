@@ -6,9 +6,9 @@ fading, the nearer to 1 that correlation comes.
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from twin.kernels import cached
 from twin.policies.tracker.motion import Record
 
 HISTORY = [(name, float) for name in ("smoothness", "pairs", "gap_s")]
@@ -37,7 +37,7 @@ class Coherence(NamedTuple):
     """That time constant in gaps between soundings, at a smoothness of 1/e of the greatest."""
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True, inline="always")
+@cached(nogil=True, error_model="numpy", fastmath=True, inline="always")
 def record(history: Record, beams: np.ndarray, sounding: np.ndarray, mask: np.ndarray, memory: float) -> None:
     """Take in one UE's sounding [beam]."""
     product = energy = age_s = 0.0
@@ -58,7 +58,7 @@ def record(history: Record, beams: np.ndarray, sounding: np.ndarray, mask: np.nd
         history.gap_s += (age_s / energy - history.gap_s) / history.pairs
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", inline="always")
+@cached(nogil=True, error_model="numpy", inline="always")
 def fading_rate(history: Record, los: bool, speed_mps: float, coherence: Coherence) -> float:
     """One over the fading's time constant, in 1/s."""
     smoothness = history.smoothness / (history.pairs + coherence.prior_pairs)

@@ -10,9 +10,9 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-import numba
 import numpy as np
 
+from twin.kernels import cached
 from twin.policies.interface import Observation, Policy, Setup
 from twin.policies.tracker.motion import STATE, Motion, ahead, correct, predict, start
 from twin.policies.tracker.patterns import Cluster, Patterns, shares
@@ -241,13 +241,13 @@ def _kept(gap_s: np.ndarray, memory_s: float) -> np.ndarray:
     return np.exp(-np.minimum(gap_s / memory_s, 20)).astype(np.float32)[:, None]
 
 
-@numba.njit(cache=True, nogil=True)
+@cached(nogil=True)
 def _predict(tracks: np.ndarray, gap_s: np.ndarray, speed_mps: np.ndarray, motion: Motion) -> None:
     for ue in range(len(tracks)):
         predict(tracks[ue], gap_s[ue], speed_mps[ue], motion)
 
 
-@numba.njit(cache=True, nogil=True)
+@cached(nogil=True)
 def _correct(
     tracks: np.ndarray,
     restart: np.ndarray,
@@ -266,7 +266,7 @@ def _correct(
             correct(track, mean[ue] - track.u, before, min(variance[ue], before))
 
 
-@numba.njit(cache=True, nogil=True)
+@cached(nogil=True)
 def _ahead(tracks: np.ndarray, lead_s: np.ndarray, motion: Motion) -> tuple[np.ndarray, np.ndarray]:
     u, variance = np.empty((2, len(tracks)))
     for ue in range(len(tracks)):

@@ -7,9 +7,9 @@ learnt from each UE's own soundings, as a LOS label says little about an unknown
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from twin.kernels import cached
 from twin.policies.interface import Observation, Setup
 from twin.policies.tracker.motion import STATE, Motion, ahead, correct, predict, start
 from twin.ue_table import UeTable
@@ -51,7 +51,7 @@ class LobeTracker:
         _advance(self._table["track"], latest, context, elapsed_s, lead_s, self._motion, self._lobe, scores)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@cached(nogil=True, error_model="numpy")
 def _centroid(profile: np.ndarray, cut: float) -> tuple[float, float]:
     """Place and width, in beams, of the run of beams above the cut that holds the strongest."""
     peak, weakest = profile.argmax(), profile.min()
@@ -68,7 +68,7 @@ def _centroid(profile: np.ndarray, cut: float) -> tuple[float, float]:
     return (moment / total, total / (profile[peak] - level)) if total > 0 else (float(peak), 1.0)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@cached(nogil=True, error_model="numpy")
 def _advance(
     tracks: np.ndarray,
     latest: np.ndarray,

@@ -2,8 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numba
-
 STATE = [(name, float) for name in ("u", "rate", "bend", "uu", "ur", "ub", "rr", "rb", "bb")]
 """The three means, then the upper triangle of their covariance. `uu` is zero while there is no track.
 Each tracker adds fields of its own. Were one to use these alone, Numba would warn of subtyping."""
@@ -32,12 +30,12 @@ class Motion(NamedTuple):
     """Added to the speed, which may be a vague estimate."""
 
 
-@numba.njit(cache=True, nogil=True)
+@cached(nogil=True)
 def _pace(speed_mps: float, motion: Motion) -> float:
     return (speed_mps + motion.creep_mps) / (20 + motion.creep_mps)
 
 
-@numba.njit(cache=True, nogil=True)
+@cached(nogil=True)
 def start(track: Record, u: float, variance: float, speed_mps: float, motion: Motion) -> None:
     pace = _pace(speed_mps, motion)
     track.u, track.uu = u, variance
@@ -45,7 +43,7 @@ def start(track: Record, u: float, variance: float, speed_mps: float, motion: Mo
     track.rr, track.bb = (motion.first_rate * pace) ** 2, (motion.bend * pace) ** 2
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@cached(nogil=True, error_model="numpy")
 def ahead(track: Record, time_s: float, motion: Motion) -> tuple[float, float, float]:
     """The direction, its rate and the direction's variance after `time_s`."""
     rate, half = track.rate, time_s * time_s / 2
@@ -58,7 +56,7 @@ def ahead(track: Record, time_s: float, motion: Motion) -> tuple[float, float, f
     return track.u + (rate + later) * time_s / 2, later, variance
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@cached(nogil=True, error_model="numpy")
 def predict(track: Record, time_s: float, speed_mps: float, motion: Motion) -> None:
     """Move on by `time_s`, and drop a track that has become too vague to help."""
     if track.uu == 0:
@@ -76,7 +74,7 @@ def predict(track: Record, time_s: float, speed_mps: float, motion: Motion) -> N
     track.uu = uu + walk * time_s**2 / 3 if uu < _LOST_VARIANCE else 0.0
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@cached(nogil=True, error_model="numpy")
 def correct(track: Record, innovation: float, before: float, after: float) -> None:
     """Take in news of a noisy copy of u: its mean moved by `innovation`, its variance `before` to `after`.
 

@@ -7,10 +7,10 @@ is multiplied with the filter's prediction on a grid, and the filter takes the p
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from twin.kernels import cached
 from twin.policies.interface import Observation, Setup
 from twin.policies.tracker.motion import STATE, Motion, ahead, correct, predict, start
 from twin.radio.codebook import Codebook
@@ -109,7 +109,7 @@ class RayTracker:
         _blend(tracks, seen.los, seen.served_beam, lead_s, self._expected, self._motion, self._ray, scores)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", inline="always")
+@cached(nogil=True, error_model="numpy", inline="always")
 def _match(
     heard: np.ndarray, pattern: np.ndarray, centre: float, spread: float, flat: bool, terms: tuple[float, ...]
 ) -> tuple[float, float, float, float]:
@@ -145,7 +145,7 @@ def _match(
     return centre + first, max(second / total - first**2, 0.0), fitted / total, least
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", inline="always")
+@cached(nogil=True, error_model="numpy", inline="always")
 def _hear(heard: np.ndarray, beam: int, amplitude: float, weight: float) -> float:
     """Write the weighted amplitude, then the weight, wrapped by `_REACH`. Returns the weighted power."""
     beams = heard.shape[1] - 2 * _REACH
@@ -154,7 +154,7 @@ def _hear(heard: np.ndarray, beam: int, amplitude: float, weight: float) -> floa
     return weight * amplitude**2
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@cached(nogil=True, error_model="numpy")
 def _follow(
     tracks: np.ndarray,
     latest: np.ndarray,
@@ -235,7 +235,7 @@ def _follow(
         track.level_s = 0.0
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@cached(nogil=True, error_model="numpy")
 def _blend(
     tracks: np.ndarray,
     los: np.ndarray,

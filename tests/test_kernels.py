@@ -1,0 +1,38 @@
+"""The compiled loops' common parts."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import twin.kernels
+
+CALLER = """
+from twin.kernels import kernel
+from twin.called import answer
+
+@kernel
+def ask():
+    return answer()
+"""
+CALLED = """
+from twin.kernels import inlined
+
+@inlined
+def answer():
+    return {}
+"""
+
+
+def test_a_kernel_is_compiled_anew_when_a_file_that_it_calls_changes(tmp_path):
+    package = tmp_path / "twin"
+    package.mkdir()
+    (package / "__init__.py").touch()
+    shutil.copy(Path(twin.kernels.__file__), package)
+    (package / "caller.py").write_text(CALLER)
+    for value in (1, 22):
+        (package / "called.py").write_text(CALLED.format(value))
+        command = [sys.executable, "-c", "from twin.caller import ask; print(ask())"]
+        printed = subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": ""})
+        assert int(printed) == value
