@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from twin.kernels import cached
+
 STATE = [(name, float) for name in ("u", "rate", "bend", "uu", "ur", "ub", "rr", "rb", "bb")]
 """The three means, then the upper triangle of their covariance. `uu` is zero while there is no track.
 Each tracker adds fields of its own. Were one to use these alone, Numba would warn of subtyping."""
