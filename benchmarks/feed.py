@@ -50,12 +50,14 @@ def released_feed() -> Callable:
 
 def measure(batch: Callable) -> None:
     """Prints windows a second, by the wall clock and by CPU time."""
+    from predictor.config import PRESETS
+
     for step in range(_FILLING_STEPS):
         batch(step)
-    step, windows, wall_s, cpu_s = _FILLING_STEPS, 0, time.perf_counter(), time.process_time()
-    while windows < _WINDOWS:
-        step, windows = step + 1, windows + batch(step).weight.size
-    print(windows / (time.perf_counter() - wall_s), windows / (time.process_time() - cpu_s))
+    wall_s, cpu_s = time.perf_counter(), time.process_time()
+    for step in range(_WINDOWS // PRESETS["paper"][1].batch):
+        batch(_FILLING_STEPS + step)
+    print(_WINDOWS / (time.perf_counter() - wall_s), _WINDOWS / (time.process_time() - cpu_s))
 
 
 def rates(feed: str, tree: Path) -> list[float]:

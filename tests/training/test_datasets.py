@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 import twin
 from predictor.config import HEARD_DECAY, PRESETS, Architecture, Recipe
 from twin.channel.recorded.dataset import Dataset, is_dataset, last_best_beam, open_dataset
+from twin.channel.recorded.manifest import scenario_plan
 from twin.channel.recorded.record import record_drop
 from twin.channel.recorded.trace import Trace
 from twin.channel.source import SPLITS
@@ -176,6 +177,23 @@ def test_a_stream_draws_the_next_batch_unasked_and_reports_a_failed_load():
         closing(Stream(parts, counting, recipe)) as stream,
     ):
         stream.batch(0)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("paper", {"traffic.ues": 4, "duration_s": 0.38}),
+        ("highway", {"traffic.ues": 7, "duration_s": 0.4, "channel.blockage": True}),
+    ],
+)
+def test_a_split_simulated_alone_has_the_tracks_of_the_whole_drop(name, settings):
+    (source,) = scenario_plan(load_scenario(name, settings), by_track=True).sources
+    for split, tracks in source.record(1, responses=True).items():
+        alone = source.record_split(split, 1, responses=True)
+        assert [track.name for track in alone] == [track.name for track in tracks] != []
+        for own, expected in zip(alone, tracks, strict=True):
+            np.testing.assert_array_equal(own.response, expected.response)
+            assert own.fingerprint == expected.fingerprint
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,6 @@
 """One drop's channel and noise, as blocks for the engine."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import count
 
 import numpy as np
@@ -18,8 +18,8 @@ TURNOVER = 4
 class World(Deployment):
     """Everything here is a function of (seed, drop, UE, cell, slot), and of no policy."""
 
-    def blocks(self) -> Iterator[WorldBlock]:
-        """The whole drop. Only the movers of the current block are held."""
+    def blocks(self, only: Container[int] | None = None) -> Iterator[WorldBlock]:
+        """The whole drop, or `only` the UEs of these ids. Just the movers of the current block are held."""
         scenario = self.scenario
         coming = movers(scenario, self.drop)
         waiting = next(coming, None)
@@ -33,7 +33,9 @@ class World(Deployment):
             while waiting is not None and waiting.first_slot < first_slot + slots:
                 blockers.append(waiting)
                 if waiting.is_ue:
-                    ues[next(ids)] = waiting
+                    ue = next(ids)
+                    if only is None or ue in only:
+                        ues[ue] = waiting
                 waiting = next(coming, None)
             # Only now is it known how many UEs a traffic file has, and how quickly they come and go.
             at_once = sum(track.first_slot <= first_slot for track in ues.values())

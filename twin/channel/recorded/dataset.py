@@ -109,7 +109,7 @@ class Dataset(ChannelData):
         """One drop's tracks of a split. Complex responses are never stored: they are simulated again."""
         name, scenario = part_name(split, source, drop), self.plan.sources[source].scenario
         if self.folder is None or responses:
-            traces = self.plan.sources[source].record(drop, responses).get(split, [])
+            traces = self.plan.sources[source].record_split(split, drop, responses)
         else:
             traces = (
                 read_traces(self.folder / name, scenario.radio, scenario.seed) if name in self._files else []

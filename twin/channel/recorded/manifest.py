@@ -8,9 +8,10 @@ from typing import Any, Literal
 from pydantic import Field, model_validator
 
 from twin.channel.recorded.record import record_drop
-from twin.channel.recorded.split import split_movers, split_of_drop, split_tracks
+from twin.channel.recorded.split import split_movers, split_of_drop, split_places, split_tracks
 from twin.channel.recorded.trace import Trace
 from twin.channel.source import SPLITS, Split
+from twin.mobility.traffic import movers
 from twin.scenario.base import Settings
 from twin.scenario.schema import Scenario
 
@@ -34,6 +35,14 @@ class Source(Settings):
             return split_tracks(traces, drop)
         # A file has the same movers in every drop.
         return split_movers(traces, 0 if self.scenario.traffic.file else drop)
+
+    def record_split(self, split: str, drop: int, responses: bool = False) -> list[Trace]:
+        scenario = self.scenario
+        if self.split_of(drop) or self.split_by != "track" or scenario.cells > 1 or scenario.traffic.file:
+            return self.record(drop, responses).get(split, [])
+        # With one cell each UE has one track, so those of the other splits need not be simulated.
+        ues = sum(track.is_ue for track in movers(scenario, drop))
+        return record_drop(scenario, drop, responses, only=set(split_places(ues, drop)[split]))
 
 
 class Plan(Settings):

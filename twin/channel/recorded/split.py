@@ -29,13 +29,18 @@ def split_tracks(traces: Sequence[Trace], part: int = 0) -> dict[str, list[Trace
     Stored checkpoints rely on it, so without worlds it goes by the tracks' places.
     """
     worlds = by_world(traces)
-    order = generator(0, part, "split").permutation(len(worlds))
-    held_out = max(1, round(0.15 * len(worlds))) if len(worlds) >= len(SPLITS) else 0
-    test, validation, train = np.split(order, [held_out, 2 * held_out])
     return {
-        name: [trace for world in sorted(chosen) for trace in worlds[world]]
-        for name, chosen in zip(SPLITS, (train, validation, test), strict=True)
+        name: [trace for world in chosen for trace in worlds[world]]
+        for name, chosen in split_places(len(worlds), part).items()
     }
+
+
+def split_places(count: int, part: int) -> dict[str, list[int]]:
+    """Which of so many tracks or worlds each split has, rising."""
+    order = generator(0, part, "split").permutation(count)
+    held_out = max(1, round(0.15 * count)) if count >= len(SPLITS) else 0
+    test, validation, train = (sorted(each.tolist()) for each in np.split(order, [held_out, 2 * held_out]))
+    return dict(zip(SPLITS, (train, validation, test), strict=True))
 
 
 def split_movers(traces: Sequence[Trace], part: int) -> dict[str, list[Trace]]:
