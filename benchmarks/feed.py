@@ -13,6 +13,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import closing
+from importlib import import_module
 from pathlib import Path
 
 RELEASE = "d804508"
@@ -21,7 +23,7 @@ _FILLING_STEPS = 50
 """Until the pool of tracks is full, it takes in a part at every step."""
 
 
-def todays_feed() -> Callable:
+def todays_feed() -> None:
     from predictor.config import PRESETS
     from twin.training.data import training_data
     from twin.training.sampling import Sampler
@@ -30,12 +32,11 @@ def todays_feed() -> Callable:
 
     architecture, recipe = PRESETS["paper"]
     data = training_data("paper", PAPER_DATA, responses=True, by_track=True)
-    return Stream(data.parts["train"], Sampler(architecture, recipe, data.setup), recipe).batch
+    with closing(Stream(data.parts["train"], Sampler(architecture, recipe, data.setup), recipe)) as stream:
+        measure(stream.batch, recipe.batch)
 
 
-def released_feed() -> Callable:
-    from importlib import import_module
-
+def released_feed() -> None:
     from predictor.config import PRESETS
     from twin.radio.pilots import Pilots
 
@@ -45,26 +46,24 @@ def released_feed() -> Callable:
     architecture, recipe = PRESETS["paper"]
     data = opening.open_data("paper", train.PAPER_DATA, responses=True)
     sampler = sampling.Sampler(architecture, recipe, data.slot_s, Pilots(data.radio))
-    return stream.Stream(data.parts["train"], sampler, recipe).batch
+    measure(stream.Stream(data.parts["train"], sampler, recipe).batch, recipe.batch)
 
 
-def measure(batch: Callable) -> None:
-    """Prints windows a second, by the wall clock and by CPU time."""
-    from predictor.config import PRESETS
-
+def measure(batch: Callable[[int], object], size: int) -> None:
+    """Prints windows a second."""
     for step in range(_FILLING_STEPS):
         batch(step)
-    wall_s, cpu_s = time.perf_counter(), time.process_time()
-    for step in range(_WINDOWS // PRESETS["paper"][1].batch):
+    start_s = time.perf_counter()
+    for step in range(_WINDOWS // size):
         batch(_FILLING_STEPS + step)
-    print(_WINDOWS / (time.perf_counter() - wall_s), _WINDOWS / (time.process_time() - cpu_s))
+    print(_WINDOWS / (time.perf_counter() - start_s))
 
 
-def rates(feed: str, tree: Path) -> list[float]:
+def rate(feed: str, tree: Path) -> float:
     """In a process of its own, which imports twin from `tree`."""
     environment = os.environ | {"PYTHONPATH": str(tree)}
     output = subprocess.check_output([sys.executable, "-P", __file__, feed], cwd=tree, env=environment)
-    return [float(each) for each in output.split()]
+    return float(output)
 
 
 def main() -> None:
@@ -74,15 +73,15 @@ def main() -> None:
         subprocess.run(["git", "archive", "-o", archive, RELEASE], cwd=root, check=True)
         shutil.unpack_archive(archive, scratch, filter="data")
         # In turns, so that both meet the same changes in the machine's speed.
-        turns = [rates("released", Path(scratch)) + rates("today", root) for _ in range(_REPEATS)]
-    released, released_cpu, today, today_cpu = map(statistics.median, zip(*turns, strict=True))
-    print(f"Release 0.1.0: {released:,.0f} windows/s; {released_cpu:,.0f} for a second of CPU time")
-    print(f"Today: {today:,.0f} windows/s; {today_cpu:,.0f} for a second of CPU time")
+        turns = [(rate("released", Path(scratch)), rate("today", root)) for _ in range(_REPEATS)]
+    released, today = map(statistics.median, zip(*turns, strict=True))
+    print(f"Release 0.1.0: {released:,.0f} windows/s")
+    print(f"Today: {today:,.0f} windows/s")
     print(f"Ratio: {today / released:.2f}x")
 
 
 if __name__ == "__main__":
     if len(sys.argv) > 1:
-        measure({"today": todays_feed, "released": released_feed}[sys.argv[1]]())
+        {"today": todays_feed, "released": released_feed}[sys.argv[1]]()
     else:
         main()

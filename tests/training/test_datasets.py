@@ -1,4 +1,5 @@
 import json
+import tempfile
 import threading
 from contextlib import closing
 from dataclasses import replace
@@ -6,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
+import loky
 import numpy as np
 import pytest
 import torch
@@ -22,6 +24,7 @@ from twin.scenario.bundled import bundled_scenarios
 from twin.scenario.load import load_scenario
 from twin.training.data import training_data
 from twin.training.dataset import load_plan, write_dataset
+from twin.training.loader import PARTS_AHEAD, ResponseLoader
 from twin.training.mixture import TRAINING_SEEDS, VALIDATION_SEEDS, mixed_scenario
 from twin.training.sampling import Sampler, stack
 from twin.training.schedules import Schedule
@@ -158,8 +161,8 @@ def test_a_stream_visits_every_part_once_holds_few_and_repeats_a_step():
     with closing(Stream(parts, sampler, recipe)) as stream:
         batches = [stream.batch(step) for step in range(205)]
     # It loads a few parts ahead, and so has begun the next round.
-    assert sorted(loads[:300]) == list(range(300)) and len(loads) <= 304
-    assert len(stream._loads) == 96 + 2
+    assert sorted(loads[:300]) == list(range(300)) and len(loads) <= 302 + PARTS_AHEAD
+    assert len(stream._loads) == 96 + PARTS_AHEAD
     with closing(Stream(parts, sampler, recipe)) as resumed:
         np.testing.assert_array_equal(resumed.batch(150).loss_db, batches[150].loss_db)
 
@@ -194,6 +197,19 @@ def test_a_split_simulated_alone_has_the_tracks_of_the_whole_drop(name, settings
         for own, expected in zip(alone, tracks, strict=True):
             np.testing.assert_array_equal(own.response, expected.response)
             assert own.fingerprint == expected.fingerprint
+
+
+def test_responses_come_back_whole_from_another_process_and_leave_no_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(loky, "cpu_count", lambda: 1)
+    values = np.arange(7 * 6 * 8, dtype=np.complex64).reshape(7, 6, 8) * (1 + 2j)
+    tracks = [Trace(str(len(own)), np.ones((len(own), 8)), response=own) for own in (values[:2], values[2:])]
+    with closing(ResponseLoader()) as loader:
+        for loaded, track in zip(loader.load(tracks.copy).result(), tracks, strict=True):
+            assert loaded.fingerprint == track.fingerprint
+            np.testing.assert_array_equal(loaded.response, track.response)
+        assert loader.load(list).result() == []
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.fixture(scope="module")

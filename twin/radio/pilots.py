@@ -42,5 +42,9 @@ class Pilots:
 
 
 def _mix(values: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """Multiply each symbol's group of beams by the matrix."""
-    return (values.reshape(-1, len(matrix)) @ matrix).reshape(values.shape)
+    """Multiply each symbol's group of beams by the matrix.
+
+    Each sounding has a product of its own, which is too small for BLAS to leave threads spinning after it.
+    """
+    groups = values.shape[-2] * values.shape[-1] // len(matrix)
+    return (values.reshape(-1, groups, len(matrix)) @ matrix).reshape(values.shape)

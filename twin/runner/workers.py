@@ -23,7 +23,7 @@ Value = TypeVar("Value")
 MAX_WORKERS = 1024
 ATTEMPTS = 3
 """A task that has lost this many local workers has failed."""
-_ONE_THREAD = dict.fromkeys(
+ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 
@@ -82,14 +82,14 @@ def _attempt(function: Callable[[Task], Value], task: Task) -> Value | Failure:
 
 def _here(function: Callable[[Task], Value], tasks: list[Task]) -> Outcomes[Task, Value]:
     """threadpoolctl reaches the libraries that are loaded, and the environment those that a task loads."""
-    earlier = {name: os.environ[name] for name in _ONE_THREAD if name in os.environ}
+    earlier = {name: os.environ[name] for name in ONE_THREAD if name in os.environ}
     had_torch = "torch" in sys.modules
-    os.environ.update(_ONE_THREAD)
+    os.environ.update(ONE_THREAD)
     try:
         with threadpool_limits(1):
             yield from ((task, _attempt(function, task)) for task in tasks)
     finally:
-        for name in _ONE_THREAD:
+        for name in ONE_THREAD:
             os.environ.pop(name, None)
         os.environ.update(earlier)
         if "torch" in sys.modules and not had_torch and not earlier:
@@ -118,7 +118,7 @@ def _until_a_death(
 ) -> Generator[tuple[Task, Value | Failure], None, list[Task]]:
     """Returns the tasks left, in order. loky's workers do not run the caller's script again."""
     left = dict(enumerate(tasks))
-    pool = process_pool(workers, _ONE_THREAD, getattr(function, "modules", ()))
+    pool = process_pool(workers, ONE_THREAD, getattr(function, "modules", ()))
     try:
         running = {}
         with suppress(loky.BrokenProcessPool):
@@ -167,6 +167,6 @@ def _on_dask(function: Callable[[Task], Value], tasks: list[Task], scheduler: st
 
 
 def _attempt_on_dask(task: Task, function: Callable[[Task], Value]) -> Value | Failure:
-    os.environ.update(_ONE_THREAD)
+    os.environ.update(ONE_THREAD)
     threadpool_limits(1)
     return _attempt(function, task)

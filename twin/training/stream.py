@@ -13,10 +13,11 @@ from twin.channel.recorded.trace import Trace
 from twin.channel.source import Part
 from twin.errors import InputError
 from twin.randomness import generator
+from twin.training.loader import PARTS_AHEAD, Loader, ResponseLoader
 
 _POOL_BYTES = 600e6
 _MOST_POOL_PARTS = 96
-_STEPS_AHEAD, _PARTS_AHEAD = 2, 2
+_STEPS_AHEAD = 2
 
 
 class AnySampler(Protocol):
@@ -26,20 +27,22 @@ class AnySampler(Protocol):
 class Stream:
     """A pool of parts slides through the data set. A step's batch depends on its number alone.
 
-    One thread loads the coming parts, and another draws the coming batches, until `close`.
+    Until `close`, the coming parts are loaded and the coming batches drawn in the background.
     """
 
     def __init__(self, parts: list[Part], sampler: AnySampler, recipe: Recipe) -> None:
         order = generator(recipe.seed, 0, "parts").permutation(len(parts))
         self._parts, self._sampler, self._recipe = [parts[each] for each in order], sampler, recipe
-        self._loader, self._drawer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        self._loads = {0: self._loader.submit(self._parts[0])}
-        first = self._loads[0].result()
+        first = self._parts[0]()
         size = sum(value.nbytes for t in first for value in vars(t).values() if isinstance(value, np.ndarray))
         self._pool_parts = int(np.clip(_POOL_BYTES // max(size, 1), 2, _MOST_POOL_PARTS))
         # A part stays until its slots have been drawn about three times.
         slots = sum(len(track.power) for track in first)
         self._steps_per_part = max(1, round(3 * slots / (recipe.batch * recipe.frames)))
+        # Processes take a second to start, which pays only if parts keep coming.
+        apart = len(parts) > self._pool_parts and any(track.response is not None for track in first)
+        self._loader, self._drawer = ResponseLoader() if apart else Loader(), ThreadPoolExecutor(1)
+        self._loads = {0: self._loader.load(self._parts[0] if apart else first.copy)}
         self._pool: list[int] = []
         self._tracks: list[Trace] = []
         self._batches: dict[int, Future[Examples]] = {}
@@ -53,17 +56,15 @@ class Stream:
 
     def close(self) -> None:
         # Cancelling the loads also ends a draw that waits for them.
-        for executor in (self._loader, self._drawer):
-            executor.shutdown(cancel_futures=True)
+        self._loader.close()
+        self._drawer.shutdown(cancel_futures=True)
 
     def _draw(self, step: int) -> Examples:
         # The pool starts small, so that a short run does not wait for it to fill.
         end = min(self._pool_parts, 4 + step) + step // self._steps_per_part
         start = max(0, end - self._pool_parts)
-        wanted = dict.fromkeys(each % len(self._parts) for each in range(start, end + _PARTS_AHEAD))
-        self._loads = {
-            each: self._loads.get(each) or self._loader.submit(self._parts[each]) for each in wanted
-        }
+        wanted = dict.fromkeys(each % len(self._parts) for each in range(start, end + PARTS_AHEAD))
+        self._loads = {each: self._loads.get(each) or self._loader.load(self._parts[each]) for each in wanted}
         pool = sorted({each % len(self._parts) for each in range(start, end)})
         if pool != self._pool:
             tracks = [track for each in pool for track in self._loads[each].result()]
