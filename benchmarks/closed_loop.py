@@ -23,6 +23,8 @@ def main() -> None:
     loop_rate(4, 0.1, 1)  # Compiles the kernels.
     ours, single, theirs = loop_rate(64, 20, THREADS), loop_rate(100, 10, 1), sionna_rate(THREADS)
     print(f"64 UEs: {ours:,.0f} UE-slots/s, Sionna {theirs:,.0f}/s, ratio {ours / theirs:.1f}")
+    long = loop_rate(64, 100, THREADS)
+    print(f"With drops of 100 s in place of 20 s: {long:,.0f} UE-slots/s, ratio {long / theirs:.1f}")
     print(f"One drop of 100 UEs on one core: {single:,.0f} UE-slots/s, {single / 1e4:.2f} times real time")
 
 

@@ -40,7 +40,7 @@ class Task:
 class Job:
     """What all tasks of a study share."""
 
-    modules: ClassVar = (__name__, "twin.engine.drive")
+    modules: ClassVar = (__name__, "twin.engine.drive", "twin.channel.world")
 
     closed_loop: bool
     per_slot: bool
