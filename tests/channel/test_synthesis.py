@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from tests.channel.worlds import WAVELENGTH_M, ray_delays_s, scattering, straight, world
-from twin.channel.scattering import BeamSpace, Scattering
+from twin.channel.scattering import Scattering
+from twin.channel.site_antennas import SiteAntennas
 from twin.channel.slot_mean import slot_mean_power
 from twin.radio.codebook import Codebook
-from twin.radio.panel import Panels, element_gain_db
+from twin.radio.panel import element_gain_db
 
 
 def seen_by_array(direction, radio, bearing_deg, tilt_deg):
@@ -80,7 +81,7 @@ def test_fast_synthesis_is_the_plain_sum(radio, channel):
 
 def one_ray(each, track, departure, arrival, delay_s=0.0):
     """[slot, subcarrier, beam] of a link whose scattered rays are cut down to one."""
-    radio, link = each.scenario.radio, each.block(0, 8, {0: track})._links[0, 0]
+    link = each.block(0, 8, {0: track})._links[0, 0]
     segment = link.scattering[0].beams.paths
     rays = len(segment.amplitude)
     segment = replace(
@@ -90,7 +91,7 @@ def one_ray(each, track, departure, arrival, delay_s=0.0):
         departure=np.tile(np.float32(departure), (rays, 1)),
         source_m=np.repeat(500 * np.float32(arrival)[:, None], rays, axis=1),
     )
-    beams = BeamSpace(segment, Panels(each.scenario.sites[0], radio), link.codebook)
+    (beams,) = SiteAntennas(each.scenario, 0, 0, 25).beam_spaces([segment])
     return replace(link, scattering=[Scattering(beams, np.ones(8, np.float32), None)]).response(0, 8)
 
 

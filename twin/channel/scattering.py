@@ -8,17 +8,14 @@ import numpy as np
 from twin.channel.blockage import Shade
 from twin.channel.paths import Paths
 from twin.radio.codebook import Codebook
-from twin.radio.panel import Panels
 
 
 class BeamSpace:
     """Paths as the sectors of their site see them."""
 
-    def __init__(self, paths: Paths, panels: Panels, codebook: Codebook) -> None:
-        self.paths, self._codebook = paths, codebook
-        u, element = panels.view(paths.departure)
-        self.view = np.array([u, element * paths.amplitude[:, None]])
-        """[argument, ray, sector] what `Codebook.parts` takes."""
+    def __init__(self, paths: Paths, view: np.ndarray, codebook: Codebook) -> None:
+        """`view` [argument, ray, sector] is what `Codebook.parts` takes."""
+        self.paths, self.view, self._codebook = paths, view, codebook
 
     def mean_power(self, ray_power: np.ndarray) -> np.ndarray:
         """[case, sector, beam] when each ray's power is scaled by `ray_power` [case, ray]."""

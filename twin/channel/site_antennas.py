@@ -1,6 +1,7 @@
 """The antennas at both ends of a site's links. Any propagation model's paths become links here."""
 
 from functools import lru_cache
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -25,10 +26,19 @@ class SiteAntennas:
         )
         self._handset = None if scenario.has_papers_antennas else Handset(scenario, drop)
 
-    def beam_space(self, paths: Paths) -> BeamSpace:
+    def beam_spaces(self, segments: list[Paths]) -> list[BeamSpace]:
+        if not segments:
+            return []
+        u, element = self._panels.view(np.concatenate([paths.departure for paths in segments]))
+        element *= np.concatenate([paths.amplitude for paths in segments])[:, None]
+        edges = pairwise(accumulate((len(paths.amplitude) for paths in segments), initial=0))
+        views = (np.array([u[first:end], element[first:end]]) for first, end in edges)
         if self._handset is None:
-            return BeamSpace(paths, self._panels, self._codebook)
-        return PolarisedSpace(paths, self._panels, self._codebook, self._handset)
+            return [
+                BeamSpace(paths, view, self._codebook) for paths, view in zip(segments, views, strict=True)
+            ]
+        hardware = self._codebook, self._panels, self._handset
+        return [PolarisedSpace(paths, view, *hardware) for paths, view in zip(segments, views, strict=True)]
 
     def links(
         self,

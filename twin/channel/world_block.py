@@ -47,7 +47,7 @@ class WorldBlock(Block):
     def __init__(
         self, world: Deployment, slots: np.ndarray, ues: dict[int, Track], movers: Sequence[Track]
     ) -> None:
-        scenario, tracks, shape = world.scenario, ues.values(), (len(ues), len(slots))
+        scenario, tracks = world.scenario, ues.values()
         self._world, self._slots, self.movers = world, slots, movers
         self.first_slot, self.ue = int(slots[0]), np.array(list(ues), np.int64)
         self._tracks = list(tracks)
@@ -58,10 +58,10 @@ class WorldBlock(Block):
         self._whole_slots = scenario.link.truth == "slot"
         # A mean over the last slot needs the start of the next.
         times = np.append(slots, slots[-1] + 1) if self._whole_slots else slots
-        xy_m, distance_m = _motion(self._tracks, times)
+        xy_m, distance_m, step_m = _motion(self._tracks, times)
         self._origin_m, self._weight = world.images.seen_by(tracks, times)
         self.xy_m = world.images.folded_m(xy_m[:, : len(slots)].swapaxes(0, 1), self._origin_m)
-        self.speed_mps = np.reshape([track.step_m(slots) for track in tracks], shape).T / scenario.slot_s
+        self.speed_mps = step_m[:, : len(slots)].T / scenario.slot_s
 
         beams, self.ue_beams = scenario.radio.beams, scenario.ue.all_beams
         self.los = np.zeros((len(slots), len(ues), scenario.cells), bool)
@@ -253,17 +253,23 @@ class WorldBlock(Block):
         return self._row[column, cell]
 
 
-def _motion(tracks: Sequence[Track], slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Places [ue, slot, 2] and distances travelled [ue, slot]. A UE moves on until its last slot is over."""
-    xy_m, distance_m = np.empty((len(tracks), len(slots), 2)), np.empty((len(tracks), len(slots)))
-    times, end = slots.astype(float), int(slots[-1])
+def _motion(tracks: Sequence[Track], slots: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Places [ue, slot, 2], distances travelled [ue, slot], and `Track.step_m` [ue, slot].
+
+    A UE moves on until its last slot is over.
+    """
+    times, first, end = np.append(slots[0] - 1.0, slots), int(slots[0]), int(slots[-1])
+    xy_m = np.reshape([track.position(times[1:]) for track in tracks], (len(tracks), len(slots), 2))
+    distance_m = np.reshape([track.distance(times) for track in tracks], (len(tracks), len(times)))
+    distance_m, step_m = distance_m[:, 1:], np.diff(distance_m)
     for row, track in enumerate(tracks):
-        xy_m[row], distance_m[row] = track.position(times), track.distance(times)
+        if first <= track.first_slot:
+            step_m[row] = track.step_m(slots)
         if end > track.last_slot:
             last, gone = np.array([track.last_slot - 1, track.last_slot]), slots > track.last_slot
-            step_m = track.step_m(last)[1]
+            last_m = track.step_m(last)[1]
             xy_m[row, gone] += (
-                np.diff(track.position(last), axis=0)[0] if len(track.slot) > 1 else (step_m, 0)
+                np.diff(track.position(last), axis=0)[0] if len(track.slot) > 1 else (last_m, 0)
             )
-            distance_m[row, gone] += step_m
-    return xy_m, distance_m
+            distance_m[row, gone] += last_m
+    return xy_m, distance_m, step_m

@@ -36,11 +36,11 @@ class Track:
     """Metres a slot, for a track of one slot, whose single knot cannot show its speed."""
     indoors: Indoors | None = None
 
-    @property
+    @cached_property
     def first_slot(self) -> int:
         return int(self.slot[0])
 
-    @property
+    @cached_property
     def last_slot(self) -> int:
         return int(self.slot[-1])
 

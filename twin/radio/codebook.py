@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from twin.kernels import kernel
+from twin.kernels import aligned, kernel
 from twin.scenario.physics import RadioSettings
 
 # Interpolating a table this dense is within 0.1% of the peak response, at a fraction of the cost.
@@ -102,13 +102,13 @@ def _look_up(table: np.ndarray, u: np.ndarray, amplitude: np.ndarray) -> np.ndar
 
 @kernel
 def _interpolate(table: np.ndarray, u: np.ndarray, amplitude: np.ndarray) -> np.ndarray:
-    rows, width = table.shape
-    values = np.empty((len(u), width), np.float32)
+    (rows, width), flat = table.shape, table.ravel()
+    values = aligned(len(u) * width)
     for ray in range(len(u)):
         place = (u[ray] + 1) * (rows - 1) / 2
         row = min(max(int(place), 0), rows - 2)
         above = np.float32(place - row) * amplitude[ray]
-        below = amplitude[ray] - above
-        for part in range(width):
-            values[ray, part] = below * table[row, part] + above * table[row + 1, part]
+        below, start, out = amplitude[ray] - above, np.uint64(row * width), np.uint64(ray * width)
+        for part in range(np.uint64(width)):
+            values[out + part] = below * flat[start + part] + above * flat[start + np.uint64(width) + part]
     return values

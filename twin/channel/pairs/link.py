@@ -33,12 +33,14 @@ _LOST_SHARE = 1e-3
 class PolarisedSpace(BeamSpace):
     """The rays' gains hold the power of all ports, and `coupling` shares it out."""
 
-    def __init__(self, paths: Paths, panels: Panels, codebook: Codebook, handset: Handset) -> None:
-        super().__init__(paths, panels, codebook)
+    def __init__(
+        self, paths: Paths, view: np.ndarray, codebook: Codebook, panels: Panels, handset: Handset
+    ) -> None:
+        super().__init__(paths, view, codebook)
         assert paths.polarisation is not None
         self._panels, self._matrix = panels, paths.polarisation[: handset.polarisations]
         self._norm = coupled_amplitude(self._matrix, panels.fields(paths.departure))
-        u, amplitude = self.view
+        u, amplitude = view
         self.view = np.array([u, amplitude * self._norm, panels.height(paths.departure)])
         self._coupling: dict[int, np.ndarray] = {}
         self._gains: dict[int, tuple[np.ndarray, np.ndarray]] = {}

@@ -60,10 +60,12 @@ class SiteChannel:
                 passing[row] = blockers.direct(track, origin_m[row], self.large_scale.mast_m)
         links = self._antennas.links(list(ues), first_slot, point_m, los_progress, direct_power, passing)
         powers = self._segment_powers(list(ues), origin_m, distance_m, {True: los_power, False: nlos_power})
-        self._beam_spaces = {
-            each: self._beam_spaces.get(each) or self._antennas.beam_space(segment)
-            for each, segment in self._segments.get(powers, ues).items()
-        }
+        segments = self._segments.get(powers, ues)
+        new = [each for each in segments if each not in self._beam_spaces]
+        self._beam_spaces.update(
+            zip(new, self._antennas.beam_spaces([segments[each] for each in new]), strict=True)
+        )
+        self._beam_spaces = {each: self._beam_spaces[each] for each in segments}
         for each, beams in self._beam_spaces.items():
             ue = each[0]
             shade = (
