@@ -1,7 +1,6 @@
 """What a propagation model gives to synthesis and blockage: paths between a site and one UE."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,8 @@ class Paths:
     """[3] where the UE is when the rays are exactly as given."""
     delay_s: np.ndarray
     """[tap] those of the split clusters, then one for each other cluster."""
+    rays_by_tap: np.ndarray
+    """[tap] how many rays each has. The rays are in the order of their taps."""
     subclusters: np.ndarray
     """[cluster, tap, ray] for the first few clusters, which are split: a mask of each tap's rays."""
     amplitude: np.ndarray
@@ -33,13 +34,6 @@ class Paths:
 
     It takes the field that leaves the mast to the one at the UE. The paper's radio needs none.
     """
-
-    @cached_property
-    def rays_by_tap(self) -> np.ndarray:
-        """[tap] how many rays each has. The rays are in the order of their taps."""
-        counts, split = np.full(len(self.delay_s), self.subclusters.shape[2]), self.subclusters.sum(axis=2)
-        counts[: split.size] = split.ravel()
-        return counts
 
 
 @register_jitable

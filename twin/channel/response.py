@@ -48,6 +48,7 @@ def frequency_response(
     response = aligned(slots * subcarriers * 2 * beams).reshape(slots, subcarriers, 2 * beams)
     for start in range(0, slots, _SLOTS):
         amplitude, live = _live_taps(rays, start, min(start + _SLOTS, slots), len(direct) > 0)
+        spans = _spans(live, rays, amplitude)
         live_waves = np.zeros((len(live) + TERMS, waves.shape[1]), np.float32)
         for row, tap in enumerate(live):
             for column in range(waves.shape[1]):
@@ -56,7 +57,7 @@ def frequency_response(
             taps = aligned_zeros((_SLOTS // _GROUP_SLOTS * len(live) + TERMS) * _GROUP_WIDTH)
             _fill_direct(taps, len(live), direct[start : start + _SLOTS, first_beam : first_beam + _BEAMS])
             _sum_rays(taps, live, rays, amplitude, point_m[start : start + _SLOTS], cycles_per_m, first_beam)
-            _spread_over_band(response, start, first_beam, taps, len(live), live_waves)
+            _spread_over_band(response, start, first_beam, taps, spans, live_waves)
     return response
 
 
@@ -74,6 +75,18 @@ def _live_taps(rays: TapRays, start: int, stop: int, has_direct: bool) -> tuple[
             live[count] = tap
             count += 1
     return amplitude, live[:count]
+
+
+@subroutine
+def _spans(live: np.ndarray, rays: TapRays, amplitude: np.ndarray) -> np.ndarray:
+    """[group, 2] from the first of the `live` taps that has power in a group of slots, to past the last."""
+    spans = np.zeros((_SLOTS // _GROUP_SLOTS, 2), np.intp)
+    for place, tap in enumerate(live):
+        for slot in range(_SLOTS):
+            if tap == 0 or amplitude[rays.envelope[rays.first[tap]], slot] > 0:
+                group = slot // _GROUP_SLOTS
+                spans[group, 0], spans[group, 1] = spans[group, 0] if spans[group, 1] else place, place + 1
+    return spans
 
 
 @inlined
@@ -128,20 +141,26 @@ def _sum_rays(
                 for column in range(2 * _SLOTS):
                     phasors[row, column] = 0
             for slot in range(len(point_m)):
+                if amplitude[rays.envelope[first], slot] == 0:
+                    continue
                 row = _real_row(slot, place, len(live))
                 add_two_sums(taps, (row, row + 1), phasors, (slot, _SLOTS + slot), gains, 0, count, _BEAMS)
 
 
 @subroutine
 def _spread_over_band(
-    response: np.ndarray, start: int, first_beam: int, taps: np.ndarray, count: int, waves: np.ndarray
+    response: np.ndarray, start: int, first_beam: int, taps: np.ndarray, spans: np.ndarray, waves: np.ndarray
 ) -> None:
     (slots, subcarriers, parts), half = response.shape, waves.shape[1] // 2
     sums, beams = aligned(2 * _GROUP_WIDTH), min(_BEAMS, parts // 2 - first_beam)
     for group, first in enumerate(range(start, min(start + _SLOTS, slots), _GROUP_SLOTS)):
+        skipped, end = spans[group, 0], spans[group, 1]
+        weights, first_row = waves[skipped:], group * (len(waves) - TERMS) + skipped
         for step in range(half):
             clear(sums)
-            add_two_sums(sums, (0, 1), waves, (step, half + step), taps, group * count, count, _GROUP_WIDTH)
+            add_two_sums(
+                sums, (0, 1), weights, (step, half + step), taps, first_row, end - skipped, _GROUP_WIDTH
+            )
             for row in range(min(_GROUP_SLOTS, slots - first)):
                 _unfold(response, first + row, subcarriers - half + step, first_beam, beams, sums, row, 1)
                 _unfold(response, first + row, half - 1 - step, first_beam, beams, sums, row, -1)

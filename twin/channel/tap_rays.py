@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twin.channel.scattering import Scattering
+from twin.kernels import kernel
 from twin.radio.codebook import Codebook
 
 
@@ -34,20 +35,38 @@ def tap_rays(scattering: tuple[Scattering, ...], sector: int, codebook: Codebook
         return _no_rays(len(codebook.centres_u))
     spaces = [part.beams for part in scattering]
     paths, power = [space.paths for space in spaces], [part.ray_power() for part in scattering]
-    sharing = np.array([len(each.amplitude) // len(rows) for each, rows in zip(paths, power, strict=True)])
-    sharing = sharing.repeat([len(rows) for rows in power])
+    first, anchor_m, envelope = _indices(
+        np.concatenate([each.rays_by_tap for each in paths]),
+        np.array([(len(each.delay_s), len(rows)) for each, rows in zip(paths, power, strict=True)]),
+        np.array([each.anchor_m for each in paths]),
+    )
     rays = TapRays(
-        np.concatenate([(0, 0), *(each.rays_by_tap for each in paths)]).cumsum(),
-        np.array([(0, 0, 0), *(each.anchor_m for each in paths)]).repeat(
-            [1, *(len(each.delay_s) for each in paths)], axis=0
-        ),
+        first,
+        anchor_m,
         np.concatenate([each.source_m for each in paths], axis=1),
         np.concatenate([each.phase_cycles for each in paths]),
         codebook.parts(*np.concatenate([space.view[..., sector] for space in spaces], axis=1)),
-        np.arange(len(sharing)).repeat(sharing),
+        envelope,
         np.sqrt(np.concatenate(power)),
     )
     return rays if codebook.is_real else _with_real_gains(rays)
+
+
+@kernel
+def _indices(rays_by_tap: np.ndarray, sizes: np.ndarray, anchors_m: np.ndarray) -> tuple[np.ndarray, ...]:
+    """`first`, `anchor_m` and `envelope`. `sizes` [segment, 2] counts each segment's taps and envelopes."""
+    first, anchor_m = np.zeros(len(rays_by_tap) + 2, np.intp), np.zeros((len(rays_by_tap) + 1, 3))
+    envelope, end, rows = np.empty(rays_by_tap.sum(), np.intp), 1, 0
+    for segment in range(len(sizes)):
+        start, end, envelopes = end, end + sizes[segment, 0], sizes[segment, 1]
+        for tap in range(start, end):
+            first[tap + 1] = first[tap] + rays_by_tap[tap - 1]
+            for axis in range(3):
+                anchor_m[tap, axis] = anchors_m[segment, axis]
+        for ray in range(first[start], first[end]):
+            envelope[ray] = rows + min(ray - first[start], envelopes - 1)
+        rows += envelopes
+    return first, anchor_m, envelope
 
 
 def _no_rays(beams: int) -> TapRays:

@@ -74,9 +74,9 @@ def draw_polarisation(table: StateTable, keys: np.ndarray) -> np.ndarray:
 
 
 def tap_delays_s(table: StateTable, delay_s: np.ndarray) -> np.ndarray:
-    """[tap] from [cluster]: the sub-clusters of Table 7.5-5, and then the other clusters."""
-    split_s = delay_s[:SPLIT, None] + SUBCLUSTER_DELAY * table.cluster_ds_s
-    return np.concatenate([split_s.ravel(), delay_s[SPLIT:]])
+    """[link, tap] from [link, cluster]: the sub-clusters of Table 7.5-5, and then the other clusters."""
+    split_s = delay_s[:, :SPLIT, None] + SUBCLUSTER_DELAY * table.cluster_ds_s
+    return np.hstack([split_s.reshape(len(delay_s), -1), delay_s[:, SPLIT:]])
 
 
 def _delays_and_powers(

@@ -26,6 +26,8 @@ SEGMENT_M = {"uma": 20.0, "umi": 10.0}
 """Shorter than the clusters' correlation distances in Table 7.6.3.1-2: 40 m in UMa and 12 m in UMi."""
 
 _SUBCLUSTERS = np.array([IN_SUBCLUSTER] * SPLIT, np.float32)
+_SPLIT_RAYS = np.count_nonzero(_SUBCLUSTERS, axis=2).ravel()
+_EXTRA_TAPS = len(_SPLIT_RAYS) - SPLIT
 
 SegmentId = tuple[int, bool, int, float, float]
 """UE, LOS state, place along the track, and the x and y of the site as the UE sees it."""
@@ -67,18 +69,28 @@ class Segments:
         length_m = np.maximum(np.linalg.norm(path_m, axis=1), 1)[:, None] + SPEED_OF_LIGHT_MPS * rays.delay_s
         source_m = rays.arrival * length_m.astype(np.float32)[..., None, None]
         amplitude = np.sqrt(rays.power / RAYS).astype(np.float32)
+        clusters = np.maximum(np.count_nonzero(amplitude, axis=1), SPLIT).tolist()
+        delay_s, amplitude = tap_delays_s(table, rays.delay_s), amplitude.repeat(RAYS, axis=1)
+        rays_by_tap = np.append(_SPLIT_RAYS, np.full(table.clusters - SPLIT, RAYS))
+        phase_cycles, departure = (
+            rays.phase_cycles.reshape(len(new), -1),
+            rays.departure.reshape(len(new), -1, 3),
+        )
+        source_m = source_m.reshape(len(new), -1, 3).swapaxes(1, 2)
+        # Copies, so that a segment that lasts does not keep those alive that were drawn with it.
         return [
             Paths(
                 anchor_m[link],
-                tap_delays_s(table, rays.delay_s[link, :kept]),
+                delay_s[link, : kept + _EXTRA_TAPS],
+                rays_by_tap[: kept + _EXTRA_TAPS],
                 _SUBCLUSTERS,
-                amplitude[link, :kept].repeat(RAYS),
-                rays.phase_cycles[link, :kept].flatten(),
-                rays.departure[link, :kept].reshape(-1, 3).copy(),
-                source_m[link, :kept].reshape(-1, 3).T.copy(),
+                amplitude[link, : kept * RAYS].copy(),
+                phase_cycles[link, : kept * RAYS].copy(),
+                departure[link, : kept * RAYS].copy(),
+                source_m[link, :, : kept * RAYS].copy(),
                 None if polarisation is None else polarisation[link, ..., : kept * RAYS].copy(),
             )
-            for link, kept in enumerate(np.maximum(np.count_nonzero(amplitude, axis=1), SPLIT))
+            for link, kept in enumerate(clusters)
         ]
 
 
