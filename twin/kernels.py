@@ -47,8 +47,6 @@ subroutine = numba.njit(**_ARITHMETIC, **_NO_WRAPPERS)
 inlined = numba.njit(forceinline=True, **_ARITHMETIC, **_NO_WRAPPERS)
 """A subroutine within a hot loop. It takes whole arrays, as each view of one costs an atomic count."""
 
-TERMS = 5
-"""Rows that `add_two_sums` takes in one pass. `_terms` spells them out."""
 _LINE_BYTES = 64
 
 
@@ -63,51 +61,5 @@ def aligned(size: int) -> np.ndarray:
 @subroutine
 def aligned_zeros(size: int) -> np.ndarray:
     values = aligned(size)
-    clear(values)
+    values[:] = 0
     return values
-
-
-@inlined
-def clear(values: np.ndarray) -> None:
-    for place in range(len(values)):
-        values[place] = 0
-
-
-@inlined
-def add_two_sums(
-    totals: np.ndarray,
-    into: tuple[int, int],
-    weights: np.ndarray,
-    columns: tuple[int, int],
-    rows: np.ndarray,
-    first: int,
-    count: int,
-    width: int,
-) -> None:
-    """`totals[into] += weights[:count, columns].T @ rows[first : first + count]`
-
-    BLAS would spend most of so thin a product on packing it. `totals` and `rows` are flattened from rows of
-    a constant `width`, which unrolls the loop. The last pass is always whole: past `count`, the weights
-    must be zero and the rows finite.
-    """
-    one, other = np.uint64(into[0] * width), np.uint64(into[1] * width)
-    for done in range(0, count, TERMS):
-        ones, others = _terms(weights, done, columns[0]), _terms(weights, done, columns[1])
-        start = np.uint64((first + done) * width)
-        for place in range(np.uint64(width)):
-            total, other_total = totals[one + place], totals[other + place]
-            for term in range(TERMS):
-                value = rows[start + np.uint64(term * width) + place]
-                total += ones[term] * value
-                other_total += others[term] * value
-            totals[one + place], totals[other + place] = total, other_total
-
-
-@inlined
-def _terms(weights: np.ndarray, first: int, column: int) -> tuple:
-    """The weights of one pass, as a tuple, which stays in registers."""
-
-    def weight(row: int) -> np.float32:
-        return weights[np.uint64(row), np.uint64(column)]
-
-    return weight(first), weight(first + 1), weight(first + 2), weight(first + 3), weight(first + 4)

@@ -25,13 +25,16 @@ def phasor(cycles: Any) -> tuple[float, float]:
 
 
 @inlined
-def ray_phasor(
+def ray_cycles(
     source_m: tuple, phase_cycles: np.float32, x: np.float32, y: np.float32, cycles_per_m: np.float32
-) -> tuple[float, float]:
-    """A ray's phasor, turned by its change of length once the UE has moved by (x, y): the Doppler shift."""
+) -> np.float32:
+    """A ray's phase, turned by its change of length once the UE has moved by (x, y): the Doppler shift.
+
+    Hot loops take its `phasor` in a second loop. Together they are too long a chain to overlap with the next.
+    """
     east, north, up = source_m
     squared = east * east + north * north + up * up
     # The difference of two square roots, in a form that keeps its digits.
     growth = x * (x - east - east) + y * (y - north - north)
     longer_m = growth / (np.sqrt(abs(squared + growth)) + np.sqrt(squared))
-    return phasor(phase_cycles - longer_m * cycles_per_m)
+    return phase_cycles - longer_m * cycles_per_m

@@ -9,13 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twin.channel.phasors import ray_phasor
+from twin.channel.phasors import phasor, ray_cycles
 from twin.channel.slot_samples import Places
+from twin.channel.tap_rays import TapRays
 from twin.kernels import aligned, inlined, subroutine
+from twin.vectors import LANES, load, repeated, store, zeros
 
 RUN_SAMPLES = 8
 RUNS = 32
 SERIES = RUN_SAMPLES * 2 * RUNS
+SEED = 5 * RUNS
+"""What a ray's series grows from: its two middle samples as [real or imaginary, earlier or later, run], and
+then twice the cosine of its turn from one sample to the next."""
 
 
 class Runs(NamedTuple):
@@ -29,7 +34,7 @@ class Runs(NamedTuple):
     elapsed: np.ndarray
     """[run] the share of their way that the amplitudes have come from the slot's start to the next."""
     middle_m: np.ndarray
-    """[earlier or later, x or y, run] flattened: the places of the two middle samples."""
+    """[x or y, earlier or later, run] flattened: the places of the two middle samples."""
 
 
 @subroutine
@@ -44,8 +49,8 @@ def batch_of_runs(places: Places, start_m: np.ndarray, first: int) -> Runs:
         elapsed[run] = places.amplitude_times[place[run]] - slot
         for axis in range(2):
             step_m = (start_m[slot + 1, axis] - start_m[slot, axis]) * length[run] / RUN_SAMPLES
-            middle_m[axis * RUNS + run] = places.point_m[place[run], axis] - step_m / 2
-            middle_m[(2 + axis) * RUNS + run] = places.point_m[place[run], axis] + step_m / 2
+            middle_m[2 * axis * RUNS + run] = places.point_m[place[run], axis] - step_m / 2
+            middle_m[(2 * axis + 1) * RUNS + run] = places.point_m[place[run], axis] + step_m / 2
     return Runs(place, slots, length, elapsed, middle_m)
 
 
@@ -64,40 +69,87 @@ def rms_over_runs(amplitude: np.ndarray, runs: Runs) -> np.ndarray:
 
 
 @inlined
-def measure_from(anchor_x_m: float, anchor_y_m: float, runs: Runs, moved_m: np.ndarray) -> None:
-    """Fill `moved_m` with `Runs.middle_m` as seen from an anchor."""
-    for entry in range(4 * RUNS):
-        moved_m[entry] = runs.middle_m[entry] - (anchor_y_m if entry // RUNS % 2 else anchor_x_m)
+def seed_rays(
+    seeds: np.ndarray,
+    moved_m: np.ndarray,
+    rays: TapRays,
+    tap: int,
+    envelopes: np.ndarray,
+    runs: Runs,
+    cycles_per_m: np.float32,
+) -> None:
+    """Fill a `SEED` for each ray of a tap. `envelopes` [envelope, run] are their amplitudes.
+
+    `moved_m` is room for `Runs.middle_m` as seen from the anchor.
+    """
+    sources_m, phase_cycles, envelope = rays.source_m, rays.phase_cycles, rays.envelope
+    first, end = rays.first[tap], rays.first[tap + 1]
+    for axis in range(2):
+        anchor_m = rays.anchor_m[tap, axis]
+        for sample in range(2 * axis * RUNS, 2 * (axis + 1) * RUNS):
+            moved_m[sample] = runs.middle_m[sample] - anchor_m
+    for ray in range(first, end):
+        source_m, phase = (sources_m[0, ray], sources_m[1, ray], sources_m[2, ray]), phase_cycles[ray]
+        start = np.uint64((ray - first) * SEED)
+        for sample in range(2 * RUNS):
+            seeds[start + np.uint64(sample)] = ray_cycles(
+                source_m, phase, moved_m[sample], moved_m[2 * RUNS + sample], cycles_per_m
+            )
+    for row in range(end - first):
+        start = np.uint64(row * SEED)
+        for sample in range(2 * RUNS):
+            real = start + np.uint64(sample)
+            seeds[real], seeds[real + np.uint64(2 * RUNS)] = phasor(seeds[real])
+    for row in range(end - first):
+        for run in range(0, RUNS, LANES):
+            start, amplitude = row * SEED + run, load(envelopes, envelope[first + row] * RUNS + run)
+            twice_cosine = zeros() + np.float32(2)
+            for place in range(start, start + 4 * RUNS, 2 * RUNS):
+                earlier, later = load(seeds, place), load(seeds, place + RUNS)
+                twice_cosine = twice_cosine - (later - earlier) * (later - earlier)
+                store(seeds, place, amplitude * earlier)
+                store(seeds, place + RUNS, amplitude * later)
+            store(seeds, start + 4 * RUNS, twice_cosine)
 
 
 @inlined
-def sample_ray(
-    series: np.ndarray,
-    row: int,
-    source_m: tuple,
-    phase_cycles: np.float32,
-    moved_m: np.ndarray,
-    cycles_per_m: np.float32,
-    amplitude: np.ndarray,
-    envelope: int,
+def sum_series(
+    series: np.ndarray, row: int, seeds: np.ndarray, count: int, gains: np.ndarray, first: int, step: int
 ) -> None:
-    """Fill a row from the two middle samples outwards, by z[n + 1] = 2 cos(turn) z[n] - z[n - 1]."""
-    start = np.uint64(row * SERIES)
-    for run in range(RUNS):
-        x_m, y_m, later_x_m, later_y_m = (
-            moved_m[run],
-            moved_m[RUNS + run],
-            moved_m[2 * RUNS + run],
-            moved_m[3 * RUNS + run],
-        )
-        earlier = ray_phasor(source_m, phase_cycles, x_m, y_m, cycles_per_m)
-        later = ray_phasor(source_m, phase_cycles, later_x_m, later_y_m, cycles_per_m)
-        twice_cosine = np.float32(2) - (later[0] - earlier[0]) ** 2 - (later[1] - earlier[1]) ** 2
+    """Fill a row with the sum of `count` seeded rays, ray n under the gain at flat index `first + n * step`.
+
+    From the middle outwards z[k + 1] = c z[k] - z[k - 1], with c twice the cosine. So each sample is linear
+    in the middle ones times powers of c, and only these need summing over the rays.
+    """
+    for run in range(0, RUNS, LANES):
         for part in range(2):
-            back, ahead = amplitude[envelope, run] * earlier[part], amplitude[envelope, run] * later[part]
-            last_back, last_ahead = ahead, back
-            for step in range(RUN_SAMPLES // 2):
-                offset = (4 * step + part) * RUNS + run
-                series[start + np.uint64(offset)], series[start + np.uint64(offset + 2 * RUNS)] = back, ahead
-                back, last_back = twice_cosine * back - last_back, back
-                ahead, last_ahead = twice_cosine * ahead - last_ahead, ahead
+            back = _moments(seeds, 2 * part * RUNS + run, 4 * RUNS + run, count, gains, first, step)
+            ahead = _moments(seeds, (2 * part + 1) * RUNS + run, 4 * RUNS + run, count, gains, first, step)
+            _outwards(series, row * SERIES + part * RUNS + run, back, ahead)
+            _outwards(series, row * SERIES + (2 + part) * RUNS + run, ahead, back)
+
+
+@inlined
+def _moments(
+    seeds: np.ndarray, sample: int, twice_cosine: int, count: int, gains: np.ndarray, first: int, step: int
+) -> tuple:
+    """The sums of gain x sample x c^k, for k from 0 to 3."""
+    plain = once = twice = thrice = zeros()
+    for ray in range(count):
+        c, term = (
+            load(seeds, ray * SEED + twice_cosine),
+            load(seeds, ray * SEED + sample) * repeated(gains, first + ray * step),
+        )
+        plain, term = plain + term, term * c
+        once, term = once + term, term * c
+        twice, thrice = twice + term, thrice + term * c
+    return plain, once, twice, thrice
+
+
+@inlined
+def _outwards(series: np.ndarray, start: int, near: tuple, far: tuple) -> None:
+    """The four samples of one side, from the `_moments` of its middle sample and of the other side's."""
+    store(series, start, near[0])
+    store(series, start + 4 * RUNS, near[1] - far[0])
+    store(series, start + 8 * RUNS, near[2] - near[0] - far[1])
+    store(series, start + 12 * RUNS, near[3] - near[1] - near[1] - far[2] + far[0])

@@ -14,21 +14,20 @@ import numpy as np
 from twin.channel.series import (
     RUN_SAMPLES,
     RUNS,
+    SEED,
     SERIES,
     Runs,
     batch_of_runs,
-    measure_from,
     rms_over_runs,
-    sample_ray,
+    seed_rays,
+    sum_series,
 )
 from twin.channel.slot_samples import Places, sample_slots
 from twin.channel.synthesis import Link, direct_gains
 from twin.channel.tap_means import bundle_rays, summed_means, tap_means
 from twin.channel.tap_rays import TapRays
-from twin.kernels import TERMS, add_two_sums, aligned, aligned_zeros, clear, inlined, kernel, subroutine
-
-_RAYS_AT_ONCE = 2 * TERMS
-"""So that their series stay in the cache."""
+from twin.kernels import aligned, inlined, kernel, subroutine
+from twin.vectors import LANES, load, store, zeros
 
 
 class _DirectPath(NamedTuple):
@@ -68,8 +67,8 @@ def _slot_means(
         envelopes = rms_over_runs(rays.amplitude, runs)
         mean, shape = tap_means(bundles, envelopes, len(correlation))
         floor = places.floor[runs.slot[0] - first_slot : runs.slot[-1] - first_slot + 1].min()
-        rows, used = _series_rows(mean, floor, len(direct.gains) > 0)
-        series = aligned_zeros((used + TERMS) * SERIES)
+        rows, used = _series_rows(mean, np.float32(floor), len(direct.gains) > 0)
+        series = aligned(used * SERIES)
         power = summed_means(mean, shape, rows < 0)
         if len(direct.gains):
             _add_direct(
@@ -97,7 +96,7 @@ def _direct_by_run(direct: _DirectPath, runs: Runs) -> np.ndarray:
 
 
 @subroutine
-def _series_rows(mean: np.ndarray, floor: float, has_direct: bool) -> tuple[np.ndarray, int]:
+def _series_rows(mean: np.ndarray, floor: np.float32, has_direct: bool) -> tuple[np.ndarray, int]:
     """[tap, beam] each sampled pair's row among the series, or -1; and their number.
 
     A beam's rows follow one another.
@@ -129,21 +128,16 @@ def _add_direct(
 
     It is a ray whose source is the mast, and whose gains change from run to run.
     """
-    x_m, y_m = runs.middle_m[0], runs.middle_m[RUNS]
-    source_m = np.float32(-x_m), np.float32(-y_m), np.float32(rise_m)
-    phase_cycles = np.float32(-np.sqrt(x_m * x_m + y_m * y_m + rise_m * rise_m) * cycles_per_m % 1)
-    phasors, moved_m = aligned(SERIES), np.empty(4 * RUNS, np.float32)
-    measure_from(x_m, y_m, runs, moved_m)
-    sample_ray(
-        phasors,
-        0,
-        source_m,
-        phase_cycles,
-        moved_m,
-        np.float32(cycles_per_m),
-        np.ones((1, RUNS), np.float32),
-        0,
-    )
+    x_m, y_m = runs.middle_m[0], runs.middle_m[2 * RUNS]
+    source_m, phase_cycles = np.empty((3, 1), np.float32), np.empty(1, np.float32)
+    source_m[0, 0], source_m[1, 0], source_m[2, 0] = -x_m, -y_m, rise_m
+    phase_cycles[0] = -np.sqrt(x_m * x_m + y_m * y_m + rise_m * rise_m) * cycles_per_m % 1
+    anchor_m, ones = np.empty((1, 3)), np.ones((1, RUNS), np.float32)
+    anchor_m[0, 0], anchor_m[0, 1] = x_m, y_m
+    ray = TapRays(np.arange(2), anchor_m, source_m, phase_cycles, ones, np.zeros(1, np.intp), ones)
+    seed, phasors = aligned(SEED), aligned(SERIES)
+    seed_rays(seed, aligned(4 * RUNS), ray, 0, ones, runs, np.float32(cycles_per_m))
+    sum_series(phasors, 0, seed, 1, ones, 0, 0)
     for beam, row in enumerate(rows):
         if row < 0:
             for run in range(RUNS):
@@ -167,82 +161,61 @@ def _sample_taps(
     runs: Runs,
     cycles_per_m: np.float32,
 ) -> None:
-    """Add each scattered ray to the series of its tap's sampled beams. The last row of `series` is spare."""
-    phasors, moved_m = aligned_zeros(_RAYS_AT_ONCE * SERIES), aligned(4 * RUNS)
-    weights = np.empty((_RAYS_AT_ONCE, 2), np.float32)
-    beams, spare = np.empty(rows.shape[1], np.intp), len(series) // SERIES - 1
-    first_ray, sources_m, gains = rays.first, rays.source_m, rays.gains
+    """Fill the series of each scattered tap's sampled beams."""
+    first, gains, beams = rays.first, rays.gains, np.empty(rows.shape[1], np.intp)
+    most, flat = 0, rows.ravel()
+    for tap in range(len(rows)):
+        most = max(most, first[tap + 1] - first[tap])
+    seeds, moved_m = aligned(most * SEED), aligned(4 * RUNS)
     for tap in range(1, len(rows)):
-        found = _list_sampled(rows[tap], beams)
-        if not found:
-            continue
-        measure_from(rays.anchor_m[tap, 0], rays.anchor_m[tap, 1], runs, moved_m)
-        for first in range(first_ray[tap], first_ray[tap + 1], _RAYS_AT_ONCE):
-            count = min(_RAYS_AT_ONCE, first_ray[tap + 1] - first)
-            for row, ray in enumerate(range(first, first + count)):
-                source_m = sources_m[0, ray], sources_m[1, ray], sources_m[2, ray]
-                sample_ray(
-                    phasors,
-                    row,
-                    source_m,
-                    rays.phase_cycles[ray],
-                    moved_m,
-                    cycles_per_m,
-                    envelopes,
-                    rays.envelope[ray],
-                )
-            for place in range(0, found, 2):
-                one, other = beams[place], beams[min(place + 1, found - 1)]
-                for row in range(_RAYS_AT_ONCE):
-                    weights[row, 0] = gains[first + row, one] if row < count else 0
-                    weights[row, 1] = gains[first + row, other] if row < count else 0
-                into = rows[tap, one], spare if other == one else rows[tap, other]
-                add_two_sums(series, into, weights, (0, 1), phasors, 0, count, SERIES)
+        found = _list_sampled(flat, tap * len(beams), 1, beams)
+        if found:
+            seed_rays(seeds, moved_m, rays, tap, envelopes, runs, cycles_per_m)
+        for place in range(found):
+            beam, count = beams[place], first[tap + 1] - first[tap]
+            sum_series(
+                series, rows[tap, beam], seeds, count, gains, first[tap] * len(beams) + beam, len(beams)
+            )
 
 
 @subroutine
 def _add_band_power(power: np.ndarray, series: np.ndarray, rows: np.ndarray, correlation: np.ndarray) -> None:
     """Add to `power` [beam, run] the sampled taps, averaged over the subcarriers and over each run.
 
-    This is the quadratic form of `correlation`, from its lower triangle, two taps at a time.
+    This is the quadratic form of `correlation`, from its lower triangle.
     """
-    taps, beams = rows.shape
-    sampled, weights, mixed = (
-        np.empty(taps, np.intp),
-        np.zeros((taps + TERMS, 2), np.float32),
-        aligned(2 * SERIES),
-    )
-    first = 0
+    (taps, beams), flat = rows.shape, rows.ravel()
+    sampled, weights, first = np.empty(taps, np.intp), np.empty(taps, np.float32), 0
     for beam in range(beams):
-        found = _list_sampled(rows[:, beam], sampled)
-        for done in range(0, found, 2):
-            end = min(done + 2, found)
-            for place in range(done, end):
-                for partner in range(end):
-                    twice_or_once = np.float32(1 + np.sign(place - partner))
-                    weights[partner, place - done] = (
-                        twice_or_once * correlation[sampled[place], sampled[partner]]
+        found = _list_sampled(flat, beam, beams, sampled)
+        for place in range(found):
+            for partner in range(place + 1):
+                twice_or_once = np.float32((1 + (partner < place)) / RUN_SAMPLES)
+                weights[partner] = twice_or_once * correlation[sampled[place], sampled[partner]]
+            for run in range(0, RUNS, LANES):
+                total = load(power, beam * RUNS + run)
+                for start in range(first * SERIES + run, (first + 1) * SERIES, 4 * RUNS):
+                    a = b = c = d = zeros()
+                    for partner in range(place + 1):
+                        weight, other = weights[partner], start + partner * SERIES
+                        a, b = a + weight * load(series, other), b + weight * load(series, other + RUNS)
+                        c = c + weight * load(series, other + 2 * RUNS)
+                        d = d + weight * load(series, other + 3 * RUNS)
+                    own = start + place * SERIES
+                    total = total + (
+                        a * load(series, own)
+                        + b * load(series, own + RUNS)
+                        + (c * load(series, own + 2 * RUNS) + d * load(series, own + 3 * RUNS))
                     )
-            for unused in range(end, end + TERMS):
-                weights[unused, 0] = weights[unused, 1] = 0
-            clear(mixed)
-            add_two_sums(mixed, (0, 1), weights, (0, 1), series, first, end, SERIES)
-            for place in range(done, end):
-                own, others = np.uint64((first + place) * SERIES), np.uint64((place - done) * SERIES)
-                for run in range(RUNS):
-                    total = np.float32(0)
-                    for part in range(2 * RUN_SAMPLES):
-                        sample = np.uint64(part * RUNS + run)
-                        total += series[own + sample] * mixed[others + sample]
-                    power[beam, run] += total * np.float32(1 / RUN_SAMPLES)
+                store(power, beam * RUNS + run, total)
         first += found
 
 
 @inlined
-def _list_sampled(rows: np.ndarray, indices: np.ndarray) -> int:
+def _list_sampled(rows: np.ndarray, first: int, step: int, indices: np.ndarray) -> int:
     """Put first in `indices` those that have a row, and count them. It has no branch to mispredict."""
     found = 0
-    for index in range(len(rows)):
-        indices[found] = index
-        found += rows[index] >= 0
+    for index in range(len(indices)):
+        indices[np.uint64(found)] = index
+        found += rows[np.uint64(first + index * step)] >= 0
     return found

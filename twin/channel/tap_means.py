@@ -6,7 +6,8 @@ import numpy as np
 
 from twin.channel.series import RUNS
 from twin.channel.tap_rays import TapRays
-from twin.kernels import TERMS, add_two_sums, aligned_zeros, subroutine
+from twin.kernels import aligned, aligned_zeros, subroutine
+from twin.vectors import LANES, six_sums, store
 
 _NO_POWER = 1e-36
 """Much less would have no reciprocal in single precision."""
@@ -41,7 +42,7 @@ def bundle_rays(rays: TapRays) -> Bundles:
 def tap_means(bundles: Bundles, envelopes: np.ndarray, taps: int) -> tuple[np.ndarray, np.ndarray]:
     """The mean [tap, beam] over the batch, and its shape [tap, run] flattened, whose own mean is 1."""
     power, squares = bundles.power, envelopes * envelopes
-    mean, shape = np.zeros((taps, power.shape[1]), np.float32), aligned_zeros((taps + TERMS) * RUNS)
+    mean, shape = np.zeros((taps, power.shape[1]), np.float32), aligned_zeros(taps * RUNS)
     level, total = np.zeros(len(squares), np.float32), np.zeros(taps, np.float32)
     for run in range(RUNS):
         for row in range(len(squares)):
@@ -65,10 +66,14 @@ def tap_means(bundles: Bundles, envelopes: np.ndarray, taps: int) -> tuple[np.nd
 def summed_means(mean: np.ndarray, shape: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """[beam, run] the sum of `tap_means` over the `wanted` [tap, beam] pairs."""
     taps, beams = mean.shape
-    weights, power = np.zeros((taps + TERMS, beams + 1), np.float32), aligned_zeros((beams + 1) * RUNS)
+    weights, power = np.zeros((taps, beams + 5), np.float32), aligned((beams + 5) * RUNS)
     for tap in range(taps):
         for beam in range(beams):
             weights[tap, beam] = mean[tap, beam] if wanted[tap, beam] else 0
-    for beam in range(0, beams, 2):
-        add_two_sums(power, (beam, beam + 1), weights, (beam, beam + 1), shape, 0, taps, RUNS)
+    for beam in range(0, beams, 6):
+        firsts = beam, beam + 1, beam + 2, beam + 3, beam + 4, beam + 5
+        for run in range(0, RUNS, LANES):
+            sums = six_sums(weights, firsts, beams + 5, shape, run, RUNS, taps)
+            for place in range(6):
+                store(power, (beam + place) * RUNS + run, sums[place])
     return power.reshape(-1, RUNS)[:beams]

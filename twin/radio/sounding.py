@@ -6,21 +6,29 @@ from functools import cache
 import numpy as np
 from scipy.special import gammaincinv, ndtri
 
-from twin.kernels import cached, inlined
+from twin.kernels import cached, inlined, kernel
 from twin.randomness import hashed
 
 SUBBANDS = 4
 
 
-def _fit_quantiles() -> tuple[np.float32, ...]:
-    """The polynomial of `_gaussian`, highest power first. It is right to 1e-5 rms."""
-    middle = (np.arange(2**15) + 0.5) / 2**15
-    quantile, root = ndtri((1 + middle) / 2), (1 - middle**2) ** (1 / 8)
-    ratio = quantile / middle / np.sqrt(2 * np.mean(quantile**2))
-    return tuple(np.polyfit(root, ratio, 6, w=middle / root**2).astype(np.float32))
+def _fit_quantiles(degree: int = 5) -> tuple[tuple[np.float32, ...], ...]:
+    """The two polynomials of `_gaussian`, highest power first. Their ratio is right to 2e-4 rms."""
+    middle = 1 - np.geomspace(2**-16, 1, 200)
+    deviation = np.sqrt(2 * np.mean(ndtri(0.5 + (np.arange(2**15) + 0.5) / 2**16) ** 2))
+    quantile, tail = ndtri((1 + middle) / 2) / deviation, 1 - middle**2
+    powers, divisor = np.vander(tail, degree + 1), np.ones_like(tail)
+    terms = np.hstack([powers * middle[:, None], -powers[:, :-1] * quantile[:, None]])
+    # Sanathanan and Koerner's iteration: linear least squares, weighted by the last denominator.
+    for _ in range(8):
+        weight = np.sqrt(tail) / divisor
+        found = np.linalg.lstsq(terms * weight[:, None], quantile * weight)[0]
+        numerator, denominator = np.split(np.append(found, 1), 2)
+        divisor = powers @ denominator
+    return tuple(numerator.astype(np.float32)), tuple(denominator.astype(np.float32))
 
 
-_QUANTILE_POLYNOMIAL = _fit_quantiles()
+_NUMERATOR, _DENOMINATOR = _fit_quantiles()
 _GAMMA_QUANTILES = 2**12
 
 
@@ -61,15 +69,17 @@ def _gaussian(bits: np.uint16) -> np.float32:
 
     Unlike an exact sampler or a table, this vectorises.
     """
-    middle = (np.float32(bits) - np.float32(2**15 - 0.5)) * np.float32(2**-15)
-    root = np.sqrt(np.sqrt(np.sqrt((np.float32(1) - middle) * (np.float32(1) + middle))))
-    ratio = np.float32(0)
-    for power in range(len(_QUANTILE_POLYNOMIAL)):
-        ratio = ratio * root + _QUANTILE_POLYNOMIAL[power]
-    return ratio * middle
+    middle = np.float32(bits) * np.float32(2**-15) - np.float32(1 - 2**-16)
+    tail, numerator, denominator = np.float32(1) - middle * middle, _NUMERATOR[0], _DENOMINATOR[0]
+    for power in range(1, len(_NUMERATOR)):
+        numerator, denominator = (
+            numerator * tail + _NUMERATOR[power],
+            denominator * tail + _DENOMINATOR[power],
+        )
+    return numerator * middle / denominator
 
 
-@cached(nogil=True)
+@kernel
 def _add_noise(parts: np.ndarray, keys: np.ndarray) -> None:
     words = np.empty(parts.shape[1] // 4 + 1, np.uint64)
     picks = words.view(np.uint16)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from twin.channel.phasors import ray_phasor
+from twin.channel.phasors import phasor, ray_cycles
 from twin.kernels import cached, kernel
 from twin.radio.sounding import SUBBANDS
 
@@ -36,12 +36,12 @@ def ray_weights(
         if not 0 <= slot < len(phasors):
             weights[slot - start] = 0
             continue
-        phasor, gains = phasors[slot], ue_gains[min(slot, len(ue_gains) - 1)]
+        now, gains = phasors[slot], ue_gains[min(slot, len(ue_gains) - 1)]
         for port in range(ports):
             factor = coupling[port]
             for ray in range(rays):
-                real[ray] = phasor[0, ray] * factor[0, ray] - phasor[1, ray] * factor[1, ray]
-                imaginary[ray] = phasor[0, ray] * factor[1, ray] + phasor[1, ray] * factor[0, ray]
+                real[ray] = now[0, ray] * factor[0, ray] - now[1, ray] * factor[1, ray]
+                imaginary[ray] = now[0, ray] * factor[1, ray] + now[1, ray] * factor[0, ray]
             for ue_beam in range(ue_beams):
                 weight = weights[slot - start, ue_beam, port]
                 for ray in range(rays):
@@ -99,6 +99,8 @@ def drift(
         amplitude = np.sqrt(power[slot])
         for ray in range(len(phase_cycles)):
             source = source_m[0, ray], source_m[1, ray], source_m[2, ray]
-            real, imaginary = ray_phasor(source, phase_cycles[ray], x, y, np.float32(cycles_per_m))
+            phasors[row, 0, ray] = ray_cycles(source, phase_cycles[ray], x, y, np.float32(cycles_per_m))
+        for ray in range(len(phase_cycles)):
+            real, imaginary = phasor(phasors[row, 0, ray])
             phasors[row, 0, ray], phasors[row, 1, ray] = amplitude * real, amplitude * imaginary
     return live[0], phasors

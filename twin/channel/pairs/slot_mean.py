@@ -6,7 +6,7 @@ The scattered rays meet the UE's beams as these point in the middle of the slot.
 import numpy as np
 
 from twin.channel.pairs.link import PairLink, direct_coupling
-from twin.channel.phasors import ray_phasor
+from twin.channel.phasors import phasor, ray_cycles
 from twin.channel.slot_samples import Places, sample_slots
 from twin.channel.synthesis import direct_gains, direct_phasor
 from twin.channel.tap_rays import TapRays
@@ -84,9 +84,9 @@ def _phasors(rays: TapRays, point_m: np.ndarray, cycles_per_m: np.float32) -> np
             source = rays.source_m[0, ray], rays.source_m[1, ray], rays.source_m[2, ray]
             phase, real, imaginary = rays.phase_cycles[ray], phasors[ray, 0], phasors[ray, 1]
             for sample in range(len(x)):
-                real[sample], imaginary[sample] = ray_phasor(
-                    source, phase, x[sample], y[sample], cycles_per_m
-                )
+                real[sample] = ray_cycles(source, phase, x[sample], y[sample], cycles_per_m)
+            for sample in range(len(x)):
+                real[sample], imaginary[sample] = phasor(real[sample])
     return phasors
 
 
