@@ -9,7 +9,6 @@ import time
 import numpy as np
 
 from twin.channel.world import World
-from twin.radio.sounding import add_noise
 from twin.runner.workers import Failure, map_tasks
 from twin.scenario.load import load_scenario
 from twin.scenario.schema import Scenario
@@ -44,7 +43,7 @@ def observe(scenario: Scenario, drop: int) -> int:
     count = 0
     for block in World(scenario, drop).blocks():
         for column, cell in enumerate(block.mean_power[0].max(axis=-1).argmax(axis=-1)):
-            add_noise(block.clean_response(column, cell), block.noise_keys(column, cell))
+            block.pilots(column, cell, block.noise_keys(column, cell), keeps_response=True)
         count += int(block.present.sum())
     return count
 

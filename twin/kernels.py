@@ -51,15 +51,20 @@ _LINE_BYTES = 64
 
 
 @subroutine
-def aligned(size: int) -> np.ndarray:
+def aligned(shape: tuple) -> np.ndarray:
     """An empty array that starts on a cache line. Vectors that straddle two lines load half as fast."""
+    size = 1
+    for length in shape:
+        size *= length
     spare = np.empty(size + _LINE_BYTES // 4, np.float32)
     start = -np.int64(spare.ctypes.data) % _LINE_BYTES // 4
-    return spare[start : start + size]
+    return spare[start : start + size].reshape(shape)
 
 
 @subroutine
-def aligned_zeros(size: int) -> np.ndarray:
-    values = aligned(size)
-    values[:] = 0
+def aligned_zeros(shape: tuple) -> np.ndarray:
+    values = aligned(shape)
+    flat = values.ravel()
+    for place in range(len(flat)):
+        flat[place] = 0
     return values

@@ -10,16 +10,17 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from twin.kernels import inlined
 
 LANES = 32 if "+avx512f" in get_host_cpu_features() else 16
 """Two registers of x86, so that `six_sums` fills twelve. No result depends on it."""
 
-Vector = Any
+_intrinsic: Any = extending.intrinsic
+"""Callers leave out the first argument, which its annotations do not say."""
 _LLVM_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
@@ -49,7 +50,7 @@ def _as_vector(builder: Any, value: Any) -> Any:
     return _shuffle(builder, first, first, [0] * LANES)
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer = _pointer(context, builder, array, *values)
@@ -58,7 +59,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return _VECTOR(array, types.intp), build
 
 
-@intrinsic
+@_intrinsic
 def repeated(_: Any, array: Any, index: Any) -> Any:
     """One element in every lane."""
 
@@ -68,7 +69,7 @@ def repeated(_: Any, array: Any, index: Any) -> Any:
     return _VECTOR(array, types.intp), build
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
         pointer = _pointer(context, builder, array, *values[:2])
@@ -77,12 +78,12 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     return types.none(array, types.intp, _VECTOR), build
 
 
-@intrinsic
+@_intrinsic
 def zeros(_: Any) -> Any:
     return _VECTOR(), lambda *_: _LLVM_VECTOR(None)
 
 
-@intrinsic
+@_intrinsic
 def as_complex(_: Any, real: Any, imaginary: Any) -> Any:
     """Two vectors, in which real and imaginary parts alternate."""
 
@@ -94,7 +95,7 @@ def as_complex(_: Any, real: Any, imaginary: Any) -> Any:
     return types.UniTuple(_VECTOR, 2)(_VECTOR, _VECTOR), build
 
 
-@intrinsic
+@_intrinsic
 def times_j(_: Any, vector: Any) -> Any:
     """Of a vector in which real and imaginary parts alternate."""
 

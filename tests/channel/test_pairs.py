@@ -8,7 +8,7 @@ from tests.channel.plain_pairs import HANDSET, passing_block, scenario
 from tests.channel.worlds import db, straight
 from twin.channel.world import World
 from twin.errors import InputError
-from twin.radio.sounding import add_noise, noisy_power, subband_power
+from twin.radio.sounding import noisy_power, sound, subband_power
 from twin.randomness import keys
 from twin.scenario.schema import Scenario
 
@@ -137,8 +137,7 @@ def test_slot_means_agree_with_snapshots(speed_kmh, ue, channel):
 def test_noise_on_powers_is_that_of_noise_on_responses(snr):
     streams, clean = keys(1, 0, "test", np.arange(500)), np.full((500, 13, 40), np.sqrt(snr), np.complex64)
     drawn = noisy_power(subband_power(clean), 13, streams)
-    add_noise(clean, streams)
-    added = subband_power(clean)
+    added = sound(clean, streams).measured
     for band in (0, 3):
         shares = [0.02, 0.5, 0.98]
         assert np.quantile(drawn[:, band], shares) == pytest.approx(

@@ -5,7 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.channel.worlds import WAVELENGTH_M, ray_delays_s, scattering, straight, world
+from tests.channel.worlds import (
+    WAVELENGTH_M,
+    clean_response,
+    link_response,
+    ray_delays_s,
+    scattering,
+    straight,
+    world,
+)
 from twin.channel.scattering import Scattering
 from twin.channel.site_antennas import SiteAntennas
 from twin.channel.slot_mean import slot_mean_power
@@ -70,7 +78,7 @@ def test_fast_synthesis_is_the_plain_sum(radio, channel):
     each = world(3, radio, [{"x_m": 7, "y_m": -4, "sectors_deg": [200, 70]}], **channel)
     ue, truck = straight((30, 55), (0.6, -0.2)), straight((33, 50), (0.5, -0.2), kind="truck")
     block = each.block(0, 29, {5: ue}, [ue, truck])
-    fast = block.clean_response(0, 1)
+    fast = clean_response(block, 0, 1)
     assert len(scattering(block)) == 2
     for slot in (0, 15, 28):
         plain = plain_sum(each, block, slot, 1) @ Codebook(each.scenario.radio).weights.conj()
@@ -92,7 +100,7 @@ def one_ray(each, track, departure, arrival, delay_s=0.0):
         source_m=np.repeat(500 * np.float32(arrival)[:, None], rays, axis=1),
     )
     (beams,) = SiteAntennas(each.scenario, 0, 0, 25).beam_spaces([segment])
-    return replace(link, scattering=[Scattering(beams, np.ones(8, np.float32), None)]).response(0, 8)
+    return link_response(replace(link, scattering=[Scattering(beams, np.ones(8, np.float32), None)]), 8)
 
 
 def test_one_ray_at_an_asymmetric_angle_picks_its_beam():
@@ -124,7 +132,7 @@ def test_doppler_of_a_scattered_ray(angle_deg):
 @pytest.mark.parametrize("speed_mps", [-0.3, 0.3])
 def test_doppler_of_the_direct_path(speed_mps):
     link = world(los="los").block(0, 8, {0: straight((0, 60), (0, speed_mps / 100))})._links[0, 0]
-    response = replace(link, scattering=[]).response(0, 8)[:, 0, 16]
+    response = link_response(replace(link, scattering=[]), 8)[:, 0, 16]
     shift_hz = np.angle(response[1:] / response[:-1]) / (2 * np.pi * 0.01)
     assert shift_hz == pytest.approx(-speed_mps / WAVELENGTH_M * 60 / np.hypot(60, 23.5), abs=0.02)
 
@@ -138,7 +146,7 @@ def test_mean_power_is_the_average_of_the_faded_power(channel):
         for part in link.scattering:
             part.beams.paths.phase_cycles[:] = random.random(len(part.beams.paths.phase_cycles))
         redrawn = replace(link, scattering=[replace(part) for part in link.scattering])
-        faded += np.mean(np.abs(redrawn.response(0, 32)) ** 2, axis=(0, 1))
+        faded += np.mean(np.abs(link_response(redrawn, 32)) ** 2, axis=(0, 1))
         mean += link.mean_power()[:, 0].mean(axis=0)
     assert faded == pytest.approx(mean, rel=0.15)
     assert faded.sum() == pytest.approx(mean.sum(), rel=0.04)
@@ -147,5 +155,5 @@ def test_mean_power_is_the_average_of_the_faded_power(channel):
 def test_a_link_without_any_power_is_silent():
     link = world(los="nlos").block(0, 8, {0: straight((0, 60), (0.1, 0))})._links[0, 0]
     silent = replace(link, scattering=[])
-    assert not silent.response(0, 8).any()
+    assert not link_response(silent, 8).any()
     assert not slot_mean_power(silent, 0, np.arange(7), np.zeros(7, np.float32)).any()

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from tests.channel.worlds import db, responses, straight, world
+from tests.channel.worlds import clean_response, db, responses, straight, world
 from twin.channel.tr38901.path_loss import los_probability
 from twin.mobility.track import Track
 
@@ -85,7 +85,7 @@ def test_drops_sites_and_ues_have_their_own_rays():
 
 def test_sectors_of_a_site_share_its_rays():
     block = world(0, SMALL, [{"sectors_deg": [90, 270]}]).block(0, 8, {0: straight((10, 60), (0.3, 0))})
-    front, back = (block.clean_response(0, cell) for cell in (0, 1))
+    front, back = (clean_response(block, 0, cell) for cell in (0, 1))
     assert np.allclose(front, back[..., ::-1], atol=1e-3 * np.abs(front).max())
 
 

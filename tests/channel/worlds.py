@@ -8,6 +8,7 @@ from twin.scenario.schema import Scenario
 
 LIGHT_MPS = 299_792_458.0
 WAVELENGTH_M = LIGHT_MPS / 28e9
+NO_NOISE = np.zeros(0, np.uint64)
 
 
 def world(drop=0, radio=None, sites=({},), **channel):
@@ -39,4 +40,13 @@ def db(power):
 
 def responses(block, column, cell):
     """Without noise, and as sounded."""
-    return block.clean_response(column, cell), block.sound(column, cell).response
+    return clean_response(block, column, cell), block.sound(column, cell, keeps_response=True).response
+
+
+def clean_response(block, column, cell):
+    return block.pilots(column, cell, NO_NOISE, keeps_response=True).response
+
+
+def link_response(link, slots):
+    """Of its first sector, without noise."""
+    return link.sound(0, slots, NO_NOISE, keeps_response=True).response

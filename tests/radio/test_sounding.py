@@ -6,7 +6,7 @@ from tests.channel.worlds import responses, straight, world
 from twin.radio.budget import snr_per_gain
 from twin.radio.codebook import Codebook
 from twin.radio.pilots import Pilots
-from twin.radio.sounding import add_noise, subband_power
+from twin.radio.sounding import sound, subband_power
 from twin.randomness import keys
 from twin.scenario.physics import RadioSettings
 
@@ -50,9 +50,7 @@ def test_pilot_sequences_are_distinct_and_flat_in_time_and_frequency(radio):
 
 
 def noisy(clean, streams):
-    response = clean.astype(np.complex64)
-    add_noise(response, streams)
-    return response
+    return sound(clean.astype(np.complex64), streams).response
 
 
 def test_noise_is_circular_gaussian_white_and_of_unit_power():

@@ -11,6 +11,7 @@ import numpy as np
 from twin.channel.phasors import phasor, ray_cycles
 from twin.channel.tap_rays import TapRays
 from twin.kernels import aligned, aligned_zeros, kernel, subroutine
+from twin.radio.sounding import SUBBANDS, sound_one
 from twin.vectors import LANES, as_complex, six_sums, store, times_j
 
 _SLOTS = 3
@@ -29,24 +30,42 @@ def delay_waves(delay_s: np.ndarray, subcarriers: int, spacing_hz: float) -> np.
 
 
 @kernel
-def frequency_response(
+def band_correlation(delay_s: np.ndarray, subcarriers: int, spacing_hz: float) -> np.ndarray:
+    """[tap, tap] over the subcarriers: Dirichlet's kernel. It is real, as the band is symmetric."""
+    correlation = np.empty((len(delay_s), len(delay_s)), np.float32)
+    for tap in range(len(delay_s)):
+        for other in range(len(delay_s)):
+            cycles = spacing_hz * (delay_s[tap] - delay_s[other])
+            whole = np.rint(cycles)
+            divisor = np.float32(subcarriers) * phasor((cycles - whole) / 2)[1]
+            dividend = phasor((subcarriers * (cycles - whole) + (subcarriers - 1) * whole) / 2)
+            correlation[tap, other] = dividend[1] / divisor if abs(divisor) > 1e-4 else dividend[0]
+    return correlation
+
+
+@kernel
+def sound_rays(
     rays: TapRays,
     direct: np.ndarray,
     waves: np.ndarray,
     point_m: np.ndarray,
     cycles_per_m: float,
     subcarriers: int,
-) -> np.ndarray:
-    """[slot, subcarrier, beam x 2] with the UE at `point_m` [slot, 3].
+    noise_keys: np.ndarray,
+    keeps_response: bool,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The powers of `sound_one`, and [slot, subcarrier, beam x 2] with the UE at `point_m` [slot, 3].
 
-    `direct` [slot, beam] is the direct path's complex tap; it has no rows in NLOS.
+    `direct` [slot, beam] is the direct path's complex tap; it has no rows in NLOS. A response that is not
+    kept has no slots, and never leaves the cache.
     """
-    slots, beams, gains = len(point_m), rays.gains.shape[1], _whole_vectors(rays.gains)
-    width = 2 * gains.shape[1]
-    response = aligned(slots * subcarriers * width).reshape(slots, subcarriers, width)
-    taps = aligned_zeros(_SLOTS * len(waves) * width).reshape(_SLOTS, len(waves), width)
-    phasors = np.zeros((2 * _SLOTS, len(gains)), np.float32)
-    live_waves = np.empty_like(waves)
+    slots, beams, gains = len(point_m), rays.gains.shape[1], rays.gains
+    if beams % LANES:
+        gains = _resized(gains, aligned_zeros((len(gains), (beams // LANES + 1) * LANES)))
+    power, width = np.empty((2, slots, SUBBANDS, beams), np.float32), 2 * gains.shape[1]
+    response = aligned((slots if keeps_response else 1, subcarriers, 2 * beams))
+    taps, padded = aligned_zeros((_SLOTS, len(waves), width)), aligned((subcarriers, width))
+    phasors, live_waves = aligned_zeros((2 * _SLOTS, len(gains))), np.empty_like(waves)
     for start in range(0, slots, _SLOTS):
         stop = min(start + _SLOTS, slots)
         live = _live_taps(rays, start, stop, len(direct) > 0)
@@ -57,30 +76,21 @@ def frequency_response(
             for column in range(waves.shape[1]):
                 live_waves[row, column] = waves[tap, column]
         for slot in range(start, stop):
-            for beam in range(direct.shape[1] if len(direct) else 0):
-                tap = direct[slot, beam]
-                taps[slot - start, 0, 2 * beam], taps[slot - start, 0, 2 * beam + 1] = tap.real, tap.imag
-            _spread_over_band(response[slot], taps[slot - start], live_waves, len(live))
-    return (
-        response
-        if width == 2 * beams
-        else _with_columns(response.reshape(-1, width), 2 * beams).reshape(slots, subcarriers, 2 * beams)
-    )
+            own, now = taps[slot - start], response[slot if keeps_response else 0]
+            for beam in range(beams if len(direct) else 0):
+                own[0, 2 * beam], own[0, 2 * beam + 1] = direct[slot, beam].real, direct[slot, beam].imag
+            _spread_over_band(padded if beams % LANES else now, own, live_waves, len(live))
+            sound_one(power, slot, _resized(padded, now) if beams % LANES else now, noise_keys)
+    return power, response[: slots if keeps_response else 0]
 
 
 @subroutine
-def _whole_vectors(gains: np.ndarray) -> np.ndarray:
-    return gains if gains.shape[1] % LANES == 0 else _with_columns(gains, -(-gains.shape[1] // LANES) * LANES)
-
-
-@subroutine
-def _with_columns(values: np.ndarray, columns: int) -> np.ndarray:
-    """Cut short, or filled up with zeros."""
-    resized = aligned_zeros(len(values) * columns).reshape(len(values), columns)
+def _resized(values: np.ndarray, room: np.ndarray) -> np.ndarray:
+    """`room` with as many of the columns of `values` as both have. The work is on whole vectors of beams."""
     for row in range(len(values)):
-        for column in range(min(columns, values.shape[1])):
-            resized[row, column] = values[row, column]
-    return resized
+        for column in range(min(values.shape[1], room.shape[1])):
+            room[row, column] = values[row, column]
+    return room
 
 
 @subroutine
@@ -93,7 +103,7 @@ def _live_taps(rays: TapRays, start: int, stop: int, has_direct: bool) -> np.nda
         for slot in range(start, stop):
             total += rays.amplitude[envelope, slot]
         live[count] = tap
-        count += total > 0
+        count += int(total > 0)
     return live[:count]
 
 

@@ -57,7 +57,7 @@ def batch_of_runs(places: Places, start_m: np.ndarray, first: int) -> Runs:
 @subroutine
 def rms_over_runs(amplitude: np.ndarray, runs: Runs) -> np.ndarray:
     """[row, run] of an `amplitude` [row, slot] that goes evenly from each slot's start to the next."""
-    rms, slot = aligned(len(amplitude) * RUNS).reshape(-1, RUNS), runs.slot
+    rms, slot = aligned((len(amplitude), RUNS)), runs.slot
     for row in range(len(amplitude)):
         for run in range(RUNS):
             start = amplitude[row, np.uint64(slot[run])]
@@ -86,20 +86,17 @@ def seed_rays(
     first, end = rays.first[tap], rays.first[tap + 1]
     for axis in range(2):
         anchor_m = rays.anchor_m[tap, axis]
-        for sample in range(2 * axis * RUNS, 2 * (axis + 1) * RUNS):
-            moved_m[sample] = runs.middle_m[sample] - anchor_m
-    for ray in range(first, end):
-        source_m, phase = (sources_m[0, ray], sources_m[1, ray], sources_m[2, ray]), phase_cycles[ray]
-        start = np.uint64((ray - first) * SEED)
         for sample in range(2 * RUNS):
-            seeds[start + np.uint64(sample)] = ray_cycles(
-                source_m, phase, moved_m[sample], moved_m[2 * RUNS + sample], cycles_per_m
+            moved_m[axis, sample] = runs.middle_m[2 * axis * RUNS + sample] - anchor_m
+    for row, ray in enumerate(range(first, end)):
+        source_m, phase = (sources_m[0, ray], sources_m[1, ray], sources_m[2, ray]), phase_cycles[ray]
+        for sample in range(2 * RUNS):
+            seeds[row, sample] = ray_cycles(
+                source_m, phase, moved_m[0, sample], moved_m[1, sample], cycles_per_m
             )
     for row in range(end - first):
-        start = np.uint64(row * SEED)
         for sample in range(2 * RUNS):
-            real = start + np.uint64(sample)
-            seeds[real], seeds[real + np.uint64(2 * RUNS)] = phasor(seeds[real])
+            seeds[row, sample], seeds[row, 2 * RUNS + sample] = phasor(seeds[row, sample])
     for row in range(end - first):
         for run in range(0, RUNS, LANES):
             start, amplitude = row * SEED + run, load(envelopes, envelope[first + row] * RUNS + run)

@@ -42,7 +42,7 @@ class _DirectPath(NamedTuple):
 def slot_mean_power(link: Link, sector: int, slots: np.ndarray, best: np.ndarray) -> np.ndarray:
     """[slot, beam] for these consecutive slots of a link that also holds the start of the next."""
     places, gains = sample_slots(link, slots, best, RUN_SAMPLES), np.empty((0, link.radio.beams))
-    if link.direct_power.any():
+    if link.has_direct:
         parts = direct_gains(places.point_m - (0, 0, link.mast_m), link.panels, link.codebook)
         gains = link.codebook.joined(parts[:, sector])
     amplitude = np.sqrt(link.direct_power[None], dtype=np.float32)
@@ -68,7 +68,7 @@ def _slot_means(
         mean, shape = tap_means(bundles, envelopes, len(correlation))
         floor = places.floor[runs.slot[0] - first_slot : runs.slot[-1] - first_slot + 1].min()
         rows, used = _series_rows(mean, np.float32(floor), len(direct.gains) > 0)
-        series = aligned(used * SERIES)
+        series = aligned((used, SERIES))
         power = summed_means(mean, shape, rows < 0)
         if len(direct.gains):
             _add_direct(
@@ -135,21 +135,20 @@ def _add_direct(
     anchor_m, ones = np.empty((1, 3)), np.ones((1, RUNS), np.float32)
     anchor_m[0, 0], anchor_m[0, 1] = x_m, y_m
     ray = TapRays(np.arange(2), anchor_m, source_m, phase_cycles, ones, np.zeros(1, np.intp), ones)
-    seed, phasors = aligned(SEED), aligned(SERIES)
-    seed_rays(seed, aligned(4 * RUNS), ray, 0, ones, runs, np.float32(cycles_per_m))
+    seed, phasors = aligned((1, SEED)), aligned((1, SERIES))
+    seed_rays(seed, aligned((2, 2 * RUNS)), ray, 0, ones, runs, np.float32(cycles_per_m))
     sum_series(phasors, 0, seed, 1, ones, 0, 0)
     for beam, row in enumerate(rows):
-        if row < 0:
-            for run in range(RUNS):
-                power[beam, run] += gains[beam, 0, run] ** 2 + gains[beam, 1, run] ** 2
-            continue
-        own = series[row * SERIES :]
-        for run in range(RUNS):
-            real, imaginary = gains[beam, 0, run], gains[beam, 1, run]
-            for sample in range(RUN_SAMPLES):
-                place = 2 * RUNS * sample + run
-                own[place] = real * phasors[place] - imaginary * phasors[place + RUNS]
-                own[place + RUNS] = real * phasors[place + RUNS] + imaginary * phasors[place]
+        for run in range(0, RUNS, LANES):
+            real, imaginary = load(gains, 2 * beam * RUNS + run), load(gains, (2 * beam + 1) * RUNS + run)
+            if row < 0:
+                place = beam * RUNS + run
+                store(power, place, load(power, place) + real * real + imaginary * imaginary)
+                continue
+            for place in range(run, SERIES, 2 * RUNS):
+                cosine, sine = load(phasors, place), load(phasors, place + RUNS)
+                store(series, row * SERIES + place, real * cosine - imaginary * sine)
+                store(series, row * SERIES + place + RUNS, real * sine + imaginary * cosine)
 
 
 @subroutine
@@ -166,7 +165,7 @@ def _sample_taps(
     most, flat = 0, rows.ravel()
     for tap in range(len(rows)):
         most = max(most, first[tap + 1] - first[tap])
-    seeds, moved_m = aligned(most * SEED), aligned(4 * RUNS)
+    seeds, moved_m = aligned((most, SEED)), aligned((2, 2 * RUNS))
     for tap in range(1, len(rows)):
         found = _list_sampled(flat, tap * len(beams), 1, beams)
         if found:

@@ -7,11 +7,12 @@ from typing import Self
 import numpy as np
 
 from twin.channel.paths import SPEED_OF_LIGHT_MPS
-from twin.channel.response import delay_waves, frequency_response
+from twin.channel.response import band_correlation, delay_waves, sound_rays
 from twin.channel.scattering import Scattering
 from twin.channel.tap_rays import TapRays, tap_rays
 from twin.radio.codebook import Codebook
 from twin.radio.panel import Panels
+from twin.radio.sounding import Sounding
 from twin.scenario.physics import RadioSettings
 
 
@@ -38,6 +39,10 @@ class Link:
     @property
     def cycles_per_m(self) -> float:
         return self.radio.carrier_hz / SPEED_OF_LIGHT_MPS
+
+    @property
+    def has_direct(self) -> bool:
+        return bool(np.count_nonzero(self.direct_power))
 
     def unblocked(self) -> Self:
         """The same link with no mover in the way."""
@@ -67,31 +72,33 @@ class Link:
             total += part.mean_power()
         return total
 
-    def response(self, sector: int, slots: int) -> np.ndarray:
-        """[slot, subcarrier, beam] eq. (7.5-30), seen through the beams, at the start of the first slots."""
-        los_slots = slots if self.direct_power.any() else 0
+    def sound(self, sector: int, slots: int, noise_keys: np.ndarray, keeps_response: bool) -> Sounding:
+        """Eq. (7.5-30), seen through the beams, at the start of the first slots."""
+        los_slots = slots if self.has_direct else 0
         direct = self.codebook.joined(self.direct[:los_slots, sector]) * self.direct_phasor[:los_slots].view(
             np.complex64
         )
         rays, direct = self._through_port(sector, self.rays(sector), direct)
-        return frequency_response(
-            rays, direct, self.waves, self.point_m[:slots], self.cycles_per_m, self.radio.subcarriers
-        ).view(np.complex64)
+        course = self.point_m[:slots], self.cycles_per_m
+        power, response = sound_rays(
+            rays, direct, self.waves, *course, self.radio.subcarriers, noise_keys, keeps_response
+        )
+        return Sounding(power[0], power[1], response.view(np.complex64))
 
     def rays(self, sector: int) -> TapRays:
         return tap_rays(tuple(self.scattering), sector, self.codebook)
 
-    @cached_property
+    @property
     def waves(self) -> np.ndarray:
         """The taps' `delay_waves`."""
-        delay_s = np.concatenate([[0.0], *(part.beams.paths.delay_s for part in self.scattering)])
-        return delay_waves(delay_s, self.radio.subcarriers, self.radio.subcarrier_spacing_hz)
+        return delay_waves(self._delay_s, self.radio.subcarriers, self.radio.subcarrier_spacing_hz)
 
     def tap_correlation(self) -> np.ndarray:
-        """[tap, tap] over the subcarriers. It is real, as the band is symmetric."""
-        subcarriers = self.radio.subcarriers
-        # A subcarrier on the carrier itself has no mirror image.
-        return (2 * self.waves @ self.waves.T - subcarriers % 2) / np.float32(subcarriers)
+        return band_correlation(self._delay_s, self.radio.subcarriers, self.radio.subcarrier_spacing_hz)
+
+    @cached_property
+    def _delay_s(self) -> np.ndarray:
+        return np.concatenate([[0.0], *(part.beams.paths.delay_s for part in self.scattering)])
 
     def _through_port(self, sector: int, rays: TapRays, direct: np.ndarray) -> tuple[TapRays, np.ndarray]:
         """Polarisation drops out of the paper's radio."""

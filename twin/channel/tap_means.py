@@ -40,9 +40,9 @@ def bundle_rays(rays: TapRays) -> Bundles:
 
 @subroutine
 def tap_means(bundles: Bundles, envelopes: np.ndarray, taps: int) -> tuple[np.ndarray, np.ndarray]:
-    """The mean [tap, beam] over the batch, and its shape [tap, run] flattened, whose own mean is 1."""
+    """The mean [tap, beam] over the batch, and its shape [tap, run], whose own mean is 1."""
     power, squares = bundles.power, envelopes * envelopes
-    mean, shape = np.zeros((taps, power.shape[1]), np.float32), aligned_zeros(taps * RUNS)
+    mean, shape = np.zeros((taps, power.shape[1]), np.float32), aligned_zeros((taps, RUNS))
     level, total = np.zeros(len(squares), np.float32), np.zeros(taps, np.float32)
     for run in range(RUNS):
         for row in range(len(squares)):
@@ -54,11 +54,11 @@ def tap_means(bundles: Bundles, envelopes: np.ndarray, taps: int) -> tuple[np.nd
         for beam in range(power.shape[1]):
             mean[tap, beam] += weight * power[bundle, beam]
         for run in range(RUNS):
-            shape[np.uint64(tap * RUNS + run)] += squares[row, run]
+            shape[np.uint64(tap), run] += squares[row, run]
     for tap in range(taps):
         scale = np.float32(1) / total[tap] if total[tap] > _NO_POWER else np.float32(0)
         for run in range(RUNS):
-            shape[tap * RUNS + run] *= scale
+            shape[tap, run] *= scale
     return mean, shape
 
 
@@ -66,7 +66,7 @@ def tap_means(bundles: Bundles, envelopes: np.ndarray, taps: int) -> tuple[np.nd
 def summed_means(mean: np.ndarray, shape: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """[beam, run] the sum of `tap_means` over the `wanted` [tap, beam] pairs."""
     taps, beams = mean.shape
-    weights, power = np.zeros((taps, beams + 5), np.float32), aligned((beams + 5) * RUNS)
+    weights, power = np.zeros((taps, beams + 5), np.float32), aligned((beams + 5, RUNS))
     for tap in range(taps):
         for beam in range(beams):
             weights[tap, beam] = mean[tap, beam] if wanted[tap, beam] else 0
@@ -76,4 +76,4 @@ def summed_means(mean: np.ndarray, shape: np.ndarray, wanted: np.ndarray) -> np.
             sums = six_sums(weights, firsts, beams + 5, shape, run, RUNS, taps)
             for place in range(6):
                 store(power, (beam + place) * RUNS + run, sums[place])
-    return power.reshape(-1, RUNS)[:beams]
+    return power[:beams]

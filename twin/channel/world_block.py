@@ -16,7 +16,7 @@ from twin.channel.synthesis import Link
 from twin.channel.traced.link import TracedLink
 from twin.mobility.track import Track
 from twin.radio.budget import downlink_over_uplink, report_noise
-from twin.radio.sounding import SUBBANDS, add_noise, noisy_power, subband_power
+from twin.radio.sounding import SUBBANDS, Sounding, noisy_power, sound
 from twin.randomness import hashed_arrays, keys, stream
 
 
@@ -30,7 +30,7 @@ class Sounded(NamedTuple):
     pair_measured: np.ndarray
     """The same with the sounding's noise."""
     response: np.ndarray | None
-    """[slot, subcarrier, beam] with its noise, where the radio has pilots."""
+    """[slot, subcarrier, beam] with its noise, if it was asked for and the radio has pilots."""
 
     @property
     def power(self) -> np.ndarray:
@@ -131,33 +131,31 @@ class WorldBlock(Block):
             : len(self._slots)
         ]
 
-    def clean_response(self, column: int, cell: int) -> np.ndarray:
-        """[slot, subcarrier, beam] of one link of a radio that has pilots."""
-        radio, (link, sector) = self._world.scenario.radio, self._link(column, cell)
+    def pilots(self, column: int, cell: int, noise_keys: np.ndarray, keeps_response: bool) -> Sounding:
+        """One link of a radio that has pilots."""
+        radio, (link, sector), slots = self._world.scenario.radio, self._link(column, cell), len(self._slots)
         if link is None:
-            return np.zeros((len(self._slots), radio.subcarriers, radio.beams), np.complex64)
-        return link.response(sector, len(self._slots))
+            return sound(np.zeros((slots, radio.subcarriers, radio.beams), np.complex64), noise_keys)
+        return link.sound(sector, slots, noise_keys, keeps_response)
 
     def noise_keys(self, column: int, cell: int) -> np.ndarray:
         """[slot]"""
         return stream(self._noise_keys[column, cell], self.first_slot, len(self._slots))
 
-    def sound(self, column: int, cell: int) -> Sounded:
-        scenario, (link, sector), response = self._world.scenario, self._link(column, cell), None
-        noise_keys = self.noise_keys(column, cell)
+    def sound(self, column: int, cell: int, keeps_response: bool = False) -> Sounded:
+        scenario, (link, sector) = self._world.scenario, self._link(column, cell)
+        noise_keys, measured, response = self.noise_keys(column, cell), None, None
         if scenario.has_pilots:
-            response = self.clean_response(column, cell)
-            clean = subband_power(response)[:, None]
-            add_noise(response, noise_keys)
+            pilots = self.pilots(column, cell, noise_keys, keeps_response)
+            clean, measured = pilots.clean[:, None], pilots.measured[:, None]
+            response = pilots.response if keeps_response else None
         elif isinstance(link, PairLink | TracedLink):
             clean = link.subband_power(sector, len(self._slots))
         else:
             clean = np.zeros(self._measured.shape[1:], np.float32)
         noise = report_noise(scenario)
-        if response is None or noise:
+        if measured is None or noise:
             measured = noisy_power(clean, scenario.radio.subcarriers, noise_keys, noise or 1)
-        else:
-            measured = subband_power(response)[:, None]
         averaged = self._whole_slots and link is not None
         power = self._slot_means(column, cell) if averaged else clean.mean(axis=2)
         return Sounded(power, clean, measured, response)
@@ -245,8 +243,10 @@ class WorldBlock(Block):
                 self._power, self._clean, self._measured = (
                     np.concatenate([a, a]) for a in (self._power, self._clean, self._measured)
                 )
-            self._power[row], self._clean[row], self._measured[row], response = self.sound(*link)
-            if self._world.keeps_responses and response is not None:
+            self._power[row], self._clean[row], self._measured[row], response = self.sound(
+                *link, self._world.keeps_responses
+            )
+            if response is not None:
                 self._responses.append(response)
             self._row[link] = row
             self._rows_used += 1

@@ -103,12 +103,12 @@ def _look_up(table: np.ndarray, u: np.ndarray, amplitude: np.ndarray) -> np.ndar
 @kernel
 def _interpolate(table: np.ndarray, u: np.ndarray, amplitude: np.ndarray) -> np.ndarray:
     (rows, width), flat = table.shape, table.ravel()
-    values = aligned(len(u) * width)
+    values = aligned((len(u), width))
     for ray in range(len(u)):
         place = (u[ray] + 1) * (rows - 1) / 2
         row = min(max(int(place), 0), rows - 2)
         above = np.float32(place - row) * amplitude[ray]
-        below, start, out = amplitude[ray] - above, np.uint64(row * width), np.uint64(ray * width)
+        below, start = amplitude[ray] - above, np.uint64(row * width)
         for part in range(np.uint64(width)):
-            values[out + part] = below * flat[start + part] + above * flat[start + np.uint64(width) + part]
+            values[ray, part] = below * flat[start + part] + above * flat[start + np.uint64(width) + part]
     return values

@@ -2,12 +2,14 @@
 
 import math
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaincinv, ndtri
 
-from twin.kernels import cached, inlined, kernel
+from twin.kernels import cached, inlined, kernel, subroutine
 from twin.randomness import hashed
+from twin.vectors import LANES, load, store, zeros
 
 SUBBANDS = 4
 
@@ -32,15 +34,28 @@ _NUMERATOR, _DENOMINATOR = _fit_quantiles()
 _GAMMA_QUANTILES = 2**12
 
 
-def add_noise(response: np.ndarray, keys: np.ndarray) -> None:
-    """Add complex noise of unit power to `response` [sounding, subcarrier, beam], by each sounding's key."""
-    _add_noise(
-        response.view(np.float32).reshape(len(response), 2 * math.prod(response.shape[1:]), copy=False), keys
-    )
+class Sounding(NamedTuple):
+    """Pilots on every subcarrier and beam."""
+
+    clean: np.ndarray
+    """[sounding, subband, beam] powers without the noise."""
+    measured: np.ndarray
+    """The same with it."""
+    response: np.ndarray
+    """[sounding, subcarrier, beam] with the noise."""
+
+
+def sound(response: np.ndarray, keys: np.ndarray) -> Sounding:
+    """Adds complex noise of unit power to `response` [sounding, subcarrier, beam], by each sounding's key.
+
+    Without any keys there is no noise.
+    """
+    clean, measured = _sound(response.view(np.float32), keys)
+    return Sounding(clean, measured, response)
 
 
 def noisy_power(power: np.ndarray, subcarriers: int, keys: np.ndarray, noise: float = 1.0) -> np.ndarray:
-    """What `subband_power` gives after `add_noise`, from the clean [sounding, ..., subband, beam] alone.
+    """What `sound` measures, from the clean [sounding, ..., subband, beam] alone.
 
     Over n subcarriers, one of the noise's 2n real parts lies along the signal. The rest is a gamma variable.
     `noise` is its power on each subcarrier.
@@ -80,15 +95,26 @@ def _gaussian(bits: np.uint16) -> np.float32:
 
 
 @kernel
-def _add_noise(parts: np.ndarray, keys: np.ndarray) -> None:
-    words = np.empty(parts.shape[1] // 4 + 1, np.uint64)
-    picks = words.view(np.uint16)
+def _sound(parts: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    power = np.empty((2, len(parts), SUBBANDS, parts.shape[2] // 2), np.float32)
     for row in range(len(parts)):
-        key = keys[row]
+        sound_one(power, row, parts[row], keys)
+    return power
+
+
+@subroutine
+def sound_one(power: np.ndarray, row: int, parts: np.ndarray, keys: np.ndarray) -> None:
+    """Add noise to `parts` [subcarrier, beam x 2]. Fill `power` [before or after, `row`, subband, beam]."""
+    _measure(power[0, row], parts)
+    if len(keys):
+        flat, key = parts.ravel(), keys[row]
+        words = np.empty(len(flat) // 4 + 1, np.uint64)
+        picks = words.view(np.uint16)
         for word in range(len(words)):
             words[word] = hashed(key, np.uint64(word))
-        for part in range(parts.shape[1]):
-            parts[row, part] += _gaussian(picks[part])
+        for part in range(len(flat)):
+            flat[part] += _gaussian(picks[part])
+    _measure(power[1, row], parts)
 
 
 @cached(nogil=True)
@@ -103,20 +129,30 @@ def _noisy_power(power: np.ndarray, scale: np.float32, keys: np.ndarray, across:
     return noisy
 
 
-@cached(nogil=True)
+@kernel
 def _subband_power(parts: np.ndarray) -> np.ndarray:
-    rows, subcarriers, width = parts.shape
-    power = np.empty((rows, SUBBANDS, width // 2), np.float32)
-    total = np.empty(width, np.float32)
-    scale = np.float32(SUBBANDS / subcarriers)
-    for row in range(rows):
-        for band in range(SUBBANDS):
-            total[:] = 0
-            for subcarrier in range(
-                -(-band * subcarriers // SUBBANDS), -(-(band + 1) * subcarriers // SUBBANDS)
-            ):
-                for part in range(width):
-                    total[part] += parts[row, subcarrier, part] * parts[row, subcarrier, part]
-            for beam in range(width // 2):
-                power[row, band, beam] = (total[2 * beam] + total[2 * beam + 1]) * scale
+    power = np.empty((len(parts), SUBBANDS, parts.shape[2] // 2), np.float32)
+    for row in range(len(parts)):
+        _measure(power[row], parts[row])
     return power
+
+
+@subroutine
+def _measure(power: np.ndarray, parts: np.ndarray) -> None:
+    """Fill `power` [subband, beam] from one sounding's `parts` [subcarrier, beam x 2]."""
+    subcarriers, width = parts.shape
+    total, scale = np.empty(width, np.float32), np.float32(SUBBANDS / subcarriers)
+    for band in range(SUBBANDS):
+        first, end = -(-band * subcarriers // SUBBANDS), -(-(band + 1) * subcarriers // SUBBANDS)
+        for start in range(0, width - width % LANES, LANES):
+            squares = zeros()
+            for subcarrier in range(first, end):
+                values = load(parts, subcarrier * width + start)
+                squares = squares + values * values
+            store(total, start, squares)
+        for part in range(width - width % LANES, width):
+            total[part] = 0
+            for subcarrier in range(first, end):
+                total[part] += parts[subcarrier, part] * parts[subcarrier, part]
+        for beam in range(width // 2):
+            power[band, beam] = (total[np.uint64(2 * beam)] + total[np.uint64(2 * beam + 1)]) * scale

@@ -107,7 +107,7 @@ class PairLink(Link):
         """[slot, ue beam, sector, beam], less the axis of a lone UE beam: the mean over the rays' phases."""
         slots, sectors, beams = self.direct.shape
         total = np.zeros((slots, self.handset.beams, sectors, beams), np.float32)
-        if self.direct_power.any():
+        if self.has_direct:
             at_mast = self.direct**2 * np.sum(self.direct_coupling**2, axis=-1, keepdims=True)
             np.multiply(self._direct_ue_gains[..., None, None] ** 2, at_mast[:, None], out=total)
         for part in self.scattering:
@@ -202,7 +202,7 @@ class PairLink(Link):
         at_once = max(1, _ROWS_AT_ONCE // rows)
         for start in range(0, slots, at_once):
             stop = min(start + at_once, slots)
-            taps = np.empty((len(self.waves), (stop - start) * rows, beams), np.float32)
+            taps = np.empty((len(self._delay_s), (stop - start) * rows, beams), np.float32)
             taps[0] = (direct[start:stop] * self.direct[start:stop, sector, None]).reshape(-1, beams)
             for place, (space, first, phasors, ue_gains, coupling) in zip(places, parts, strict=True):
                 weights = ray_weights(phasors, ue_gains, coupling, start - first, stop - first)

@@ -12,7 +12,7 @@ from twin.channel.recorded.trace import fingerprint
 from twin.errors import InputError
 from twin.radio.budget import snr_per_gain
 from twin.radio.codebook import Codebook
-from twin.radio.sounding import add_noise, noisy_power, subband_power
+from twin.radio.sounding import noisy_power, sound, subband_power
 from twin.randomness import keys
 from twin.scenario.physics import RadioSettings
 
@@ -85,5 +85,5 @@ def sounded(
         if radio.polarisations > 1 or noise:
             yield clean.mean(axis=1), noisy_power(clean, radio.subcarriers, noise_keys, noise or 1), None
         else:
-            add_noise(ports[0], noise_keys)
-            yield clean.mean(axis=1), subband_power(ports[0]), ports[0]
+            sounding = sound(ports[0], noise_keys)
+            yield clean.mean(axis=1), sounding.measured, sounding.response

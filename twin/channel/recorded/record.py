@@ -34,7 +34,7 @@ def record_drop(
                 if ue not in current or current[ue].cell != cell:
                     current[ue] = _Stay(block.names[column], cell, defaultdict(list))
                     stays.append(current[ue])
-                slots, sounded = list(run), block.sound(column, cell)
+                slots, sounded = list(run), block.sound(column, cell, responses)
                 piece = {
                     "power": sounded.power,
                     "measured": sounded.measured,
@@ -44,7 +44,7 @@ def record_drop(
                 }
                 for field, values in piece.items():
                     current[ue].pieces[field].append(values[slots])
-                if responses and sounded.response is not None:
+                if sounded.response is not None:
                     # So large that it is copied only to leave slots out.
                     whole = len(slots) == len(sounded.response)
                     current[ue].pieces["response"].append(

@@ -12,7 +12,7 @@ import numpy as np
 from twin.channel.paths import SPEED_OF_LIGHT_MPS
 from twin.radio.codebook import Codebook
 from twin.radio.panel import Panels
-from twin.radio.sounding import SUBBANDS, subband_power
+from twin.radio.sounding import SUBBANDS, Sounding, sound, subband_power
 from twin.scenario.physics import RadioSettings
 
 
@@ -78,9 +78,10 @@ class TracedLink:
         power = self.codebook.joined_power(total.reshape(*total.shape[:2], *squares.shape[2:]))
         return power[:, 0] if power.shape[1] == 1 else power
 
-    def response(self, sector: int, slots: int) -> np.ndarray:
-        """[slot, subcarrier, beam] of a radio with one port and one UE beam."""
-        return (self._waves @ (self._weights(sector)[:, 0, 0, :, None] * self._gains(sector)))[:slots]
+    def sound(self, sector: int, slots: int, noise_keys: np.ndarray, keeps_response: bool) -> Sounding:
+        """Of a radio with one port and one UE beam."""
+        response = self._waves @ (self._weights(sector)[:, 0, 0, :, None] * self._gains(sector))
+        return sound(response[:slots], noise_keys)
 
     def subband_power(self, sector: int, slots: int) -> np.ndarray:
         """[slot, ue beam, subband, beam] at the start of the first slots."""
