@@ -34,8 +34,8 @@ def twin_rate(scenario: Scenario) -> float:
     for _ in range(_REPEATS):
         start, count = time.process_time(), 0
         for block in World(scenario, 0).blocks():
-            for column, cell in np.ndindex(len(block.ue), scenario.cells):
-                count += len(block.sound(column, cell).pair_power)
+            for _, sounded in block.sound(*np.indices((len(block.ue), scenario.cells)).reshape(2, -1)):
+                count += len(sounded.pair_power) * len(block.present)
         rates.append(count / (time.process_time() - start))
     return max(rates)
 

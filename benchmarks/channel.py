@@ -42,8 +42,9 @@ def observe(scenario: Scenario, drop: int) -> int:
     """Sound every UE's best cell in every slot of a drop, and count the soundings."""
     count = 0
     for block in World(scenario, drop).blocks():
-        for column, cell in enumerate(block.mean_power[0].max(axis=-1).argmax(axis=-1)):
-            block.pilots(column, cell, block.noise_keys(column, cell), keeps_response=True)
+        cell = block.mean_power[0].max(axis=-1).argmax(axis=-1)
+        for _, batch, noise_keys in block.batches(np.arange(len(cell)), cell):
+            batch.sound(len(block.present), noise_keys, keeps_response=True)
         count += int(block.present.sum())
     return count
 

@@ -64,7 +64,7 @@ def solved_power(scenario: twin.Scenario, xy_m: np.ndarray) -> np.ndarray:
             departure = np.stack(
                 [np.sin(zenith) * np.cos(azimuth), np.sin(zenith) * np.sin(azimuth), np.cos(zenith)], -1
             )
-            u, element = panels.view(departure)
+            u, element, _ = panels.view(departure)
             amplitude = element * np.abs((gain[..., None] * panels.fields(departure)[:, 0]).sum(axis=0))
             powers.append(np.square(codebook.parts(u, amplitude)).sum(axis=1))
         by_site.append(np.concatenate(powers))

@@ -50,6 +50,15 @@ inlined = numba.njit(forceinline=True, **_ARITHMETIC, **_NO_WRAPPERS)
 _LINE_BYTES = 64
 
 
+@inlined
+def polynomial(coefficients: tuple, x: np.float32) -> np.float32:
+    """Highest power first."""
+    total = coefficients[0]
+    for power in range(1, len(coefficients)):
+        total = total * x + coefficients[power]
+    return total
+
+
 @subroutine
 def aligned(shape: tuple) -> np.ndarray:
     """An empty array that starts on a cache line. Vectors that straddle two lines load half as fast."""

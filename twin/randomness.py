@@ -37,9 +37,13 @@ def keys(seed: int, drop: int, purpose: str, *indices: np.ndarray | int) -> np.n
 
 
 @cached()
-def stream(key: np.uint64, first: int, count: int) -> np.ndarray:
-    """Consecutive outputs of one stream."""
-    return np.array([hashed(key, np.uint64(first + place)) for place in range(count)])
+def streams(keys: np.ndarray, first: int, count: int) -> np.ndarray:
+    """[key, count] consecutive outputs of each."""
+    values = np.empty((len(keys), count), np.uint64)
+    for row, key in enumerate(keys):
+        for place in range(count):
+            values[row, place] = hashed(key, np.uint64(first + place))
+    return values
 
 
 def uniform(key: np.ndarray, count: int) -> np.ndarray:

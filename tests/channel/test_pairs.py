@@ -5,7 +5,7 @@ import pytest
 
 from tests.channel import plain_pairs as plain
 from tests.channel.plain_pairs import HANDSET, passing_block, scenario
-from tests.channel.worlds import db, straight
+from tests.channel.worlds import db, sounded, straight
 from twin.channel.world import World
 from twin.errors import InputError
 from twin.radio.sounding import noisy_power, sound, subband_power
@@ -112,7 +112,9 @@ def slot_error_db(speed_kmh, drop, ue, **channel):
         movers = [straight(start_m, step_m), straight(start_m + np.array([2, -4]), step_m, kind="truck")]
         turning = ue and ue | {"rotation_rpm": ue["rotation_rpm"] / slower}
         settings = scenario(ue=turning, truth="slot" if slower == 1 else "instant", **channel)
-        power = World(settings, drop).block(0, 3 * slower, {0: movers[0]}, movers).sound(0, 1).pair_power
+        power = sounded(World(settings, drop).block(0, 3 * slower, {0: movers[0]}, movers), 0, 1).pair_power[
+            0
+        ]
         return power.reshape(3, slower, -1).mean(axis=1)
 
     snapshots = powers(48)

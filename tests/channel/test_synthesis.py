@@ -14,9 +14,9 @@ from tests.channel.worlds import (
     straight,
     world,
 )
+from twin.channel.link_batch import LinkBatch
 from twin.channel.scattering import Scattering
 from twin.channel.site_antennas import SiteAntennas
-from twin.channel.slot_mean import slot_mean_power
 from twin.radio.codebook import Codebook
 from twin.radio.panel import element_gain_db
 
@@ -156,4 +156,6 @@ def test_a_link_without_any_power_is_silent():
     link = world(los="nlos").block(0, 8, {0: straight((0, 60), (0.1, 0))})._links[0, 0]
     silent = replace(link, scattering=[])
     assert not link_response(silent, 8).any()
-    assert not slot_mean_power(silent, 0, np.arange(7), np.zeros(7, np.float32)).any()
+    assert (
+        not LinkBatch([silent], 0).slot_mean_power(np.ones((1, 7), bool), np.zeros((1, 7), np.float32)).any()
+    )

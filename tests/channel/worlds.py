@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from twin.channel.link_batch import LinkBatch
 from twin.channel.world import World
 from twin.mobility.track import Track
 from twin.scenario.schema import Scenario
 
 LIGHT_MPS = 299_792_458.0
 WAVELENGTH_M = LIGHT_MPS / 28e9
-NO_NOISE = np.zeros(0, np.uint64)
+NO_NOISE = np.zeros((1, 0), np.uint64)
 
 
 def world(drop=0, radio=None, sites=({},), **channel):
@@ -40,13 +41,19 @@ def db(power):
 
 def responses(block, column, cell):
     """Without noise, and as sounded."""
-    return clean_response(block, column, cell), block.sound(column, cell, keeps_response=True).response
+    return clean_response(block, column, cell), sounded(block, column, cell).response[0]
+
+
+def sounded(block, column, cell):
+    ((_, one),) = block.sound(np.array([column]), np.array([cell]), keeps_response=True)
+    return one
 
 
 def clean_response(block, column, cell):
-    return block.pilots(column, cell, NO_NOISE, keeps_response=True).response
+    ((_, batch, _),) = block.batches(np.array([column]), np.array([cell]))
+    return batch.sound(len(block.present), NO_NOISE, keeps_response=True).response[0]
 
 
 def link_response(link, slots):
     """Of its first sector, without noise."""
-    return link.sound(0, slots, NO_NOISE, keeps_response=True).response
+    return LinkBatch([link], 0).sound(slots, NO_NOISE, keeps_response=True).response[0]

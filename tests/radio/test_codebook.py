@@ -55,7 +55,7 @@ def test_a_panel_looks_down_its_bearing_and_counts_u_to_the_left():
     direction = np.column_stack(
         [np.cos(below) * np.cos(azimuth), np.cos(below) * np.sin(azimuth), -np.sin(below)]
     )
-    u, amplitude = Panels(site, radio).view(direction)
+    u, amplitude, _ = Panels(site, radio).view(direction)
     assert u == pytest.approx(np.array([[0, 0], [0, 0], [1, -1]]), abs=1e-6)
     assert 20 * np.log10(amplitude[:2]) == pytest.approx(np.array([[8, -22], [5, -22]]), abs=1e-3)
     assert (Panels(site, RadioSettings(element="isotropic")).view(direction)[1] == 1).all()

@@ -66,7 +66,7 @@ def test_a_sector_points_along_its_bearing_however_far_the_origin():
 
 def test_each_sector_has_its_own_tilt():
     scenario = Scenario(sites=[{"bearings_deg": [90, 90], "downtilt_deg": [0, 30]}])
-    _, gain = Panels(scenario.sites[0], scenario.radio).view(np.array([np.sqrt(3) / 2, 0, -0.5]))
+    _, gain, _ = Panels(scenario.sites[0], scenario.radio).view(np.array([np.sqrt(3) / 2, 0, -0.5]))
     assert 20 * np.log10(gain) == pytest.approx([8 - 12 * (30 / 65) ** 2, 8], abs=1e-4)
 
 

@@ -9,7 +9,7 @@ The work goes three slots at a time, whose taps stay in the cache.
 import numpy as np
 
 from twin.channel.phasors import phasor, ray_cycles
-from twin.channel.tap_rays import TapRays
+from twin.channel.tap_rays import RayBatch, TapRays, link_rays
 from twin.kernels import aligned, aligned_zeros, kernel, subroutine
 from twin.radio.sounding import SUBBANDS, sound_one
 from twin.vectors import LANES, as_complex, six_sums, store, times_j
@@ -45,43 +45,63 @@ def band_correlation(delay_s: np.ndarray, subcarriers: int, spacing_hz: float) -
 
 @kernel
 def sound_rays(
-    rays: TapRays,
+    batch: RayBatch,
     direct: np.ndarray,
-    waves: np.ndarray,
     point_m: np.ndarray,
     cycles_per_m: float,
     subcarriers: int,
+    spacing_hz: float,
     noise_keys: np.ndarray,
     keeps_response: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The powers of `sound_one`, and [slot, subcarrier, beam x 2] with the UE at `point_m` [slot, 3].
+    """Each link's powers, as `sound_one` fills them, and [link, slot, subcarrier, beam x 2].
 
-    `direct` [slot, beam] is the direct path's complex tap; it has no rows in NLOS. A response that is not
-    kept has no slots, and never leaves the cache.
+    The UEs are at `point_m` [link, slot, 3], and `direct` [link, slot, beam] is the direct path's tap.
+    A response that is not kept has no slots, and never leaves the cache.
     """
-    slots, beams, gains = len(point_m), rays.gains.shape[1], rays.gains
-    if beams % LANES:
-        gains = _resized(gains, aligned_zeros((len(gains), (beams // LANES + 1) * LANES)))
-    power, width = np.empty((2, slots, SUBBANDS, beams), np.float32), 2 * gains.shape[1]
-    response = aligned((slots if keeps_response else 1, subcarriers, 2 * beams))
-    taps, padded = aligned_zeros((_SLOTS, len(waves), width)), aligned((subcarriers, width))
-    phasors, live_waves = aligned_zeros((2 * _SLOTS, len(gains))), np.empty_like(waves)
-    for start in range(0, slots, _SLOTS):
-        stop = min(start + _SLOTS, slots)
-        live = _live_taps(rays, start, stop, len(direct) > 0)
-        for slot in range(start, stop):
-            _fill_phasors(phasors, 2 * (slot - start), rays, live, slot, point_m, np.float32(cycles_per_m))
-        _sum_rays(taps, live, rays.first, phasors, gains)
-        for row, tap in enumerate(live):
-            for column in range(waves.shape[1]):
-                live_waves[row, column] = waves[tap, column]
-        for slot in range(start, stop):
-            own, now = taps[slot - start], response[slot if keeps_response else 0]
-            for beam in range(beams if len(direct) else 0):
-                own[0, 2 * beam], own[0, 2 * beam + 1] = direct[slot, beam].real, direct[slot, beam].imag
-            _spread_over_band(padded if beams % LANES else now, own, live_waves, len(live))
-            sound_one(power, slot, _resized(padded, now) if beams % LANES else now, noise_keys)
-    return power, response[: slots if keeps_response else 0]
+    links, slots, beams = direct.shape
+    power, kept = np.empty((links, 2, slots, SUBBANDS, beams), np.float32), slots if keeps_response else 0
+    response, passing = aligned((links, kept, subcarriers, 2 * beams)), aligned((subcarriers, 2 * beams))
+    whole = -(-beams // LANES) * LANES
+    padded = aligned((subcarriers, 2 * whole))
+    for link in range(links):
+        rays, has_direct = link_rays(batch, link), _has_power(direct[link])
+        gains = (
+            rays.gains if whole == beams else _resized(rays.gains, aligned_zeros((len(rays.gains), whole)))
+        )
+        waves = delay_waves(rays.delay_s, subcarriers, spacing_hz)
+        taps, phasors = aligned((_SLOTS, len(waves), 2 * whole)), aligned_zeros((2 * _SLOTS, len(gains)))
+        live_waves, own_m, own_power, own_keys = (
+            np.empty_like(waves),
+            point_m[link],
+            power[link],
+            noise_keys[link],
+        )
+        for start in range(0, slots, _SLOTS):
+            stop = min(start + _SLOTS, slots)
+            live = _live_taps(rays, start, stop, has_direct)
+            for slot in range(start, stop):
+                _fill_phasors(phasors, 2 * (slot - start), rays, live, slot, own_m, np.float32(cycles_per_m))
+            _sum_rays(taps, live, rays.first, phasors, gains)
+            for row, tap in enumerate(live):
+                for column in range(waves.shape[1]):
+                    live_waves[row, column] = waves[tap, column]
+            for slot in range(start, stop):
+                own, now = taps[slot - start], response[link, slot] if keeps_response else passing
+                for beam in range(beams if has_direct else 0):
+                    own[0, 2 * beam] = direct[link, slot, beam].real
+                    own[0, 2 * beam + 1] = direct[link, slot, beam].imag
+                _spread_over_band(now if whole == beams else padded, own, live_waves, len(live))
+                sound_one(own_power, slot, now if whole == beams else _resized(padded, now), own_keys)
+    return power, response
+
+
+@subroutine
+def _has_power(direct: np.ndarray) -> bool:
+    found = False
+    for part in direct.ravel().view(np.float32):
+        found |= part != 0
+    return found
 
 
 @subroutine

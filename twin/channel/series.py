@@ -35,23 +35,24 @@ class Runs(NamedTuple):
     """[run] the share of their way that the amplitudes have come from the slot's start to the next."""
     middle_m: np.ndarray
     """[x or y, earlier or later, run] flattened: the places of the two middle samples."""
+    floor: np.float32
+    """The lowest of its slots'."""
 
 
 @subroutine
-def batch_of_runs(places: Places, start_m: np.ndarray, first: int) -> Runs:
-    """The UE starts each slot at `start_m` [slot, 3]."""
-    place, slots, middle_m = np.empty(RUNS, np.intp), np.empty(RUNS, np.intp), np.empty(4 * RUNS)
-    length, elapsed = np.empty(RUNS, np.float32), np.empty(RUNS, np.float32)
+def batch_of_runs(places: Places, first: int, end: int) -> Runs:
+    place, slot, middle_m = np.empty(RUNS, np.intp), np.empty(RUNS, np.intp), np.empty(4 * RUNS)
+    length, elapsed, floor = np.empty(RUNS, np.float32), np.empty(RUNS, np.float32), np.inf
     for run in range(RUNS):
-        place[run] = min(first + run, len(places.times) - 1)
-        slot = slots[run] = int(places.times[place[run]])
-        length[run] = 1 / places.counts[slot - int(places.times[0])]
-        elapsed[run] = places.amplitude_times[place[run]] - slot
+        own = place[run] = min(first + run, end - 1)
+        row = places.row[own]
+        slot[run], elapsed[run] = places.slot[row], places.amplitude_share[own]
+        length[run], floor = 1 / (places.edges[row + 1] - places.edges[row]), min(floor, places.floor[row])
         for axis in range(2):
-            step_m = (start_m[slot + 1, axis] - start_m[slot, axis]) * length[run] / RUN_SAMPLES
-            middle_m[2 * axis * RUNS + run] = places.point_m[place[run], axis] - step_m / 2
-            middle_m[(2 * axis + 1) * RUNS + run] = places.point_m[place[run], axis] + step_m / 2
-    return Runs(place, slots, length, elapsed, middle_m)
+            step_m = places.step_m[row, axis] * length[run] / RUN_SAMPLES
+            middle_m[2 * axis * RUNS + run] = places.point_m[own, axis] - step_m / 2
+            middle_m[(2 * axis + 1) * RUNS + run] = places.point_m[own, axis] + step_m / 2
+    return Runs(place, slot, length, elapsed, middle_m, np.float32(floor))
 
 
 @subroutine

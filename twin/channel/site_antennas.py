@@ -1,10 +1,13 @@
 """The antennas at both ends of a site's links. Any propagation model's paths become links here."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
 
 import numpy as np
 
+from twin.channel.link_batch import LinkBatch
+from twin.channel.pairs.batch import PairBatch
 from twin.channel.pairs.link import PairLink, PolarisedSpace, direct_coupling
 from twin.channel.paths import SPEED_OF_LIGHT_MPS, Paths
 from twin.channel.scattering import BeamSpace
@@ -29,16 +32,20 @@ class SiteAntennas:
     def beam_spaces(self, segments: list[Paths]) -> list[BeamSpace]:
         if not segments:
             return []
-        u, element = self._panels.view(np.concatenate([paths.departure for paths in segments]))
-        element *= np.concatenate([paths.amplitude for paths in segments])[:, None]
+        view = self._panels.view(np.concatenate([paths.departure for paths in segments]))
+        view[1] *= np.concatenate([paths.amplitude for paths in segments])[:, None]
         edges = pairwise(accumulate((len(paths.amplitude) for paths in segments), initial=0))
-        views = (np.array([u[first:end], element[first:end]]) for first, end in edges)
+        # Copies, so that a segment that lasts does not keep the others' alive.
+        views = (view[:, first:end].copy() for first, end in edges)
         if self._handset is None:
             return [
                 BeamSpace(paths, view, self._codebook) for paths, view in zip(segments, views, strict=True)
             ]
         hardware = self._codebook, self._panels, self._handset
         return [PolarisedSpace(paths, view, *hardware) for paths, view in zip(segments, views, strict=True)]
+
+    def batch(self, links: Sequence[Link], sector: int) -> LinkBatch:
+        return (LinkBatch if self._handset is None else PairBatch)(links, sector)
 
     def links(
         self,

@@ -7,10 +7,12 @@ being sampled, since its beats with the others average out. Most pairs of tap an
 Tap 0 is the direct path.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from twin.channel.response import band_correlation
 from twin.channel.series import (
     RUN_SAMPLES,
     RUNS,
@@ -23,75 +25,94 @@ from twin.channel.series import (
     sum_series,
 )
 from twin.channel.slot_samples import Places, sample_slots
-from twin.channel.synthesis import Link, direct_gains
+from twin.channel.synthesis import Link
 from twin.channel.tap_means import bundle_rays, summed_means, tap_means
-from twin.channel.tap_rays import TapRays
-from twin.kernels import aligned, inlined, kernel, subroutine
+from twin.channel.tap_rays import RayBatch, TapRays, link_rays
+from twin.kernels import aligned, aligned_zeros, inlined, kernel, subroutine
 from twin.vectors import LANES, load, store, zeros
 
 
-class _DirectPath(NamedTuple):
+class _DirectPaths(NamedTuple):
     gains: np.ndarray
-    """[place, beam] complex; no rows in NLOS."""
+    """[place, part] only for the places of links that have a direct path."""
     amplitude: np.ndarray
-    """[1, slot]"""
-    rise_m: float
-    """From the UE up to the mast's top."""
+    """[link, 1, slot]"""
+    lit: np.ndarray
+    """[link] whether it has any."""
+    mast_m: float
 
 
-def slot_mean_power(link: Link, sector: int, slots: np.ndarray, best: np.ndarray) -> np.ndarray:
-    """[slot, beam] for these consecutive slots of a link that also holds the start of the next."""
-    places, gains = sample_slots(link, slots, best, RUN_SAMPLES), np.empty((0, link.radio.beams))
-    if link.has_direct:
-        parts = direct_gains(places.point_m - (0, 0, link.mast_m), link.panels, link.codebook)
-        gains = link.codebook.joined(parts[:, sector])
-    amplitude = np.sqrt(link.direct_power[None], dtype=np.float32)
-    direct = _DirectPath(gains.astype(np.complex64), amplitude, link.mast_m - link.point_m[0, 2])
-    rays, correlation = link.rays(sector), link.tap_correlation()
-    return _slot_means(rays, direct, correlation, places, link.point_m, link.cycles_per_m)
+def slot_mean_power(
+    links: Sequence[Link], sector: int, rays: RayBatch, present: np.ndarray, best: np.ndarray
+) -> np.ndarray:
+    """[link, slot, beam] as `Batch.slot_mean_power`."""
+    first, places = links[0], sample_slots(links, present, best, RUN_SAMPLES)
+    amplitude = np.sqrt(np.array([link.direct_power for link in links], np.float32))
+    lit = amplitude.max(axis=1) > 0
+    path_m = places.point_m.compress(lit[places.link][places.row], axis=0)
+    path_m[:, 2] -= first.mast_m
+    gains = first.codebook.parts(*first.panels.view(path_m)[..., sector])
+    power = np.zeros((*present.shape, first.radio.beams), np.float32)
+    _add_slot_means(
+        power,
+        rays,
+        _DirectPaths(gains, amplitude[:, None], lit, float(first.mast_m)),
+        places,
+        places.edges[places.link.searchsorted(np.arange(len(links) + 1))],
+        first.cycles_per_m,
+        first.radio.subcarriers,
+        first.radio.subcarrier_spacing_hz,
+    )
+    return np.maximum(power, 0, out=power)
 
 
 @kernel
-def _slot_means(
-    rays: TapRays,
-    direct: _DirectPath,
-    correlation: np.ndarray,
+def _add_slot_means(
+    total: np.ndarray,
+    batch: RayBatch,
+    direct: _DirectPaths,
     places: Places,
-    start_m: np.ndarray,
+    edges: np.ndarray,
     cycles_per_m: float,
-) -> np.ndarray:
-    count, beams, first_slot = len(places.times), rays.gains.shape[1], int(places.times[0])
-    total, bundles = np.zeros((len(places.counts), beams), np.float32), bundle_rays(rays)
-    for first in range(0, count, RUNS):
-        runs = batch_of_runs(places, start_m, first)
-        envelopes = rms_over_runs(rays.amplitude, runs)
-        mean, shape = tap_means(bundles, envelopes, len(correlation))
-        floor = places.floor[runs.slot[0] - first_slot : runs.slot[-1] - first_slot + 1].min()
-        rows, used = _series_rows(mean, np.float32(floor), len(direct.gains) > 0)
-        series = aligned((used, SERIES))
-        power = summed_means(mean, shape, rows < 0)
-        if len(direct.gains):
-            _add_direct(
-                power, series, rows[0], _direct_by_run(direct, runs), runs, direct.rise_m, cycles_per_m
-            )
-        _sample_taps(series, rows, rays, envelopes, runs, np.float32(cycles_per_m))
-        _add_band_power(power, series, rows, correlation)
-        for run in range(min(RUNS, count - first)):
-            row, length = runs.slot[run] - first_slot, runs.length[run]
-            for beam in range(beams):
-                total[row, beam] += length * power[beam, run]
-    return np.maximum(total, np.float32(0))
+    subcarriers: int,
+    spacing_hz: float,
+) -> None:
+    """`edges` [link + 1] is each link's first place."""
+    beams, unlit = total.shape[2], 0
+    for link in range(len(total)):
+        rays, end = link_rays(batch, link), edges[link + 1]
+        bundles, correlation = bundle_rays(rays), band_correlation(rays.delay_s, subcarriers, spacing_hz)
+        unlit += 0 if direct.lit[link] else end - edges[link]
+        for first in range(edges[link], end, RUNS):
+            runs = batch_of_runs(places, first, end)
+            envelopes = rms_over_runs(rays.amplitude, runs)
+            mean, shape = tap_means(bundles, envelopes, len(correlation))
+            rows, used = _series_rows(mean, runs.floor, direct.lit[link])
+            series, power = aligned((used, SERIES)), summed_means(mean, shape, rows)
+            if direct.lit[link]:
+                gains = _direct_by_run(direct.gains, unlit, direct.amplitude[link], runs, beams)
+                rise_m = direct.mast_m - places.point_m[first, 2]
+                _add_direct(power, series, rows[0], gains, runs, rise_m, cycles_per_m)
+            _sample_taps(series, rows, rays, envelopes, runs, np.float32(cycles_per_m))
+            _add_band_power(power, series, rows, correlation)
+            for run in range(min(RUNS, end - first)):
+                slot, length = np.uint64(runs.slot[run]), runs.length[run]
+                for beam in range(beams):
+                    total[link, slot, beam] += length * power[beam, run]
 
 
 @subroutine
-def _direct_by_run(direct: _DirectPath, runs: Runs) -> np.ndarray:
-    """[beam, real or imaginary, run] with the path's amplitude."""
-    gains = np.empty((direct.gains.shape[1], 2, RUNS), np.float32)
-    amplitude = rms_over_runs(direct.amplitude, runs)[0]
+def _direct_by_run(
+    parts: np.ndarray, skipped: int, amplitude: np.ndarray, runs: Runs, beams: int
+) -> np.ndarray:
+    """[beam, real or imaginary, run] with the path's amplitude. `parts` lacks `skipped` earlier places."""
+    gains, rms = aligned_zeros((beams, 2, RUNS)), rms_over_runs(amplitude, runs)
+    each = parts.shape[1] // beams
     for run in range(RUNS):
-        for beam in range(len(gains)):
-            gain = direct.gains[runs.place[run], beam]
-            gains[beam, 0, run], gains[beam, 1, run] = amplitude[run] * gain.real, amplitude[run] * gain.imag
+        place, scale = np.uint64(runs.place[run] - skipped), rms[0, run]
+        for part in range(each):
+            for beam in range(beams):
+                gains[beam, part, run] = scale * parts[place, np.uint64(beam * each + part)]
     return gains
 
 
@@ -134,7 +155,9 @@ def _add_direct(
     phase_cycles[0] = -np.sqrt(x_m * x_m + y_m * y_m + rise_m * rise_m) * cycles_per_m % 1
     anchor_m, ones = np.empty((1, 3)), np.ones((1, RUNS), np.float32)
     anchor_m[0, 0], anchor_m[0, 1] = x_m, y_m
-    ray = TapRays(np.arange(2), anchor_m, source_m, phase_cycles, ones, np.zeros(1, np.intp), ones)
+    ray = TapRays(
+        np.arange(2), np.zeros(1), anchor_m, source_m, phase_cycles, ones, np.zeros(1, np.intp), ones
+    )
     seed, phasors = aligned((1, SEED)), aligned((1, SERIES))
     seed_rays(seed, aligned((2, 2 * RUNS)), ray, 0, ones, runs, np.float32(cycles_per_m))
     sum_series(phasors, 0, seed, 1, ones, 0, 0)

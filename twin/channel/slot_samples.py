@@ -1,5 +1,6 @@
-"""Where a link is sampled within its slots."""
+"""Where links are sampled within their slots."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,30 +21,41 @@ _UNSAMPLED_SHARE = 4e-5
 
 
 class Places(NamedTuple):
-    """The middles of the equal parts into which some consecutive slots are cut."""
+    """The middles of the equal parts into which slots are cut. A row is one slot of one link."""
 
-    counts: np.ndarray
-    """[slot]"""
+    link: np.ndarray
+    """[row] rising."""
+    slot: np.ndarray
+    step_m: np.ndarray
+    """[row, 3] the UE's move in the slot."""
+    floor: np.ndarray
+    """[row] a tap with less power than this in a beam is not sampled."""
     edges: np.ndarray
-    """[slot + 1] each slot's first place."""
+    """[row + 1] each one's first place."""
+    row: np.ndarray
+    """[place]"""
     point_m: np.ndarray
     """[place, 3]"""
-    times: np.ndarray
-    """[place] in slots."""
-    amplitude_times: np.ndarray
-    """[place] at which to interpolate the amplitudes."""
-    floor: np.ndarray
-    """[slot] a tap with less power than this in a beam is not sampled."""
+    share: np.ndarray
+    """[place] of the slot that has passed."""
+    amplitude_share: np.ndarray
+    """[place] of their way from the slot's start to the next that the amplitudes have come."""
 
 
-def sample_slots(link: Link, slots: np.ndarray, best: np.ndarray, together: int = 1) -> Places:
+def sample_slots(links: Sequence[Link], present: np.ndarray, best: np.ndarray, together: int = 1) -> Places:
     """Each place stands for `together` samples around it, over which gains and amplitudes are held.
 
-    `best` [slot] is the best beam's power with fading averaged out.
+    The other arguments are those of `Batch.slot_mean_power`.
     """
-    beamwidth_rad = 2 / max(link.radio.antennas, link.radio.rows)
-    course = link.point_m, link.los_progress, link.mast_m
-    return Places(*_places(*course, link.cycles_per_m, beamwidth_rad, slots, best, together))
+    first = links[0]
+    beamwidth_rad = 2 / max(first.radio.antennas, first.radio.rows)
+    start_m, progress = (
+        np.array([each.point_m for each in links]),
+        np.array([each.los_progress for each in links]),
+    )
+    link, slot = np.array(present.nonzero())
+    course = start_m, progress, first.mast_m, first.cycles_per_m
+    return Places(link, slot, *_places(*course, beamwidth_rad, link, slot, best[present], together))
 
 
 @kernel
@@ -53,36 +65,44 @@ def _places(
     mast_m: float,
     cycles_per_m: float,
     beamwidth_rad: float,
+    links: np.ndarray,
     slots: np.ndarray,
     best: np.ndarray,
     together: int,
 ) -> tuple[np.ndarray, ...]:
-    counts, edges = np.empty(len(slots), np.intp), np.zeros(len(slots) + 1, np.intp)
-    floor = np.empty(len(slots))
+    steps_m, floor, edges = np.empty((len(slots), 3)), np.empty(len(slots)), np.zeros(len(slots) + 1, np.intp)
     for row, slot in enumerate(slots):
-        x_m, y_m, rise_m = start_m[slot, 0], start_m[slot, 1], mast_m - start_m[slot, 2]
-        step_m = np.hypot(start_m[slot + 1, 0] - x_m, start_m[slot + 1, 1] - y_m)
+        link = links[row]
+        for axis in range(3):
+            steps_m[row, axis] = start_m[link, slot + 1, axis] - start_m[link, slot, axis]
+        x_m, y_m, rise_m = start_m[link, slot, 0], start_m[link, slot, 1], mast_m - start_m[link, slot, 2]
+        step_m, progress = (
+            np.hypot(steps_m[row, 0], steps_m[row, 1]),
+            (los_progress[link, slot], los_progress[link, slot + 1]),
+        )
         wavelengths = step_m * cycles_per_m
         samples = min(_FEWEST_SAMPLES + int(_SAMPLES_PER_WAVELENGTH * wavelengths), _MOST_SAMPLES)
         places = -(-samples // together)
-        if max(los_progress[slot], los_progress[slot + 1]) > 0:
+        if max(progress) > 0:
             turn_rad = step_m / max(np.sqrt(x_m * x_m + y_m * y_m + rise_m * rise_m), 1.0)
             places = max(places, min(1 + int(_PLACES_PER_BEAM * turn_rad / beamwidth_rad), _MOST_SAMPLES))
-        if _changes(los_progress[slot], los_progress[slot + 1]):
+        if _changes(*progress):
             places = max(places, min(samples, _PLACES_IN_A_CHANGE))
-        counts[row], edges[row + 1] = places, edges[row] + places
+        edges[row + 1] = edges[row] + places
         floor[row] = _UNSAMPLED_SHARE * best[row] * min(wavelengths, _MOST_SAMPLES)
-    point_m, times, amplitude_times = np.empty((edges[-1], 3)), np.empty(edges[-1]), np.empty(edges[-1])
+    rows, point_m = np.empty(edges[-1], np.intp), np.empty((edges[-1], 3))
+    shares, amplitude_shares = np.empty(edges[-1]), np.empty(edges[-1])
     for row, slot in enumerate(slots):
+        link = links[row]
         for place in range(edges[row], edges[row + 1]):
-            share = (place - edges[row] + 0.5) / counts[row]
+            share = (place - edges[row] + 0.5) / (edges[row + 1] - edges[row])
             for axis in range(3):
-                point_m[place, axis] = (1 - share) * start_m[slot, axis] + share * start_m[slot + 1, axis]
-            times[place] = slot + share
-            amplitude_times[place] = slot + _amplitude_share(
-                los_progress[slot], los_progress[slot + 1], share
+                point_m[place, axis] = start_m[link, slot, axis] + share * steps_m[row, axis]
+            rows[place], shares[place] = row, share
+            amplitude_shares[place] = _amplitude_share(
+                los_progress[link, slot], los_progress[link, slot + 1], share
             )
-    return counts, edges, point_m, times, amplitude_times, floor
+    return steps_m, floor, edges, rows, point_m, shares, amplitude_shares
 
 
 @subroutine

@@ -1,18 +1,14 @@
-"""One UE and one site over a block of slots: from rays to beam powers and frequency responses."""
+"""One UE and one site over a block of slots: its paths, and their mean powers in the beams."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from twin.channel.paths import SPEED_OF_LIGHT_MPS
-from twin.channel.response import band_correlation, delay_waves, sound_rays
 from twin.channel.scattering import Scattering
-from twin.channel.tap_rays import TapRays, tap_rays
 from twin.radio.codebook import Codebook
 from twin.radio.panel import Panels
-from twin.radio.sounding import Sounding
 from twin.scenario.physics import RadioSettings
 
 
@@ -72,43 +68,10 @@ class Link:
             total += part.mean_power()
         return total
 
-    def sound(self, sector: int, slots: int, noise_keys: np.ndarray, keeps_response: bool) -> Sounding:
-        """Eq. (7.5-30), seen through the beams, at the start of the first slots."""
-        los_slots = slots if self.has_direct else 0
-        direct = self.codebook.joined(self.direct[:los_slots, sector]) * self.direct_phasor[:los_slots].view(
-            np.complex64
-        )
-        rays, direct = self._through_port(sector, self.rays(sector), direct)
-        course = self.point_m[:slots], self.cycles_per_m
-        power, response = sound_rays(
-            rays, direct, self.waves, *course, self.radio.subcarriers, noise_keys, keeps_response
-        )
-        return Sounding(power[0], power[1], response.view(np.complex64))
-
-    def rays(self, sector: int) -> TapRays:
-        return tap_rays(tuple(self.scattering), sector, self.codebook)
-
-    @property
-    def waves(self) -> np.ndarray:
-        """The taps' `delay_waves`."""
-        return delay_waves(self._delay_s, self.radio.subcarriers, self.radio.subcarrier_spacing_hz)
-
-    def tap_correlation(self) -> np.ndarray:
-        return band_correlation(self._delay_s, self.radio.subcarriers, self.radio.subcarrier_spacing_hz)
-
-    @cached_property
-    def _delay_s(self) -> np.ndarray:
-        return np.concatenate([[0.0], *(part.beams.paths.delay_s for part in self.scattering)])
-
-    def _through_port(self, sector: int, rays: TapRays, direct: np.ndarray) -> tuple[TapRays, np.ndarray]:
-        """Polarisation drops out of the paper's radio."""
-        return rays, direct
-
 
 def direct_gains(path_m: np.ndarray, panels: Panels, codebook: Codebook) -> np.ndarray:
     """[..., sector, part] eq. (7.5-29) without its phase, for paths [..., 3] from the mast to the UE."""
-    direction, _ = unit_vectors(path_m)
-    return codebook.parts(*panels.view(direction), panels.height(direction))
+    return codebook.parts(*panels.view(path_m))
 
 
 def direct_phasor(path_m: np.ndarray, cycles_per_m: float) -> np.ndarray:

@@ -63,13 +63,13 @@ def tap_means(bundles: Bundles, envelopes: np.ndarray, taps: int) -> tuple[np.nd
 
 
 @subroutine
-def summed_means(mean: np.ndarray, shape: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """[beam, run] the sum of `tap_means` over the `wanted` [tap, beam] pairs."""
+def summed_means(mean: np.ndarray, shape: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """[beam, run] the sum of `tap_means` over the pairs whose `rows` [tap, beam] are negative."""
     taps, beams = mean.shape
     weights, power = np.zeros((taps, beams + 5), np.float32), aligned((beams + 5, RUNS))
     for tap in range(taps):
         for beam in range(beams):
-            weights[tap, beam] = mean[tap, beam] if wanted[tap, beam] else 0
+            weights[tap, beam] = mean[tap, beam] if rows[tap, beam] < 0 else np.float32(0)
     for beam in range(0, beams, 6):
         firsts = beam, beam + 1, beam + 2, beam + 3, beam + 4, beam + 5
         for run in range(0, RUNS, LANES):

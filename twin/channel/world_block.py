@@ -1,44 +1,24 @@
 """A block of a simulated world: its links, and their powers and soundings."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from twin.channel.block import Block, Index, through_best_ue_beam
 from twin.channel.blockage import Blockers
 from twin.channel.deployment import Deployment
-from twin.channel.pairs.link import PairLink
-from twin.channel.pairs.slot_mean import slot_mean_pairs
 from twin.channel.paths import SPEED_OF_LIGHT_MPS
-from twin.channel.slot_mean import slot_mean_power
+from twin.channel.soundings import Batch, Silence, Sounded, sound_batch
 from twin.channel.synthesis import Link
 from twin.channel.traced.link import TracedLink
 from twin.mobility.track import Track
-from twin.radio.budget import downlink_over_uplink, report_noise
-from twin.radio.sounding import SUBBANDS, Sounding, noisy_power, sound
-from twin.randomness import hashed_arrays, keys, stream
+from twin.radio.budget import downlink_over_uplink
+from twin.radio.sounding import SUBBANDS, noisy_power
+from twin.randomness import hashed_arrays, keys, streams
 
-
-class Sounded(NamedTuple):
-    """One link, sounded in every slot of a block."""
-
-    pair_power: np.ndarray
-    """[slot, ue beam, beam] as `link.truth` says."""
-    clean: np.ndarray
-    """[slot, ue beam, subband, beam] at the start of each slot."""
-    pair_measured: np.ndarray
-    """The same with the sounding's noise."""
-    response: np.ndarray | None
-    """[slot, subcarrier, beam] with its noise, if it was asked for and the radio has pilots."""
-
-    @property
-    def power(self) -> np.ndarray:
-        return self.pair_power.max(axis=1)
-
-    @property
-    def measured(self) -> np.ndarray:
-        return through_best_ue_beam(self.pair_measured)
+_BATCH_VALUES = 2**16
+"""Of links x subcarriers x beams, so that a batch stays in the cache: 34 links of the paper's radio."""
 
 
 class WorldBlock(Block):
@@ -131,52 +111,44 @@ class WorldBlock(Block):
             : len(self._slots)
         ]
 
-    def pilots(self, column: int, cell: int, noise_keys: np.ndarray, keeps_response: bool) -> Sounding:
-        """One link of a radio that has pilots."""
-        radio, (link, sector), slots = self._world.scenario.radio, self._link(column, cell), len(self._slots)
-        if link is None:
-            return sound(np.zeros((slots, radio.subcarriers, radio.beams), np.complex64), noise_keys)
-        return link.sound(sector, slots, noise_keys, keeps_response)
+    def batches(self, column: np.ndarray, cell: np.ndarray) -> Iterator[tuple[np.ndarray, Batch, np.ndarray]]:
+        """These links in batches, each with its places in the arrays, and its noise's keys [link, slot]."""
+        groups: dict[tuple[int, bool], list[tuple[int, Any]]] = {}
+        for place, (own_column, own_cell) in enumerate(zip(column.tolist(), cell.tolist(), strict=True)):
+            link, _ = self._link(own_column, own_cell)
+            groups.setdefault((own_cell, link is not None), []).append((place, link))
+        scenario = self._world.scenario
+        most = max(1, _BATCH_VALUES // (scenario.radio.subcarriers * scenario.radio.beams))
+        for (own_cell, heard), members in groups.items():
+            site, sector = self._world.cells[own_cell]
+            for start in range(0, len(members), most):
+                places, links = zip(*members[start : start + most], strict=True)
+                batch = (
+                    self._world.sites[site].batch(links, sector) if heard else Silence(scenario, len(links))
+                )
+                rows = np.array(places)
+                yield (
+                    rows,
+                    batch,
+                    streams(self._noise_keys[column[rows], own_cell], self.first_slot, len(self._slots)),
+                )
 
-    def noise_keys(self, column: int, cell: int) -> np.ndarray:
-        """[slot]"""
-        return stream(self._noise_keys[column, cell], self.first_slot, len(self._slots))
-
-    def sound(self, column: int, cell: int, keeps_response: bool = False) -> Sounded:
-        scenario, (link, sector) = self._world.scenario, self._link(column, cell)
-        noise_keys, measured, response = self.noise_keys(column, cell), None, None
-        if scenario.has_pilots:
-            pilots = self.pilots(column, cell, noise_keys, keeps_response)
-            clean, measured = pilots.clean[:, None], pilots.measured[:, None]
-            response = pilots.response if keeps_response else None
-        elif isinstance(link, PairLink | TracedLink):
-            clean = link.subband_power(sector, len(self._slots))
-        else:
-            clean = np.zeros(self._measured.shape[1:], np.float32)
-        noise = report_noise(scenario)
-        if measured is None or noise:
-            measured = noisy_power(clean, scenario.radio.subcarriers, noise_keys, noise or 1)
-        averaged = self._whole_slots and link is not None
-        power = self._slot_means(column, cell) if averaged else clean.mean(axis=2)
-        return Sounded(power, clean, measured, response)
+    def sound(
+        self, column: np.ndarray, cell: np.ndarray, keeps_response: bool = False
+    ) -> Iterator[tuple[np.ndarray, Sounded]]:
+        """Each of the `batches`, with its places."""
+        for places, batch, noise_keys in self.batches(column, cell):
+            columns = column[places]
+            present, best = (
+                self.present.T[columns],
+                self.mean_power[:, columns, cell[places[0]]].max(axis=2).T,
+            )
+            yield places, sound_batch(self._world.scenario, batch, noise_keys, present, best, keeps_response)
 
     def _link(self, column: int, cell: int) -> tuple[Link | TracedLink | None, int]:
         """None if the UE does not hear the cell; and the cell's sector."""
         site, sector = self._world.cells[cell]
         return self._links.get((column, site)), sector
-
-    def _slot_means(self, column: int, cell: int) -> np.ndarray:
-        """[slot, ue beam, beam]"""
-        (link, sector), slots = self._link(column, cell), np.flatnonzero(self.present[:, column])
-        best = self.mean_power[slots, column, cell].max(axis=1)
-        power = np.zeros(self._power.shape[1:], np.float32)
-        if isinstance(link, TracedLink):
-            power[slots] = link.slot_mean_power(sector, slots)
-        elif isinstance(link, PairLink):
-            power[slots] = slot_mean_pairs(link, sector, slots, best)
-        elif link is not None:
-            power[slots, 0] = slot_mean_power(link, sector, slots, best)
-        return power
 
     def _connect(
         self,
@@ -237,19 +209,16 @@ class WorldBlock(Block):
         rows = self._row[column, cell]
         if not rows.size or rows.min() >= 0:
             return rows
-        for link in dict.fromkeys(zip(column[rows < 0], cell[rows < 0], strict=True)):
-            row = self._rows_used
-            if row == len(self._power):
-                self._power, self._clean, self._measured = (
-                    np.concatenate([a, a]) for a in (self._power, self._clean, self._measured)
-                )
-            self._power[row], self._clean[row], self._measured[row], response = self.sound(
-                *link, self._world.keeps_responses
+        new = np.unique(np.ravel_multi_index((column[rows < 0], cell[rows < 0]), self._row.shape))
+        while self._rows_used + len(new) > len(self._power):
+            self._power, self._clean, self._measured = (
+                np.concatenate([a, a]) for a in (self._power, self._clean, self._measured)
             )
-            if response is not None:
-                self._responses.append(response)
-            self._row[link] = row
-            self._rows_used += 1
+        for places, sounded in self.sound(*np.divmod(new, self._row.shape[1]), self._world.keeps_responses):
+            used = slice(self._rows_used, self._rows_used + len(places))
+            self._power[used], self._clean[used], self._measured[used], responses = sounded
+            self._responses.extend(() if responses is None else responses)
+            self._row.flat[new[places]], self._rows_used = range(used.start, used.stop), used.stop
         return self._row[column, cell]
 
 

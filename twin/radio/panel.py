@@ -1,18 +1,36 @@
 """How directions look from the sectors of a site."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
+from numpy.polynomial import Chebyshev, Polynomial
 
+from twin.kernels import inlined, kernel, polynomial
 from twin.scenario.physics import RadioSettings
 from twin.scenario.sites import Site
 
-_DEG_PER_RAD, _NEPERS_PER_DB = 180 / math.pi, math.log(10) / 20
+_NEPERS_PER_DB = math.log(10) / 20
+_TINY = np.float32(1e-20)
 
 
-def element_gain_db(zenith_deg: np.ndarray, azimuth_deg: np.ndarray) -> np.ndarray:
+def _polynomial(function: Callable[[np.ndarray], np.ndarray], low: float, high: float, degree: int) -> tuple:
+    """Highest power first. Unlike the library's functions, it vectorises."""
+    fitted = Chebyshev.interpolate(function, degree, (low, high))
+    return tuple(fitted.convert(kind=Polynomial).coef[::-1].astype(np.float32))
+
+
+# Both are right to 1e-6 of their value.
+_ARCTAN_DEG = _polynomial(lambda square: np.degrees(np.arctan(square**0.5)) / square**0.5, 0, 1, 7)
+_AMPLITUDE = _polynomial(lambda gain_db: np.exp(gain_db * _NEPERS_PER_DB), -22, 8, 9)
+
+
+@register_jitable
+def element_gain_db(zenith_deg: Any, azimuth_deg: Any) -> Any:
     """TR 38.901 Table 7.3-1, in the panel's own coordinates."""
-    return 8 - np.minimum(30, 12 * ((zenith_deg - 90) / 65) ** 2 + 12 * (azimuth_deg / 65) ** 2)
+    return 8 - np.minimum(30, 12 / 65**2 * ((zenith_deg - 90) ** 2 + azimuth_deg**2))
 
 
 class Panels:
@@ -27,20 +45,13 @@ class Panels:
         self._isotropic = radio.element == "isotropic"
         self._slants_rad = np.radians(np.array([0] if radio.polarisations == 1 else [-45, 45], np.float32))
 
-    def view(self, direction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """u and the element's amplitude gain, each [..., sector], for unit vectors [..., 3] from the mast."""
-        ahead, u, up = (direction.reshape(-1, 3) @ self._axes.swapaxes(1, 2)).reshape(
-            3, *direction.shape[:-1], self._axes.shape[1]
-        )
-        if self._isotropic:
-            return u, np.ones_like(u)
-        zenith_rad, azimuth_rad = np.arccos(np.minimum(np.maximum(up, -1), 1)), np.arctan2(u, ahead)
-        gain_db = element_gain_db(zenith_rad * _DEG_PER_RAD, azimuth_rad * _DEG_PER_RAD)
-        return u, np.exp(gain_db * _NEPERS_PER_DB)
+    def view(self, path: np.ndarray) -> np.ndarray:
+        """[3, ..., sector] for vectors [..., 3] from the mast: u, the element's amplitude gain, and v.
 
-    def height(self, direction: np.ndarray) -> np.ndarray:
-        """[..., sector] v, the cosine of the zenith angle in the panel's frame."""
-        return direction @ self._axes[2].T
+        v is the cosine of the zenith angle in the panel's frame. `Codebook.parts` takes them in this order.
+        """
+        view = _view(np.ascontiguousarray(path, np.float32).ravel(), self._axes, self._isotropic)
+        return view.swapaxes(1, 2).reshape(3, *path.shape[:-1], view.shape[1])
 
     def fields(self, direction: np.ndarray) -> np.ndarray:
         """[2, polarisation, ..., sector] the vertical and horizontal parts of each polarisation's field.
@@ -49,6 +60,46 @@ class Panels:
         share the power.
         """
         (x, y, z), (up_x, up_y, up_z) = np.moveaxis(direction, -1, 0)[..., None], self._axes[2].T
-        turn_rad = np.arctan2(up_x * y - up_y * x, up_z - z * self.height(direction))
+        turn_rad = np.arctan2(up_x * y - up_y * x, up_z - z * (direction @ self._axes[2].T))
         slant_rad = np.add.outer(self._slants_rad, turn_rad)
         return np.stack([np.cos(slant_rad), np.sin(slant_rad)]) * len(slant_rad) ** -0.5
+
+
+@kernel
+def _view(paths: np.ndarray, axes: np.ndarray, isotropic: bool) -> np.ndarray:
+    """[3, sector, path] from [path, 3] flattened."""
+    count = len(paths) // 3
+    view, local = np.ones((3, axes.shape[1], count), np.float32), np.empty((3, count), np.float32)
+    length = np.empty(count, np.float32)
+    for path in range(count):
+        length[path] = np.sqrt(
+            paths[3 * path] ** 2 + paths[3 * path + 1] ** 2 + paths[3 * path + 2] ** 2 + _TINY
+        )
+    for sector in range(axes.shape[1]):
+        for axis in range(3):
+            east, north, up = axes[axis, sector, 0], axes[axis, sector, 1], axes[axis, sector, 2]
+            for path in range(count):
+                local[axis, path] = (
+                    east * paths[3 * path] + north * paths[3 * path + 1] + up * paths[3 * path + 2]
+                )
+        for path in range(count):
+            view[0, sector, path], view[2, sector, path] = (
+                local[1, path] / length[path],
+                local[2, path] / length[path],
+            )
+        for path in range(0 if isotropic else count):
+            ahead, along, up = local[0, path], local[1, path], local[2, path]
+            zenith_deg = _angle_deg(np.sqrt(ahead * ahead + along * along), up)
+            view[1, sector, path] = element_gain_db(zenith_deg, _angle_deg(abs(along), ahead))
+        for path in range(0 if isotropic else count):
+            view[1, sector, path] = polynomial(_AMPLITUDE, view[1, sector, path])
+    return view
+
+
+@inlined
+def _angle_deg(y: np.float32, x: np.float32) -> np.float32:
+    """The arctangent of y / x from 0 to 180 degrees, for a y that is not negative."""
+    ratio = min(y, abs(x)) / (max(y, abs(x)) + _TINY)
+    angle_deg = ratio * polynomial(_ARCTAN_DEG, ratio * ratio)
+    angle_deg = np.float32(90) - angle_deg if y > abs(x) else angle_deg
+    return np.float32(180) - angle_deg if x < 0 else angle_deg

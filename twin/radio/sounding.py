@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaincinv, ndtri
 
-from twin.kernels import cached, inlined, kernel, subroutine
+from twin.kernels import cached, inlined, kernel, polynomial, subroutine
 from twin.randomness import hashed
 from twin.vectors import LANES, load, store, zeros
 
@@ -38,31 +38,35 @@ class Sounding(NamedTuple):
     """Pilots on every subcarrier and beam."""
 
     clean: np.ndarray
-    """[sounding, subband, beam] powers without the noise."""
+    """[..., subband, beam] powers without the noise."""
     measured: np.ndarray
     """The same with it."""
     response: np.ndarray
-    """[sounding, subcarrier, beam] with the noise."""
+    """[..., subcarrier, beam] with the noise."""
 
 
 def sound(response: np.ndarray, keys: np.ndarray) -> Sounding:
-    """Adds complex noise of unit power to `response` [sounding, subcarrier, beam], by each sounding's key.
+    """Adds complex noise of unit power to `response` [..., subcarrier, beam], by each sounding's key [...].
 
     Without any keys there is no noise.
     """
-    clean, measured = _sound(response.view(np.float32), keys)
+    *soundings, subcarriers, beams = response.shape
+    parts = response.view(np.float32).reshape(-1, subcarriers, 2 * beams, copy=False)
+    clean, measured = _sound(parts, keys.ravel()).reshape(2, *soundings, SUBBANDS, beams)
     return Sounding(clean, measured, response)
 
 
 def noisy_power(power: np.ndarray, subcarriers: int, keys: np.ndarray, noise: float = 1.0) -> np.ndarray:
-    """What `sound` measures, from the clean [sounding, ..., subband, beam] alone.
+    """What `sound` measures, from the clean [*axes of the keys, ..., subband, beam] alone.
 
     Over n subcarriers, one of the noise's 2n real parts lies along the signal. The rest is a gamma variable.
     `noise` is its power on each subcarrier.
     """
-    flat = power.reshape(len(power), math.prod(power.shape[1:-2]), *power.shape[-2:])
+    flat = np.ascontiguousarray(power).reshape(
+        keys.size, math.prod(power.shape[keys.ndim : -2]), *power.shape[-2:]
+    )
     scale = np.float32(noise * SUBBANDS / subcarriers)
-    return _noisy_power(flat, scale, keys, _noise_across(subcarriers)).reshape(power.shape)
+    return _noisy_power(flat, scale, keys.ravel(), _noise_across(subcarriers)).reshape(power.shape)
 
 
 @cache
@@ -85,13 +89,8 @@ def _gaussian(bits: np.uint16) -> np.float32:
     Unlike an exact sampler or a table, this vectorises.
     """
     middle = np.float32(bits) * np.float32(2**-15) - np.float32(1 - 2**-16)
-    tail, numerator, denominator = np.float32(1) - middle * middle, _NUMERATOR[0], _DENOMINATOR[0]
-    for power in range(1, len(_NUMERATOR)):
-        numerator, denominator = (
-            numerator * tail + _NUMERATOR[power],
-            denominator * tail + _DENOMINATOR[power],
-        )
-    return numerator * middle / denominator
+    tail = np.float32(1) - middle * middle
+    return polynomial(_NUMERATOR, tail) * middle / polynomial(_DENOMINATOR, tail)
 
 
 @kernel

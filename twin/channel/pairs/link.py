@@ -13,9 +13,9 @@ import numpy as np
 
 from twin.channel.pairs.kernels import coupled_amplitude, drift, fold_power, ray_weights
 from twin.channel.paths import Paths
+from twin.channel.response import delay_waves
 from twin.channel.scattering import BeamSpace, Scattering
 from twin.channel.synthesis import Link, unit_vectors
-from twin.channel.tap_rays import TapRays
 from twin.radio.codebook import Codebook
 from twin.radio.handset import Handset
 from twin.radio.panel import Panels
@@ -40,8 +40,7 @@ class PolarisedSpace(BeamSpace):
         assert paths.polarisation is not None
         self._panels, self._matrix = panels, paths.polarisation[: handset.polarisations]
         self._norm = coupled_amplitude(self._matrix, panels.fields(paths.departure))
-        u, amplitude = view
-        self.view = np.array([u, amplitude * self._norm, panels.height(paths.departure)])
+        self.view[1] *= self._norm
         self._coupling: dict[int, np.ndarray] = {}
         self._gains: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
@@ -122,19 +121,15 @@ class PairLink(Link):
         power = np.concatenate([fold_power(each, ports, modes) for each in sums])
         return power.reshape(slots, self.handset.beams, SUBBANDS, -1)
 
-    def _through_port(self, sector: int, rays: TapRays, direct: np.ndarray) -> tuple[TapRays, np.ndarray]:
-        """Only a radio with one port has a response. A ray's coupling is then a mere phase."""
-        (coupling,) = self.ray_coupling(sector)
-        phase_cycles = rays.phase_cycles + np.angle(coupling) / np.float32(2 * np.pi)
-        return rays._replace(phase_cycles=phase_cycles), direct * self.direct_coupling[: len(direct), sector]
-
     @cached_property
     def _modes(self) -> tuple[np.ndarray, int]:
-        """[2 x subcarrier, tap] `waves` of fewer subcarriers, and their number.
+        """[2 x subcarrier, tap] `delay_waves` of fewer subcarriers, and their number.
 
         The delays excite only a few modes of a sub-band, which hold its power. Equal sub-bands share them.
         """
-        waves, subcarriers = self.waves.T, self.radio.subcarriers
+        subcarriers = self.radio.subcarriers
+        delay_s = np.concatenate([[0.0], *(part.beams.paths.delay_s for part in self.scattering)])
+        waves = delay_waves(delay_s, subcarriers, self.radio.subcarrier_spacing_hz).T
         width, rest = divmod(subcarriers, SUBBANDS)
         if rest:
             return waves, subcarriers
@@ -183,7 +178,7 @@ class PairLink(Link):
 
     def _taps(self, sector: int, slots: int) -> Iterator[np.ndarray]:
         """[tap, slot x ue beam x port x 2, beam] real and imaginary in turn, for a few slots at a time."""
-        edges = accumulate((len(part.beams.paths.delay_s) for part in self.scattering), initial=1)
+        edges = list(accumulate((len(part.beams.paths.delay_s) for part in self.scattering), initial=1))
         places = [slice(*ends) for ends in pairwise(edges)]
         direct = (
             self._direct_ue_gains[:, :, None, None]
@@ -202,7 +197,7 @@ class PairLink(Link):
         at_once = max(1, _ROWS_AT_ONCE // rows)
         for start in range(0, slots, at_once):
             stop = min(start + at_once, slots)
-            taps = np.empty((len(self._delay_s), (stop - start) * rows, beams), np.float32)
+            taps = np.empty((edges[-1], (stop - start) * rows, beams), np.float32)
             taps[0] = (direct[start:stop] * self.direct[start:stop, sector, None]).reshape(-1, beams)
             for place, (space, first, phasors, ue_gains, coupling) in zip(places, parts, strict=True):
                 weights = ray_weights(phasors, ue_gains, coupling, start - first, stop - first)

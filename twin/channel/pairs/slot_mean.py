@@ -7,6 +7,7 @@ import numpy as np
 
 from twin.channel.pairs.link import PairLink, direct_coupling
 from twin.channel.phasors import phasor, ray_cycles
+from twin.channel.response import band_correlation
 from twin.channel.slot_samples import Places, sample_slots
 from twin.channel.synthesis import direct_gains, direct_phasor
 from twin.channel.tap_rays import TapRays
@@ -19,20 +20,23 @@ _SAMPLES_AT_ONCE = 128
 _kernel = cached(nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
 
 
-def slot_mean_pairs(link: PairLink, sector: int, slots: np.ndarray, best: np.ndarray) -> np.ndarray:
-    """[slot, ue beam, beam] for these consecutive slots of a link that also holds the start of the next."""
-    if not link.scattering:
-        return np.zeros((len(slots), link.handset.beams, link.radio.beams), np.float32)
-    coupling = link.ray_coupling(sector).T
+def slot_mean_pairs(
+    link: PairLink, sector: int, rays: TapRays, present: np.ndarray, best: np.ndarray
+) -> np.ndarray:
+    """[present slot, ue beam, beam] of one link of `Batch.slot_mean_power`."""
+    coupling, radio = link.ray_coupling(sector).T, link.radio
     # The ports fade apart, so the beats that an unsampled tap would bring matter less.
-    places = sample_slots(link, slots, best * coupling.shape[1])
-    rays, correlation = link.rays(sector), link.tap_correlation()
+    places = sample_slots([link], present[None], best[None] * coupling.shape[1])
+    slots, correlation = (
+        places.slot,
+        band_correlation(rays.delay_s, radio.subcarriers, radio.subcarrier_spacing_hz),
+    )
     ue_gains = np.concatenate([link.ue_gains(part, slots + 0.5) for part in link.scattering], axis=2)
     lanes = np.stack([_lanes(coupling), _lanes(1j * coupling)], axis=1)
     direct = _direct(link, sector, places)
     cycles_per_m = np.float32(link.cycles_per_m)
     power = np.empty((len(slots), link.handset.beams, link.radio.beams), np.float32)
-    batch = max(1, _SAMPLES_AT_ONCE // places.counts.max())
+    batch = max(1, _SAMPLES_AT_ONCE // np.diff(places.edges).max())
     for first in range(0, len(slots), batch):
         end = min(first + batch, len(slots))
         start, stop = places.edges[first], places.edges[end]
@@ -42,7 +46,7 @@ def slot_mean_pairs(link: PairLink, sector: int, slots: np.ndarray, best: np.nda
             power[row] = _slot_power(
                 rays,
                 slots[row],
-                (places.amplitude_times[here] - slots[row]).astype(np.float32),
+                places.amplitude_share[here].astype(np.float32),
                 phasors,
                 here.start - start,
                 lanes,
@@ -64,11 +68,14 @@ def _lanes(ports: np.ndarray) -> np.ndarray:
 def _direct(link: PairLink, sector: int, places: Places) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The direct path's three factors: [sample, ue beam], [sample, beam] and [sample, lane]."""
     path_m, starts = places.point_m - (0, 0, link.mast_m), np.arange(len(link.direct_power))
-    amplitude = np.interp(places.amplitude_times, starts, np.sqrt(link.direct_power)).astype(np.float32)
+    slot = places.slot[places.row]
+    amplitude = np.interp(slot + places.amplitude_share, starts, np.sqrt(link.direct_power)).astype(
+        np.float32
+    )
     gains = direct_gains(path_m, link.panels, link.codebook)[:, sector] * amplitude[:, None]
     coupling = direct_coupling(path_m, link.panels, link.handset)[:, sector]
     phasor = direct_phasor(path_m, link.cycles_per_m).view(np.complex64)
-    return link.direct_ue_gains(places.point_m, places.times), gains, _lanes(coupling * phasor)
+    return link.direct_ue_gains(places.point_m, slot + places.share), gains, _lanes(coupling * phasor)
 
 
 @kernel

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twin.channel.attachment import Attachment
+from twin.channel.block import through_best_ue_beam
 from twin.channel.recorded.trace import Trace
 from twin.channel.world import World
 from twin.scenario.schema import Scenario
@@ -29,27 +30,29 @@ def record_drop(
     attachment, stays = Attachment(), list[_Stay]()
     current: dict[int, _Stay] = {}
     for block in World(scenario, drop).blocks(only):
+        runs = []
         for column, (ue, cells) in enumerate(zip(block.ue.tolist(), attachment.cells(block).T, strict=True)):
             for cell, run in groupby(np.flatnonzero(block.present[:, column]), cells.__getitem__):
                 if ue not in current or current[ue].cell != cell:
                     current[ue] = _Stay(block.names[column], cell, defaultdict(list))
                     stays.append(current[ue])
-                slots, sounded = list(run), block.sound(column, cell, responses)
+                slots = list(run)
+                runs.append((column, cell, slice(slots[0], slots[-1] + 1), current[ue]))
+        columns, serving = np.array([run[:2] for run in runs], np.intp).reshape(-1, 2).T
+        for places, sounded in block.sound(columns, serving, responses):
+            for row, place in enumerate(places):
+                column, cell, span, stay = runs[place]
                 piece = {
-                    "power": sounded.power,
-                    "measured": sounded.measured,
+                    "power": sounded.pair_power[row].max(axis=1),
+                    "measured": through_best_ue_beam(sounded.pair_measured[row]),
                     "mean_power": block.mean_power[:, column, cell],
                     "los": block.los[:, column, cell],
                     "speed_mps": block.speed_mps[:, column],
                 }
                 for field, values in piece.items():
-                    current[ue].pieces[field].append(values[slots])
+                    stay.pieces[field].append(values[span].copy())
                 if sounded.response is not None:
-                    # So large that it is copied only to leave slots out.
-                    whole = len(slots) == len(sounded.response)
-                    current[ue].pieces["response"].append(
-                        sounded.response if whole else sounded.response[slots]
-                    )
+                    stay.pieces["response"].append(sounded.response[row, span])
     return [
         Trace(
             stay.name,

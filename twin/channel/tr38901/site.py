@@ -26,6 +26,7 @@ class SiteChannel:
         self.large_scale = LargeScale(scenario, drop, site, indoor)
         self._scenario = scenario
         self._antennas = SiteAntennas(scenario, drop, site, self.large_scale.mast_m)
+        self.batch = self._antennas.batch
         self._segments = Segments(scenario, drop, site, self.large_scale)
         self._beam_spaces: dict[SegmentId, BeamSpace] = {}
 

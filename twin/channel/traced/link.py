@@ -3,6 +3,7 @@
 The rays are few, but each has its own delay and directions, and these change from slot to slot.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -78,10 +79,9 @@ class TracedLink:
         power = self.codebook.joined_power(total.reshape(*total.shape[:2], *squares.shape[2:]))
         return power[:, 0] if power.shape[1] == 1 else power
 
-    def sound(self, sector: int, slots: int, noise_keys: np.ndarray, keeps_response: bool) -> Sounding:
-        """Of a radio with one port and one UE beam."""
-        response = self._waves @ (self._weights(sector)[:, 0, 0, :, None] * self._gains(sector))
-        return sound(response[:slots], noise_keys)
+    def response(self, sector: int, slots: int) -> np.ndarray:
+        """[slot, subcarrier, beam] of a radio with one port and one UE beam."""
+        return (self._waves @ (self._weights(sector)[:, 0, 0, :, None] * self._gains(sector)))[:slots]
 
     def subband_power(self, sector: int, slots: int) -> np.ndarray:
         """[slot, ue beam, subband, beam] at the start of the first slots."""
@@ -119,10 +119,10 @@ class TracedLink:
     def _at_mast(self) -> _AtMast:
         departure = self.rays.departure
         gain = np.moveaxis(self.rays.gain, (2, 3), (1, 0))[:, :, None, ..., None]
-        u, element = self.panels.view(departure)
+        u, element, v = self.panels.view(departure)
         vertical, horizontal = self.panels.fields(departure)
         coupling = gain[0] * vertical + gain[1] * horizontal
-        return _AtMast(u, self.panels.height(departure), element, coupling.reshape(-1, *u.shape))
+        return _AtMast(u, v, element, coupling.reshape(-1, *u.shape))
 
     def _gains(self, sector: int) -> np.ndarray:
         """[slot, ray, beam]"""
@@ -142,6 +142,26 @@ class TracedLink:
         delay_s = (self.rays.length_m - self.rays.distance_m[:, None]) / SPEED_OF_LIGHT_MPS
         steps = np.arange(count, dtype=np.float32)[:, None] - (count - 1) / 2
         return _phasor(steps * (-spacing_hz * delay_s).astype(np.float32)[:, None])
+
+
+class TracedBatch:
+    """A `Batch`, whose links are taken one by one."""
+
+    def __init__(self, links: Sequence[TracedLink], sector: int) -> None:
+        self._links, self._sector = links, sector
+
+    def sound(self, slots: int, noise_keys: np.ndarray, keeps_response: bool) -> Sounding:
+        return sound(np.array([link.response(self._sector, slots) for link in self._links]), noise_keys)
+
+    def subband_power(self, slots: int) -> np.ndarray:
+        return np.array([link.subband_power(self._sector, slots) for link in self._links])
+
+    def slot_mean_power(self, present: np.ndarray, best: np.ndarray) -> np.ndarray:
+        first = self._links[0]
+        power = np.zeros((*present.shape, first.ue_gains.shape[1], first.radio.beams), np.float32)
+        for link, own, slots in zip(self._links, power, present, strict=True):
+            own[slots] = link.slot_mean_power(self._sector, slots.nonzero()[0])
+        return power
 
 
 def _phasor(cycles: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from twin.channel.blockage import Blockers
 from twin.channel.site_antennas import codebook_of
 from twin.channel.traced.follow import REACH_M, follower
-from twin.channel.traced.link import TracedLink
+from twin.channel.traced.link import TracedBatch, TracedLink
 from twin.errors import InputError
 from twin.mobility.track import Track
 from twin.radio.handset import Handset
@@ -18,6 +18,7 @@ from twin.scene.path_map import PathMap
 
 class TracedSite:
     indoor = False
+    batch = TracedBatch
 
     def __init__(self, scenario: Scenario, drop: int, site: int, path_map: PathMap) -> None:
         self.number, self._follower, self._handset = site, follower(path_map), Handset(scenario, drop)
