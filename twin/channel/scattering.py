@@ -7,6 +7,7 @@ import numpy as np
 
 from twin.channel.blockage import Shade
 from twin.channel.paths import Paths
+from twin.kernels import kernel
 from twin.radio.codebook import Codebook
 
 
@@ -47,16 +48,26 @@ class Scattering:
     """[slot] of all its rays, before blockage."""
     shade: Shade | None
 
-    def mean_power(self) -> np.ndarray:
-        """[slot, sector, beam]"""
+    def add_mean_power(self, total: np.ndarray) -> None:
+        """To `total` [slot, sector, beam]."""
         if self.shade is None:
-            return self.power[:, None, None] * self.beams.unblocked_power
+            _add_scaled(total, self.power, self.beams.unblocked_power)
+            return
         at_knots = self.beams.mean_power(self.shade.passing)
         weights = self.power[:, None] * self.shade.interpolation
-        return (weights @ at_knots.reshape(len(at_knots), -1)).reshape(-1, *at_knots.shape[1:])
+        total += (weights @ at_knots.reshape(len(at_knots), -1)).reshape(total.shape)
 
     def ray_power(self) -> np.ndarray:
         """[ray, slot] the factor on each ray's power. Without a shade, one row stands for all."""
         if self.shade is None:
             return self.power[None]
         return self.power * (self.shade.passing.T @ self.shade.interpolation.T)
+
+
+@kernel
+def _add_scaled(total: np.ndarray, scales: np.ndarray, values: np.ndarray) -> None:
+    """NumPy takes four times as long to broadcast so few."""
+    for slot, scale in enumerate(scales):
+        for sector in range(total.shape[1]):
+            for beam in range(total.shape[2]):
+                total[slot, sector, beam] += scale * values[0, sector, beam]

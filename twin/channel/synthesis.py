@@ -65,7 +65,7 @@ class Link:
         """[slot, sector, beam] the expectation over the rays' phases."""
         total = self.codebook.joined_power(self.direct**2)
         for part in self.scattering:
-            total += part.mean_power()
+            part.add_mean_power(total)
         return total
 
 

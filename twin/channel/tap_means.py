@@ -7,7 +7,7 @@ import numpy as np
 from twin.channel.series import RUNS
 from twin.channel.tap_rays import TapRays
 from twin.kernels import aligned, aligned_zeros, subroutine
-from twin.vectors import LANES, six_sums, store
+from twin.vectors import LANES, load, six_sums, store
 
 _NO_POWER = 1e-36
 """Much less would have no reciprocal in single precision."""
@@ -53,12 +53,12 @@ def tap_means(bundles: Bundles, envelopes: np.ndarray, taps: int) -> tuple[np.nd
         total[tap] += weight
         for beam in range(power.shape[1]):
             mean[tap, beam] += weight * power[bundle, beam]
-        for run in range(RUNS):
-            shape[np.uint64(tap), run] += squares[row, run]
+        for run in range(0, RUNS, LANES):
+            store(shape, tap * RUNS + run, load(shape, tap * RUNS + run) + load(squares, row * RUNS + run))
     for tap in range(taps):
         scale = np.float32(1) / total[tap] if total[tap] > _NO_POWER else np.float32(0)
-        for run in range(RUNS):
-            shape[tap, run] *= scale
+        for place in range(tap * RUNS, (tap + 1) * RUNS, LANES):
+            store(shape, place, scale * load(shape, place))
     return mean, shape
 
 

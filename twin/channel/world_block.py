@@ -186,20 +186,20 @@ class WorldBlock(Block):
             first = world.cells.index((number, 0))
             cells = slice(first, first + len(scenario.sites[number].sectors_deg))
             self.los[:, columns, cells] = los.T[: len(self._slots), :, None]
-            for row, column in enumerate(columns):
-                link = links[row]
-                self._links[int(column), number] = link
-                self._keep_mean(int(column), cells, link.mean_power())
+            for row, column in enumerate(columns.tolist()):
+                self._links[column, number] = links[row]
+            if links:
+                self._keep_means(columns, cells, np.stack([link.mean_power() for link in links], axis=1))
 
-    def _keep_mean(self, column: int, cells: slice, mean: np.ndarray) -> None:
-        """From [slot, sector, beam] at the start of each slot, or [slot, ue beam, sector, beam]."""
+    def _keep_means(self, columns: np.ndarray, cells: slice, mean: np.ndarray) -> None:
+        """From [slot, link, sector, beam] at each slot's start, or [slot, link, ue beam, sector, beam]."""
         mean = self._over_slots(mean)
         if self.ue_beams > 1:
-            rows = self._heard_used + np.arange(cells.stop - cells.start)
-            self._heard[column, cells], self._mean_pairs[rows] = rows, np.moveaxis(mean, 2, 0)
-            self._heard_used += len(rows)
-            mean = mean.max(axis=1)
-        self.mean_power[:, column, cells] = mean
+            rows = self._heard_used + np.arange(mean.shape[1] * mean.shape[3]).reshape(len(columns), -1)
+            self._heard[columns, cells], self._mean_pairs[rows] = rows, mean.transpose(1, 3, 0, 2, 4)
+            self._heard_used += rows.size
+            mean = mean.max(axis=2)
+        self.mean_power[:, columns, cells] = mean
 
     def _over_slots(self, at_start: np.ndarray) -> np.ndarray:
         return (at_start[:-1] + at_start[1:]) / 2 if self._whole_slots else at_start

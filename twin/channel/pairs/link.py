@@ -110,7 +110,10 @@ class PairLink(Link):
             at_mast = self.direct**2 * np.sum(self.direct_coupling**2, axis=-1, keepdims=True)
             np.multiply(self._direct_ue_gains[..., None, None] ** 2, at_mast[:, None], out=total)
         for part in self.scattering:
-            total += self._scattered_power(part) if self.handset.has_panels else part.mean_power()[:, None]
+            if self.handset.has_panels:
+                total += self._scattered_power(part)
+            else:
+                part.add_mean_power(total[:, 0])
         return total if self.handset.beams > 1 else total[:, 0]
 
     def subband_power(self, sector: int, slots: int) -> np.ndarray:
