@@ -18,8 +18,11 @@ SIONNA_SHAPES = ((1, 64), (1, 128), (1, 256), (1, 512), (2, 128), (4, 32), (4, 1
 _REPEATS = 3
 
 
-def sionna_rate(threads: int = 2) -> float:
-    """Frequency responses of 64 antennas x 60 subcarriers a second, at the best of `SIONNA_SHAPES`."""
+def sionna_rates(threads: int = 2) -> tuple[float, float]:
+    """Frequency responses of 64 antennas x 60 subcarriers a second, at the best of `SIONNA_SHAPES`.
+
+    In a first pass over them, and in the better of two. Sionna gains once the allocator holds its memory.
+    """
     # Imported here, so that twin's workers start without torch.
     import torch
 
@@ -28,14 +31,19 @@ def sionna_rate(threads: int = 2) -> float:
     config.device, before, rates = "cpu", torch.get_num_threads(), []
     torch.set_num_threads(threads)
     model, random = uma("19.2"), np.random.default_rng(0)
-    for tracks, slots in SIONNA_SHAPES:
+    for tracks, slots in 2 * SIONNA_SHAPES:
         for _ in range(_REPEATS):
             start = time.perf_counter()
             place_ues(model, *paper_drop(random, tracks), los=False)
             responses(model, slots)
             rates.append(tracks * slots / (time.perf_counter() - start))
     torch.set_num_threads(before)
-    return max(rates)
+    return max(rates[: len(rates) // 2]), max(rates)
+
+
+def against_sionna(rate: float, theirs: tuple[float, float]) -> str:
+    first, best = (f"{rate / each:.1f} times Sionna's {each:,.0f}/s" for each in theirs)
+    return f"{rate:,.0f}/s, {first} in its first pass, {best} at its best"
 
 
 def observe(scenario: Scenario, drop: int) -> int:
@@ -83,8 +91,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--threads", type=int, default=2)
     threads = parser.parse_args().threads
-    ours, theirs = twin_rate(threads), sionna_rate(threads)
-    print(f"{threads} threads: twin {ours:,.0f}/s, Sionna {theirs:,.0f}/s, ratio {ours / theirs:.1f}")
+    print(f"{threads} threads:", against_sionna(twin_rate(threads), sionna_rates(threads)))
     print("CPU us for one UE and slot: nearest site, all sites, all sites with blockage")
     cases: list[dict[str, object]] = [
         {"channel.blockage": False, "channel.nearest_sites": 1},

@@ -6,7 +6,7 @@ python -m benchmarks.closed_loop
 import time
 
 import twin
-from benchmarks.channel import sionna_rate
+from benchmarks.channel import against_sionna, sionna_rates
 
 THREADS = 2
 
@@ -21,10 +21,9 @@ def loop_rate(ues: int, duration_s: float, workers: int) -> float:
 
 def main() -> None:
     loop_rate(4, 0.1, 1)  # Compiles the kernels.
-    ours, single, theirs = loop_rate(64, 20, THREADS), loop_rate(100, 10, 1), sionna_rate(THREADS)
-    print(f"64 UEs: {ours:,.0f} UE-slots/s, Sionna {theirs:,.0f}/s, ratio {ours / theirs:.1f}")
-    long = loop_rate(64, 100, THREADS)
-    print(f"With drops of 100 s in place of 20 s: {long:,.0f} UE-slots/s, ratio {long / theirs:.1f}")
+    ours, single, theirs = loop_rate(64, 20, THREADS), loop_rate(100, 10, 1), sionna_rates(THREADS)
+    print("UE-slots of 64 UEs:", against_sionna(ours, theirs))
+    print("With drops of 100 s in place of 20 s:", against_sionna(loop_rate(64, 100, THREADS), theirs))
     print(f"One drop of 100 UEs on one core: {single:,.0f} UE-slots/s, {single / 1e4:.2f} times real time")
 
 

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -39,12 +40,13 @@ def cached(**options: Any) -> Callable[[Function], Function]:
 
 
 _ARITHMETIC: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
-_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 kernel = cached(nogil=True, **_ARITHMETIC)
-subroutine = numba.njit(**_ARITHMETIC, **_NO_WRAPPERS)
-"""Only a kernel can call it, and so it compiles sooner."""
-inlined = numba.njit(forceinline=True, **_ARITHMETIC, **_NO_WRAPPERS)
+subroutine: Callable[[Function], Function] = register_jitable(no_cfunc_wrapper=True, **_ARITHMETIC)
+"""For kernels to call. It compiles sooner than one, and not anew for each constant that it is given."""
+inlined: Callable[[Function], Function] = register_jitable(
+    forceinline=True, no_cfunc_wrapper=True, **_ARITHMETIC
+)
 """A subroutine within a hot loop. It takes whole arrays, as each view of one costs an atomic count."""
 
 _LINE_BYTES = 64

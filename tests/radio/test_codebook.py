@@ -64,3 +64,12 @@ def test_a_panel_looks_down_its_bearing_and_counts_u_to_the_left():
 def test_budget():
     # 200 mW over 60 subcarriers is 5.22 dBm on each.
     assert 10 * np.log10(snr_per_gain(RadioSettings())) == pytest.approx(5.22 + 123 - 7, abs=0.01)
+
+
+def test_a_panel_sees_every_direction_with_the_tables_gain():
+    path = np.vstack([np.eye(3), np.diag([-1, -1, -1]), np.random.default_rng(0).normal(0, 300, (2000, 3))])
+    east, north, up = path.T / np.linalg.norm(path, axis=1)
+    u, amplitude, v = Panels(Site(sectors_deg=(0,), downtilt_deg=0), RadioSettings()).view(path)[..., 0]
+    gain_db = element_gain_db(np.degrees(np.arccos(up)), np.degrees(np.arctan2(north, east)))
+    assert 20 * np.log10(amplitude) == pytest.approx(gain_db, abs=1e-4)
+    assert u == pytest.approx(north, abs=1e-6) and v == pytest.approx(up, abs=1e-6)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.stats import kstest
+from scipy.stats import kstest, norm
 
 from tests.channel.worlds import responses, straight, world
 from twin.radio.budget import snr_per_gain
@@ -63,6 +63,12 @@ def test_noise_is_circular_gaussian_white_and_of_unit_power():
         shifted = np.roll(noise, 1, axis)
         assert abs(np.mean(noise * shifted.conj())) < limit
         assert abs(np.mean((np.abs(noise) ** 2 - 1) * (np.abs(shifted) ** 2 - 1))) < limit
+
+
+def test_noise_has_the_gaussians_quantiles_far_into_its_tails():
+    noise = noisy(np.zeros((1000, 60, 32), np.complex64), keys(1, 0, "test", np.arange(1000)))
+    shares = np.array([1e-4, 1e-3, 0.02, 0.3, 0.7, 0.98, 0.999, 0.9999])
+    assert np.quantile(noise.view(np.float32), shares) * 2**0.5 == pytest.approx(norm.ppf(shares), rel=0.012)
 
 
 def test_noise_is_added_and_depends_on_its_key_alone():

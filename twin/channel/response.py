@@ -38,8 +38,9 @@ def band_correlation(delay_s: np.ndarray, subcarriers: int, spacing_hz: float) -
             cycles = spacing_hz * (delay_s[tap] - delay_s[other])
             whole = np.rint(cycles)
             divisor = np.float32(subcarriers) * phasor((cycles - whole) / 2)[1]
-            dividend = phasor((subcarriers * (cycles - whole) + (subcarriers - 1) * whole) / 2)
-            correlation[tap, other] = dividend[1] / divisor if abs(divisor) > 1e-4 else dividend[0]
+            ratio = phasor(subcarriers * (cycles - whole) / 2)[1] / divisor if divisor else np.float32(1)
+            # With an even number, the subcarriers lie half a spacing off the carrier.
+            correlation[tap, other] = -ratio if (subcarriers - 1) & int(whole) & 1 else ratio
     return correlation
 
 
@@ -99,8 +100,9 @@ def sound_rays(
 @subroutine
 def _has_power(direct: np.ndarray) -> bool:
     found = False
-    for part in direct.ravel().view(np.float32):
-        found |= part != 0
+    for slot in range(len(direct)):
+        for beam in range(direct.shape[1]):
+            found |= (direct[slot, beam].real != 0) | (direct[slot, beam].imag != 0)
     return found
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
 from numpy.polynomial import Chebyshev, Polynomial
 
 from twin.kernels import inlined, kernel, polynomial
@@ -22,12 +21,12 @@ def _polynomial(function: Callable[[np.ndarray], np.ndarray], low: float, high: 
     return tuple(fitted.convert(kind=Polynomial).coef[::-1].astype(np.float32))
 
 
-# Both are right to 1e-6 of their value.
+# Together they are right to 1e-4 dB.
 _ARCTAN_DEG = _polynomial(lambda square: np.degrees(np.arctan(square**0.5)) / square**0.5, 0, 1, 7)
 _AMPLITUDE = _polynomial(lambda gain_db: np.exp(gain_db * _NEPERS_PER_DB), -22, 8, 9)
 
 
-@register_jitable
+@inlined
 def element_gain_db(zenith_deg: Any, azimuth_deg: Any) -> Any:
     """TR 38.901 Table 7.3-1, in the panel's own coordinates."""
     return 8 - np.minimum(30, 12 / 65**2 * ((zenith_deg - 90) ** 2 + azimuth_deg**2))
