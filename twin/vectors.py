@@ -17,7 +17,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from twin.kernels import inlined
 
 LANES = 32 if "+avx512f" in get_host_cpu_features() else 16
-"""Two registers of x86, so that `six_sums` fills twelve. No result depends on it."""
+"""Two registers of x86, so that `six_sums` fills twelve."""
 
 _intrinsic: Any = extending.intrinsic
 """Callers leave out the first argument, which its annotations do not say."""

@@ -72,12 +72,8 @@ def sound_rays(
         )
         waves = delay_waves(rays.delay_s, subcarriers, spacing_hz)
         taps, phasors = aligned((_SLOTS, len(waves), 2 * whole)), aligned_zeros((2 * _SLOTS, len(gains)))
-        live_waves, own_m, own_power, own_keys = (
-            np.empty_like(waves),
-            point_m[link],
-            power[link],
-            noise_keys[link],
-        )
+        live_waves, own_m = np.empty_like(waves), point_m[link]
+        own_power, own_keys = power[link], noise_keys[link]
         for start in range(0, slots, _SLOTS):
             stop = min(start + _SLOTS, slots)
             live = _live_taps(rays, start, stop, has_direct)
@@ -152,10 +148,8 @@ def _fill_phasors(
         ):
             continue
         first, end, done = np.uint64(first_ray[live[done]]), np.uint64(first_ray[tap + 1]), place + 1
-        x_m, y_m = (
-            np.float32(point_m[slot, 0] - anchor_m[tap, 0]),
-            np.float32(point_m[slot, 1] - anchor_m[tap, 1]),
-        )
+        x_m = np.float32(point_m[slot, 0] - anchor_m[tap, 0])
+        y_m = np.float32(point_m[slot, 1] - anchor_m[tap, 1])
         if first < end and envelope[first] == envelope[end - np.uint64(1)]:
             value = amplitude[envelope[first], slot]
             for ray in range(first, end):

@@ -134,10 +134,8 @@ def _moments(
     """The sums of gain x sample x c^k, for k from 0 to 3."""
     plain = once = twice = thrice = zeros()
     for ray in range(count):
-        c, term = (
-            load(seeds, ray * SEED + twice_cosine),
-            load(seeds, ray * SEED + sample) * repeated(gains, first + ray * step),
-        )
+        c = load(seeds, ray * SEED + twice_cosine)
+        term = load(seeds, ray * SEED + sample) * repeated(gains, first + ray * step)
         plain, term = plain + term, term * c
         once, term = once + term, term * c
         twice, thrice = twice + term, thrice + term * c

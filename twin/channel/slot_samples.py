@@ -49,10 +49,8 @@ def sample_slots(links: Sequence[Link], present: np.ndarray, best: np.ndarray, t
     """
     first = links[0]
     beamwidth_rad = 2 / max(first.radio.antennas, first.radio.rows)
-    start_m, progress = (
-        np.array([each.point_m for each in links]),
-        np.array([each.los_progress for each in links]),
-    )
+    start_m = np.array([each.point_m for each in links])
+    progress = np.array([each.los_progress for each in links])
     link, slot = np.array(present.nonzero())
     course = start_m, progress, first.mast_m, first.cycles_per_m
     return Places(link, slot, *_places(*course, beamwidth_rad, link, slot, best[present], together))
@@ -76,10 +74,8 @@ def _places(
         for axis in range(3):
             steps_m[row, axis] = start_m[link, slot + 1, axis] - start_m[link, slot, axis]
         x_m, y_m, rise_m = start_m[link, slot, 0], start_m[link, slot, 1], mast_m - start_m[link, slot, 2]
-        step_m, progress = (
-            np.hypot(steps_m[row, 0], steps_m[row, 1]),
-            (los_progress[link, slot], los_progress[link, slot + 1]),
-        )
+        step_m = np.hypot(steps_m[row, 0], steps_m[row, 1])
+        progress = los_progress[link, slot], los_progress[link, slot + 1]
         wavelengths = step_m * cycles_per_m
         samples = min(_FEWEST_SAMPLES + int(_SAMPLES_PER_WAVELENGTH * wavelengths), _MOST_SAMPLES)
         places = -(-samples // together)

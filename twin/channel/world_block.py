@@ -121,17 +121,12 @@ class WorldBlock(Block):
         most = max(1, _BATCH_VALUES // (scenario.radio.subcarriers * scenario.radio.beams))
         for (own_cell, heard), members in groups.items():
             site, sector = self._world.cells[own_cell]
+            batch, link_keys = self._world.sites[site].batch, self._noise_keys[:, own_cell]
             for start in range(0, len(members), most):
                 places, links = zip(*members[start : start + most], strict=True)
-                batch = (
-                    self._world.sites[site].batch(links, sector) if heard else Silence(scenario, len(links))
-                )
                 rows = np.array(places)
-                yield (
-                    rows,
-                    batch,
-                    streams(self._noise_keys[column[rows], own_cell], self.first_slot, len(self._slots)),
-                )
+                noise_keys = streams(link_keys[column[rows]], self.first_slot, len(self._slots))
+                yield rows, batch(links, sector) if heard else Silence(scenario, len(links)), noise_keys
 
     def sound(
         self, column: np.ndarray, cell: np.ndarray, keeps_response: bool = False
@@ -139,10 +134,8 @@ class WorldBlock(Block):
         """Each of the `batches`, with its places."""
         for places, batch, noise_keys in self.batches(column, cell):
             columns = column[places]
-            present, best = (
-                self.present.T[columns],
-                self.mean_power[:, columns, cell[places[0]]].max(axis=2).T,
-            )
+            present = self.present.T[columns]
+            best = self.mean_power[:, columns, cell[places[0]]].max(axis=2).T
             yield places, sound_batch(self._world.scenario, batch, noise_keys, present, best, keeps_response)
 
     def _link(self, column: int, cell: int) -> tuple[Link | TracedLink | None, int]:

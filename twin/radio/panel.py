@@ -82,10 +82,8 @@ def _view(paths: np.ndarray, axes: np.ndarray, isotropic: bool) -> np.ndarray:
                     east * paths[3 * path] + north * paths[3 * path + 1] + up * paths[3 * path + 2]
                 )
         for path in range(count):
-            view[0, sector, path], view[2, sector, path] = (
-                local[1, path] / length[path],
-                local[2, path] / length[path],
-            )
+            view[0, sector, path] = local[1, path] / length[path]
+            view[2, sector, path] = local[2, path] / length[path]
         for path in range(0 if isotropic else count):
             ahead, along, up = local[0, path], local[1, path], local[2, path]
             zenith_deg = _angle_deg(np.sqrt(ahead * ahead + along * along), up)

@@ -27,10 +27,8 @@ def slot_mean_pairs(
     coupling, radio = link.ray_coupling(sector).T, link.radio
     # The ports fade apart, so the beats that an unsampled tap would bring matter less.
     places = sample_slots([link], present[None], best[None] * coupling.shape[1])
-    slots, correlation = (
-        places.slot,
-        band_correlation(rays.delay_s, radio.subcarriers, radio.subcarrier_spacing_hz),
-    )
+    slots = places.slot
+    correlation = band_correlation(rays.delay_s, radio.subcarriers, radio.subcarrier_spacing_hz)
     ue_gains = np.concatenate([link.ue_gains(part, slots + 0.5) for part in link.scattering], axis=2)
     lanes = np.stack([_lanes(coupling), _lanes(1j * coupling)], axis=1)
     direct = _direct(link, sector, places)
