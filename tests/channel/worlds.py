@@ -50,7 +50,7 @@ def sounded(block, column, cell):
 
 
 def clean_response(block, column, cell):
-    ((_, batch, _),) = block.batches(np.array([column]), np.array([cell]))
+    ((_, batch, _),) = block.batches(np.array([column]), np.array([cell]), keeps_response=True)
     return batch.sound(len(block.present), NO_NOISE, keeps_response=True).response[0]
 
 

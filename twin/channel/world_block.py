@@ -18,7 +18,10 @@ from twin.radio.sounding import SUBBANDS, noisy_power
 from twin.randomness import hashed_arrays, keys, streams
 
 _BATCH_VALUES = 2**16
-"""Of links x subcarriers x beams, so that a batch stays in the cache: 34 links of the paper's radio."""
+"""Of links x subcarriers x beams, so that a batch stays in the cache: 34 links of the paper's radio.
+
+A quarter as many fit if their responses are kept.
+"""
 
 
 class WorldBlock(Block):
@@ -111,14 +114,17 @@ class WorldBlock(Block):
             : len(self._slots)
         ]
 
-    def batches(self, column: np.ndarray, cell: np.ndarray) -> Iterator[tuple[np.ndarray, Batch, np.ndarray]]:
+    def batches(
+        self, column: np.ndarray, cell: np.ndarray, keeps_response: bool
+    ) -> Iterator[tuple[np.ndarray, Batch, np.ndarray]]:
         """These links in batches, each with its places in the arrays, and its noise's keys [link, slot]."""
         groups: dict[tuple[int, bool], list[tuple[int, Any]]] = {}
         for place, (own_column, own_cell) in enumerate(zip(column.tolist(), cell.tolist(), strict=True)):
             link, _ = self._link(own_column, own_cell)
             groups.setdefault((own_cell, link is not None), []).append((place, link))
         scenario = self._world.scenario
-        most = max(1, _BATCH_VALUES // (scenario.radio.subcarriers * scenario.radio.beams))
+        values = scenario.radio.subcarriers * scenario.radio.beams * (4 if keeps_response else 1)
+        most = max(1, _BATCH_VALUES // values)
         for (own_cell, heard), members in groups.items():
             site, sector = self._world.cells[own_cell]
             batch, link_keys = self._world.sites[site].batch, self._noise_keys[:, own_cell]
@@ -132,7 +138,7 @@ class WorldBlock(Block):
         self, column: np.ndarray, cell: np.ndarray, keeps_response: bool = False
     ) -> Iterator[tuple[np.ndarray, Sounded]]:
         """Each of the `batches`, with its places."""
-        for places, batch, noise_keys in self.batches(column, cell):
+        for places, batch, noise_keys in self.batches(column, cell, keeps_response):
             columns = column[places]
             present = self.present.T[columns]
             best = self.mean_power[:, columns, cell[places[0]]].max(axis=2).T
