@@ -1,12 +1,17 @@
 """The compiled loops' common parts."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numba
+import numpy as np
+
 import twin.kernels
+from twin.kernels import subroutine
 
 CALLER = """
 from twin.kernels import kernel
@@ -17,9 +22,9 @@ def ask():
     return answer()
 """
 CALLED = """
-from twin.kernels import inlined
+from twin.kernels import subroutine
 
-@inlined
+@subroutine
 def answer():
     return {}
 """
@@ -36,3 +41,14 @@ def test_a_kernel_is_compiled_anew_when_a_file_that_it_calls_changes(tmp_path):
         command = [sys.executable, "-c", "from twin.caller import ask; print(ask())"]
         printed = subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": ""})
         assert int(printed) == value
+
+
+def test_even_a_long_subroutine_leaves_no_call_that_could_reach_another_copy():
+    @subroutine
+    def long_one(values):
+        return np.sqrt(values * values + values).sum()
+
+    caller = numba.njit(lambda values: long_one(values) + long_one(values + 1))
+    assert caller(np.zeros(2)) == 2 * 2**0.5
+    (code,) = caller.inspect_llvm().values()
+    assert not re.search("call [^(]*long_one", code)

@@ -2,6 +2,9 @@
 
 In hot loops, indices are cast to `np.uint64`. Numba then leaves out its test for negative ones, which would
 keep the loop from being vectorised.
+
+Code that may round freely is always inlined. Otherwise the process that compiles it would call its first
+copy, later ones the caller's copy from the cache, and the two can differ in their last bits.
 """
 
 import zlib
@@ -34,7 +37,7 @@ def cached(**options: Any) -> Callable[[Function], Function]:
 
     def compile_lazily(function: Function) -> Function:
         function.__qualname__ += f"_{_FINGERPRINT}"  # Names the cache's files.
-        return numba.njit(cache=True, **options)(function)
+        return numba.njit(cache=True, forceinline="fastmath" in options, **options)(function)
 
     return compile_lazily
 
@@ -42,17 +45,15 @@ def cached(**options: Any) -> Callable[[Function], Function]:
 _ARITHMETIC: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
 
 kernel = cached(nogil=True, **_ARITHMETIC)
-subroutine: Callable[[Function], Function] = register_jitable(no_cfunc_wrapper=True, **_ARITHMETIC)
-"""For kernels to call. It compiles sooner than one, and not anew for each constant that it is given."""
-inlined: Callable[[Function], Function] = register_jitable(
+subroutine: Callable[[Function], Function] = register_jitable(
     forceinline=True, no_cfunc_wrapper=True, **_ARITHMETIC
 )
-"""A subroutine within a hot loop. It takes whole arrays, as each view of one costs an atomic count."""
+"""For kernels to call. In a hot loop it takes whole arrays, as each view of one costs an atomic count."""
 
 _LINE_BYTES = 64
 
 
-@inlined
+@subroutine
 def polynomial(coefficients: tuple, x: np.float32) -> np.float32:
     """Highest power first."""
     total = coefficients[0]

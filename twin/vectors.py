@@ -14,7 +14,7 @@ from numba import extending, types
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from twin.kernels import inlined
+from twin.kernels import subroutine
 
 LANES = 32 if "+avx512f" in get_host_cpu_features() else 16
 """Two registers of x86, so that `six_sums` fills twelve."""
@@ -125,7 +125,7 @@ _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 
 
-@inlined
+@subroutine
 def six_sums(
     weights: np.ndarray, firsts: tuple, step: int, rows: np.ndarray, first: int, width: int, count: int
 ) -> tuple:

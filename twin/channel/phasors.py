@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial.polynomial import polyfit
 
-from twin.kernels import inlined
+from twin.kernels import subroutine
 
 # sin(pi x) / x and cos(pi x) as polynomials in x squared, right to 2e-6 up to x = 1/2.
 # Unlike the library's functions, they vectorise.
@@ -14,7 +14,7 @@ _SINE = tuple(polyfit(_NODES**2, np.sin(np.pi * _NODES) / _NODES, 3).astype(np.f
 _COSINE = tuple(polyfit(_NODES**2, np.cos(np.pi * _NODES), 4).astype(np.float32))
 
 
-@inlined
+@subroutine
 def phasor(cycles: Any) -> tuple[float, float]:
     """Real and imaginary."""
     cycles = np.float32(cycles - np.rint(cycles))
@@ -24,7 +24,7 @@ def phasor(cycles: Any) -> tuple[float, float]:
     return cosine * cosine - sine * sine, (cosine + cosine) * sine
 
 
-@inlined
+@subroutine
 def ray_cycles(
     source_m: tuple, phase_cycles: np.float32, x: np.float32, y: np.float32, cycles_per_m: np.float32
 ) -> np.float32:

@@ -12,7 +12,7 @@ import numpy as np
 from twin.channel.phasors import phasor, ray_cycles
 from twin.channel.slot_samples import Places
 from twin.channel.tap_rays import TapRays
-from twin.kernels import aligned, inlined, subroutine
+from twin.kernels import aligned, subroutine
 from twin.vectors import LANES, load, repeated, store, zeros
 
 RUN_SAMPLES = 8
@@ -69,7 +69,7 @@ def rms_over_runs(amplitude: np.ndarray, runs: Runs) -> np.ndarray:
     return rms
 
 
-@inlined
+@subroutine
 def seed_rays(
     seeds: np.ndarray,
     moved_m: np.ndarray,
@@ -110,7 +110,7 @@ def seed_rays(
             store(seeds, start + 4 * RUNS, twice_cosine)
 
 
-@inlined
+@subroutine
 def sum_series(
     series: np.ndarray, row: int, seeds: np.ndarray, count: int, gains: np.ndarray, first: int, step: int
 ) -> None:
@@ -127,7 +127,7 @@ def sum_series(
             _outwards(series, row * SERIES + (2 + part) * RUNS + run, ahead, back)
 
 
-@inlined
+@subroutine
 def _moments(
     seeds: np.ndarray, sample: int, twice_cosine: int, count: int, gains: np.ndarray, first: int, step: int
 ) -> tuple:
@@ -142,7 +142,7 @@ def _moments(
     return plain, once, twice, thrice
 
 
-@inlined
+@subroutine
 def _outwards(series: np.ndarray, start: int, near: tuple, far: tuple) -> None:
     """The four samples of one side, from the `_moments` of its middle sample and of the other side's."""
     store(series, start, near[0])

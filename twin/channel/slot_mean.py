@@ -28,7 +28,7 @@ from twin.channel.slot_samples import Places, sample_slots
 from twin.channel.synthesis import Link
 from twin.channel.tap_means import bundle_rays, summed_means, tap_means
 from twin.channel.tap_rays import RayBatch, TapRays, link_rays
-from twin.kernels import aligned, aligned_zeros, inlined, kernel, subroutine
+from twin.kernels import aligned, aligned_zeros, kernel, subroutine
 from twin.vectors import LANES, load, store, zeros
 
 
@@ -233,7 +233,7 @@ def _add_band_power(power: np.ndarray, series: np.ndarray, rows: np.ndarray, cor
         first += found
 
 
-@inlined
+@subroutine
 def _list_sampled(rows: np.ndarray, first: int, step: int, indices: np.ndarray) -> int:
     """Put first in `indices` those that have a row, and count them. It has no branch to mispredict."""
     found = 0

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from twin.kernels import inlined, kernel, polynomial
+from twin.kernels import kernel, polynomial, subroutine
 from twin.scenario.physics import RadioSettings
 from twin.scenario.sites import Site
 
@@ -26,7 +26,7 @@ _ARCTAN_DEG = _polynomial(lambda square: np.degrees(np.arctan(square**0.5)) / sq
 _AMPLITUDE = _polynomial(lambda gain_db: np.exp(gain_db * _NEPERS_PER_DB), -22, 8, 9)
 
 
-@inlined
+@subroutine
 def element_gain_db(zenith_deg: Any, azimuth_deg: Any) -> Any:
     """TR 38.901 Table 7.3-1, in the panel's own coordinates."""
     return 8 - np.minimum(30, 12 / 65**2 * ((zenith_deg - 90) ** 2 + azimuth_deg**2))
@@ -93,7 +93,7 @@ def _view(paths: np.ndarray, axes: np.ndarray, isotropic: bool) -> np.ndarray:
     return view
 
 
-@inlined
+@subroutine
 def _angle_deg(y: np.float32, x: np.float32) -> np.float32:
     """The arctangent of y / x from 0 to 180 degrees, for a y that is not negative."""
     ratio = min(y, abs(x)) / (max(y, abs(x)) + _TINY)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaincinv, ndtri
 
-from twin.kernels import cached, inlined, kernel, polynomial, subroutine
+from twin.kernels import cached, kernel, polynomial, subroutine
 from twin.randomness import hashed
 from twin.vectors import LANES, load, store, zeros
 
@@ -82,7 +82,7 @@ def subband_power(response: np.ndarray) -> np.ndarray:
     return _subband_power(np.ascontiguousarray(response, np.complex64).view(np.float32))
 
 
-@inlined
+@subroutine
 def _gaussian(bits: np.uint16) -> np.float32:
     """Of variance one half. The bits pick one of 65,536 quantiles, so the tails end at 4.3 deviations.
 
