@@ -54,10 +54,10 @@ _LINE_BYTES = 64
 
 
 @subroutine
-def polynomial(coefficients: tuple, x: np.float32) -> np.float32:
-    """Highest power first."""
-    total = coefficients[0]
-    for power in range(1, len(coefficients)):
+def polynomial(coefficients: tuple, x: Any) -> Any:
+    """Highest power first, of a number or a vector."""
+    total = coefficients[0] * x + coefficients[1]
+    for power in range(2, len(coefficients)):
         total = total * x + coefficients[power]
     return total
 

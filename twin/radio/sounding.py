@@ -2,12 +2,12 @@
 
 import math
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import gammaincinv, ndtri
 
-from twin.kernels import cached, kernel, polynomial, subroutine
+from twin.kernels import aligned, cached, kernel, polynomial, subroutine
 from twin.randomness import hashed
 from twin.vectors import LANES, load, store, zeros
 
@@ -83,12 +83,17 @@ def subband_power(response: np.ndarray) -> np.ndarray:
 
 
 @subroutine
-def _gaussian(bits: np.uint16) -> np.float32:
-    """Of variance one half. The bits pick one of 65,536 quantiles, so the tails end at 4.3 deviations.
+def _middle(bits: np.uint16) -> np.float32:
+    """Of one of 65,536 equal parts of the range from -1 to 1."""
+    return np.float32(bits) * np.float32(2**-15) - np.float32(1 - 2**-16)
+
+
+@subroutine
+def _gaussian(middle: Any) -> Any:
+    """That quantile, for a variance of one half. The tails end at 4.3 deviations.
 
     Unlike an exact sampler or a table, this vectorises.
     """
-    middle = np.float32(bits) * np.float32(2**-15) - np.float32(1 - 2**-16)
     tail = np.float32(1) - middle * middle
     return polynomial(_NUMERATOR, tail) * middle / polynomial(_DENOMINATOR, tail)
 
@@ -111,8 +116,13 @@ def sound_one(power: np.ndarray, row: int, parts: np.ndarray, keys: np.ndarray) 
         picks = words.view(np.uint16)
         for word in range(len(words)):
             words[word] = hashed(key, np.uint64(word))
+        middles, whole = aligned((len(flat),)), len(flat) - len(flat) % LANES
         for part in range(len(flat)):
-            flat[part] += _gaussian(picks[part])
+            middles[part] = _middle(picks[part])
+        for start in range(0, whole, LANES):
+            store(flat, start, load(flat, start) + _gaussian(load(middles, start)))
+        for part in range(whole, len(flat)):
+            flat[part] += _gaussian(middles[part])
     _measure(power[1, row], parts)
 
 
@@ -122,7 +132,7 @@ def _noisy_power(power: np.ndarray, scale: np.float32, keys: np.ndarray, across:
     for row in range(len(power)):
         for count, (group, band, beam) in enumerate(np.ndindex(power.shape[1:])):
             bits = hashed(keys[row], np.uint64(count))
-            signal = np.sqrt(power[row, group, band, beam] / scale) + _gaussian(np.uint16(bits))
+            signal = np.sqrt(power[row, group, band, beam] / scale) + _gaussian(_middle(np.uint16(bits)))
             rest = across[band, (bits >> np.uint64(16)) % np.uint64(_GAMMA_QUANTILES)]
             noisy[row, group, band, beam] = (signal * signal + rest) * scale
     return noisy
