@@ -81,9 +81,9 @@ def sounded(
             np.broadcast_to(port @ combiner, shape).copy()
             for port in np.split(channel, radio.polarisations, axis=2)
         ]
-        clean = np.sum([subband_power(port) for port in ports], axis=0)
         if radio.polarisations > 1 or noise:
+            clean = np.sum([subband_power(port) for port in ports], axis=0)
             yield clean.mean(axis=1), noisy_power(clean, radio.subcarriers, noise_keys, noise or 1), None
         else:
             sounding = sound(ports[0], noise_keys)
-            yield clean.mean(axis=1), sounding.measured, sounding.response
+            yield sounding.clean.mean(axis=1), sounding.measured, sounding.response
